@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from plugins.module_utils.records import dump
-from plugins.plugin_utils.documented import Documented, documented_variables
+from plugins.plugin_utils.inventory.documented import Documented, documented_variables
 from tools.environment import REPOSITORY
 from tools.markup import markdown
 

@@ -1,7 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from ..plugin_utils.progress import ModuleAction
+from ..plugin_utils.playbook.progress import ModuleAction
 
 
 class ActionModule(ModuleAction):

@@ -3,15 +3,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.downloads import Mirrors, without_credentials
 from ..module_utils.errors import Refusal
-from ..module_utils.proxies import Proxies
 from ..module_utils.records import load
-from ..plugin_utils.action import Action
-from ..plugin_utils.bundling.contents import Contents
-from ..plugin_utils.bundling.way_out import way_out
-from ..plugin_utils.bundling.writing import Writer
-from ..plugin_utils.site import SiteSettings
+from ..module_utils.release.downloads import Mirrors, without_credentials
+from ..module_utils.runtime.proxies import Proxies
+from ..plugin_utils.bundle.contents import Contents
+from ..plugin_utils.bundle.way_out import way_out
+from ..plugin_utils.bundle.writing import Writer
+from ..plugin_utils.inventory.site import SiteSettings
+from ..plugin_utils.playbook.action import Action
 
 
 class ActionModule(Action):

@@ -3,12 +3,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ..module_utils.downloads import Mirrors
+from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
-from ..module_utils.probe.settings import ProbeSettings
 from ..module_utils.records import dump
-from ..plugin_utils.action import Action
-from ..plugin_utils.bundling.contents import BundleSettings, Contents, linux_contents, windows_contents
+from ..module_utils.release.downloads import Mirrors
+from ..plugin_utils.bundle.contents import BundleSettings, Contents, linux_contents, windows_contents
+from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows.networks.settings import AddonSettings
 from ..plugin_utils.windows.settings import WindowsSettings
 

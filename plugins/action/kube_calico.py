@@ -4,15 +4,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.cluster import Cluster
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
-from ..module_utils.downloads import Mirrors
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.linux.fetching import fetch
-from ..module_utils.proxies import Proxies
 from ..module_utils.records import load
-from ..plugin_utils.action import Action
-from ..plugin_utils.bundling.way_out import way_out
-from ..plugin_utils.site import SiteSettings
+from ..module_utils.release.downloads import Mirrors
+from ..module_utils.runtime.proxies import Proxies
+from ..plugin_utils.bundle.way_out import way_out
+from ..plugin_utils.inventory.site import SiteSettings
+from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows.carrying_out import carry_out
 from ..plugin_utils.windows.networks.calico import install
 from ..plugin_utils.windows.networks.own import read_manifest

@@ -5,13 +5,13 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.rollout.keeping import ARGUMENTS
+from ..module_utils.cluster.rollout.settings import RolloutSettings
 from ..module_utils.errors import Refusal
-from ..module_utils.rollout.keeping import ARGUMENTS
-from ..module_utils.rollout.settings import RolloutSettings
-from ..plugin_utils import runs
-from ..plugin_utils.action import Action
-from ..plugin_utils.background import repeat_while_alive
+from ..plugin_utils.playbook import runs
+from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.playbook.background import repeat_while_alive
 
 _RENEWALS_PER_LIFETIME = 4
 

@@ -3,11 +3,11 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
-from ..module_utils.cluster_survey import Survey
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.survey import Survey
 from ..module_utils.records import dump, load
-from ..plugin_utils.action import Action
-from ..plugin_utils.snapshot import cluster_from
+from ..plugin_utils.fleet.cluster import cluster_from
+from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows.networks.choice import NETWORKS
 
 

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from ..module_utils.errors import Refusal
 from ..module_utils.settings import switch
-from ..plugin_utils.action import Action
-from ..plugin_utils.terminal import ask
+from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.playbook.terminal import ask
 
 
 class ActionModule(Action):

@@ -6,14 +6,13 @@ from typing import Any
 from ansible import context
 from ansible.errors import AnsibleError
 
+from ..module_utils.cluster.rollout.removal import RemovalSettings
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump
-from ..module_utils.rollout.removal import RemovalSettings
 from ..module_utils.settings import read_settings, variable_names
-from ..plugin_utils import review
-from ..plugin_utils.action import Action
-from ..plugin_utils.documented import documented_variables
-from ..plugin_utils.inventory import (
+from ..plugin_utils.inventory import review
+from ..plugin_utils.inventory.documented import documented_variables
+from ..plugin_utils.inventory.groups import (
     Inventory,
     InventorySettings,
     inventory_problems,
@@ -22,7 +21,8 @@ from ..plugin_utils.inventory import (
     missing_memberships,
     sort_inventory,
 )
-from ..plugin_utils.runner import is_runner_job
+from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.playbook.runner import is_runner_job
 
 _NEEDS = [
     *("hosts", "hosts_unless_sliced", "hosts_or_localhost", "hosts_if_listed"),

@@ -2,14 +2,14 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.probe.settings import ProbeSettings
+from ..module_utils.cluster.probe.verifying import ARGUMENTS
+from ..module_utils.cluster.rollout.state import Rollout
 from ..module_utils.errors import Refusal
-from ..module_utils.probe.settings import ProbeSettings
-from ..module_utils.probe.verifying import ARGUMENTS
 from ..module_utils.records import dump, load
-from ..module_utils.rollout.state import Rollout
-from ..plugin_utils.probe_setup import probe_setup
-from ..plugin_utils.stepping import SteppingAction
+from ..plugin_utils.fleet.probe_setup import probe_setup
+from ..plugin_utils.playbook.stepping import SteppingAction
 
 
 class ActionModule(SteppingAction):

@@ -6,13 +6,13 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils.cluster import Cluster
+from ..module_utils.cluster.rollout.removal import RemovalSettings
+from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import load
-from ..module_utils.rollout.removal import RemovalSettings
-from ..plugin_utils.action import Action
-from ..plugin_utils.identity import Identity
-from ..plugin_utils.inventory import Inventory
+from ..plugin_utils.fleet.identity import Identity
+from ..plugin_utils.inventory.groups import Inventory
+from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.removal import dependents, mix_ups
 from ..plugin_utils.removal.listing import Listing
 from ..plugin_utils.removal.mix_ups import Leaver

@@ -3,21 +3,21 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from ..module_utils.cluster import Cluster
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.probe.settings import ProbeSettings
+from ..module_utils.cluster.rollout.removal import REMOVAL
+from ..module_utils.cluster.rollout.settings import RolloutSettings
+from ..module_utils.cluster.rollout.state import DRAINED, PASSED, REJECTED, ROLLED_BACK, SPARED, Rollout, Wait
+from ..module_utils.cluster.rollout.steps import ARGUMENTS
+from ..module_utils.cluster.rollout.waves import CONTROL_PLANE
+from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal
-from ..module_utils.probe.settings import ProbeSettings
 from ..module_utils.records import dump, load
-from ..module_utils.rollout.removal import REMOVAL
-from ..module_utils.rollout.settings import RolloutSettings
-from ..module_utils.rollout.state import DRAINED, PASSED, REJECTED, ROLLED_BACK, SPARED, Rollout, Wait
-from ..module_utils.rollout.steps import ARGUMENTS
-from ..module_utils.rollout.waves import CONTROL_PLANE
 from ..module_utils.wording import listed
-from ..plugin_utils.endpoint import dependence
-from ..plugin_utils.probe_setup import probe_setup
-from ..plugin_utils.stepping import SteppingAction
-from ..plugin_utils.terminal import has_terminal
+from ..plugin_utils.fleet.endpoint import dependence
+from ..plugin_utils.fleet.probe_setup import probe_setup
+from ..plugin_utils.playbook.stepping import SteppingAction
+from ..plugin_utils.playbook.terminal import has_terminal
 
 # The facts in which the role leaves a host's failure, by the step that judges it.
 _FAILURE_FACTS = {"gate": "rolling_failure", "gate_after_rollback": "rolling_rollback_failure"}

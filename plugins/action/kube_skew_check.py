@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils import skew_check
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
-from ..plugin_utils.action import Action
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..module_utils.release import skew_check
+from ..plugin_utils.playbook.action import Action
 
 
 class ActionModule(Action):

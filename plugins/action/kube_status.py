@@ -13,10 +13,10 @@ from ansible import constants, context
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils.cluster import Cluster
+from ..module_utils.cluster.rollout.waves import POOLS
+from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
-from ..module_utils.rollout.waves import POOLS
 from ..module_utils.status.cluster_status import ClusterStatus
 from ..plugin_utils.status import writing
 from ..plugin_utils.status.cells import headline

@@ -13,13 +13,13 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleError
 
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.support.items import ARGUMENTS, absent
 from ..module_utils.wording import listed
-from ..plugin_utils.action import Action
-from ..plugin_utils.connection_errors import controller_error, is_connection_error
-from ..plugin_utils.documented import documented_variables
+from ..plugin_utils.inventory.documented import documented_variables
+from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.playbook.connection_errors import controller_error, is_connection_error
 from ..plugin_utils.support import sources
 from ..plugin_utils.support.archive import CLUSTER, HOST, Staging, check_folder, write_archive
 from ..plugin_utils.support.parts import Part, part_from

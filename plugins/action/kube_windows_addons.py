@@ -4,14 +4,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..module_utils.admission.installing import Request
-from ..module_utils.cluster import Cluster
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.admission.installing import Request
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal
-from ..module_utils.node_settings import NodeSettings
+from ..module_utils.node.settings import NodeSettings
 from ..module_utils.records import dump, load
 from ..module_utils.settings import read_settings
-from ..plugin_utils.action import Action
+from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows import addons, admission
 from ..plugin_utils.windows.carrying_out import carry_out
 from ..plugin_utils.windows.networks.base import Rollout

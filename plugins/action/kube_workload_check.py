@@ -5,15 +5,15 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils.cluster_module import ACCESS_ARGUMENTS
+from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.errors import Refusal
 from ..module_utils.records import load
 from ..module_utils.workload_check.check import check
 from ..module_utils.workload_check.fleet import Fleet
 from ..module_utils.workload_check.guarded import trials_in
 from ..module_utils.workload_check.templates import templates_in
-from ..plugin_utils.action import Action
 from ..plugin_utils.manifests.files import read_manifests
+from ..plugin_utils.playbook.action import Action
 
 
 class ActionModule(Action):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from ..module_utils.linux.facts import Host
 from ..module_utils.linux.fleet_plan import Situation, plan
 from ..module_utils.records import dump, load
-from ..plugin_utils.linux import LinuxAction
+from ..plugin_utils.linux.action import LinuxAction
 
 
 class ActionModule(LinuxAction):

@@ -17,12 +17,12 @@ from ..module_utils.linux.facts import JOIN, Facts, Host
 from ..module_utils.linux.foreign_config import ForeignConfig
 from ..module_utils.linux.manifest_preview import Preview
 from ..module_utils.records import dump, load
-from ..module_utils.versions import Version
-from ..plugin_utils.bundle import path_in_bundle
-from ..plugin_utils.hand_edits.check import Verdict, judge_edits
-from ..plugin_utils.identity import identity_of
-from ..plugin_utils.linux import credentials_of, site_argument
-from ..plugin_utils.linux_bundle import DownloadingAction
+from ..module_utils.release.versions import Version
+from ..plugin_utils.bundle.folder import path_in_bundle
+from ..plugin_utils.control_plane.hand_edits.check import Verdict, judge_edits
+from ..plugin_utils.fleet.identity import identity_of
+from ..plugin_utils.linux.action import credentials_of, site_argument
+from ..plugin_utils.linux.bundle import DownloadingAction
 from ..plugin_utils.own_settings.linux import containerd_problems
 
 

@@ -4,7 +4,7 @@ import time
 
 from ..module_utils.errors import Refusal
 from ..module_utils.linux.facts import Facts
-from ..module_utils.node_settings import NodeSettings
+from ..module_utils.node.settings import NodeSettings
 from ..module_utils.records import load
 from ..module_utils.status.linux_host import LinuxExtras
 from ..plugin_utils.status.contact import failure_of

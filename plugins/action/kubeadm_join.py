@@ -3,7 +3,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils.linux import LinuxAction
+from ..plugin_utils.linux.action import LinuxAction
 
 
 class ActionModule(LinuxAction):

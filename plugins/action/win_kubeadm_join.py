@@ -3,7 +3,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from ..module_utils.tokens import split_token
+from ..module_utils.cluster.tokens import split_token
 from ..plugin_utils.windows import diagnosis, jobs
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
 from ..plugin_utils.windows.plans.join import remove_tokens

@@ -3,7 +3,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from ..module_utils.cluster import Cluster
+from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.records import load
 from ..plugin_utils.status.host_action import HostStatusAction
 from ..plugin_utils.status.hosts import Reading

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action
+from ..plugin_utils.playbook.action import Action
 
 
 class ActionModule(Action):

@@ -37,7 +37,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump
-from ..plugin_utils.variables import AREAS, host_settings
+from ..plugin_utils.inventory.variables import AREAS, host_settings
 
 
 class LookupModule(LookupBase):

@@ -9,7 +9,7 @@ import dataclasses
 from functools import lru_cache
 from typing import Any, Callable, Mapping, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
-from .versions import Version
+from .release.versions import Version
 
 Record = TypeVar("Record")
 _PLAIN = frozenset((str, int, float, bool, type(None)))

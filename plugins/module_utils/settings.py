@@ -13,8 +13,8 @@ from typing import Any, Callable, Mapping, TypeVar, cast
 from urllib.parse import urlsplit
 
 from .errors import refuse_if_any
-from .toml import to_toml
-from .versions import Version
+from .release.versions import Version
+from .runtime.toml import to_toml
 
 Value = TypeVar("Value")
 Settings = TypeVar("Settings")

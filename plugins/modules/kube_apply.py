@@ -50,8 +50,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import apply
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster import apply
+from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.errors import refuse_if_any
 
 

@@ -46,8 +46,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import cluster_module, connect, run_module
-from ..module_utils.rollout.keeping import ARGUMENTS, renew_claims, require_claim
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.rollout.keeping import ARGUMENTS, renew_claims, require_claim
 
 
 def renew(module: AnsibleModule) -> dict[str, Any]:

@@ -55,8 +55,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import cluster_module, connect, run_module
-from ..module_utils.cluster_survey import survey
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.survey import survey
 from ..module_utils.records import dump
 
 

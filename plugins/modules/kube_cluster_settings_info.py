@@ -51,8 +51,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import connect, run_module
-from ..module_utils.cluster_survey import survey
+from ..module_utils.cluster.module import connect, run_module
+from ..module_utils.cluster.survey import survey
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump
 

@@ -46,8 +46,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import flannel_change
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster import flannel_change
+from ..module_utils.cluster.module import cluster_module, connect, run_module
 
 
 def move(module: AnsibleModule) -> dict[str, Any]:

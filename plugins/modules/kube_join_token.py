@@ -56,9 +56,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import tokens
-from ..module_utils.cluster_module import cluster_module, connect, run_module
-from ..module_utils.kubectl import KubectlError
+from ..module_utils.cluster import tokens
+from ..module_utils.cluster.kubectl import KubectlError
+from ..module_utils.cluster.module import cluster_module, connect, run_module
 
 
 def create(module: AnsibleModule) -> dict[str, Any]:

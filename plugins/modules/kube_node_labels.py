@@ -69,12 +69,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import registration
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster.kubectl import Kubectl, KubectlError
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.node_labels import label_patch
+from ..module_utils.cluster.nodes import Node
 from ..module_utils.errors import Refusal
-from ..module_utils.kubectl import Kubectl, KubectlError
-from ..module_utils.node_labels import label_patch
-from ..module_utils.nodes import Node
+from ..module_utils.node import registration
 
 
 def cleaned(entry: dict[str, Any]) -> tuple[dict[str, str], list[str] | None, str | None, str | None]:

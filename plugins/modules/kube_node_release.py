@@ -41,10 +41,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.access import fence
-from ..module_utils.cluster_module import cluster_module, connect, run_module
-from ..module_utils.health import NetworkPods
-from ..module_utils.nodes import delete_pod, read_nodes
+from ..module_utils.cluster.access import fence
+from ..module_utils.cluster.health import NetworkPods
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.nodes import delete_pod, read_nodes
 from ..module_utils.wording import listed
 
 NOT_READY = {"type": "Ready", "status": "Unknown", "reason": "Rejoining", "message": "The host is joining again."}

@@ -58,8 +58,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.access.revoking import Leaving, revoke
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster.access.revoking import Leaving, revoke
+from ..module_utils.cluster.module import cluster_module, connect, run_module
 
 NODE = {
     "host": {"type": "str", "required": True},

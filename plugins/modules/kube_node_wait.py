@@ -60,11 +60,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import cluster_module, connect, run_module
-from ..module_utils.daemonsets import read_daemonsets
-from ..module_utils.health import NetworkPods
-from ..module_utils.kubectl import Kubectl
-from ..module_utils.nodes import read_nodes
+from ..module_utils.cluster.daemonsets import read_daemonsets
+from ..module_utils.cluster.health import NetworkPods
+from ..module_utils.cluster.kubectl import Kubectl
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.nodes import read_nodes
 
 HOPELESS_RESTARTS = 4
 LONGEST_CALL = 20

@@ -52,11 +52,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import apply
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster import apply
+from ..module_utils.cluster.kubectl import Kubectl
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.nodes import condition
 from ..module_utils.errors import Refusal
-from ..module_utils.kubectl import Kubectl
-from ..module_utils.nodes import condition
 
 
 def shortfalls(kubectl: Kubectl, objects: list[dict[str, Any]]) -> list[str]:

@@ -44,8 +44,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.access import proxy
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster.access import proxy
+from ..module_utils.cluster.module import cluster_module, connect, run_module
 
 NODES = {"type": "list", "elements": "str", "default": []}
 

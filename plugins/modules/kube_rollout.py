@@ -93,13 +93,13 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.rollout.plan import Host
+from ..module_utils.cluster.rollout.planning import plan_rollout
+from ..module_utils.cluster.rollout.session import Session, UnknownRuns, advance
+from ..module_utils.cluster.rollout.state import Caller, Rollout
+from ..module_utils.cluster.rollout.steps import ARGUMENTS, STEPS
 from ..module_utils.records import dump, load
-from ..module_utils.rollout.plan import Host
-from ..module_utils.rollout.planning import plan_rollout
-from ..module_utils.rollout.session import Session, UnknownRuns, advance
-from ..module_utils.rollout.state import Caller, Rollout
-from ..module_utils.rollout.steps import ARGUMENTS, STEPS
 
 
 def take_step(module: AnsibleModule) -> dict[str, Any]:

@@ -77,9 +77,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import skew_check
-from ..module_utils.cluster_module import cluster_module, connect, run_module
-from ..module_utils.fleet_versions import read_fleet
+from ..module_utils.cluster.fleet_versions import read_fleet
+from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.release import skew_check
 
 
 def check(module: AnsibleModule) -> dict[str, Any]:

@@ -72,11 +72,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import connect, run_module
+from ..module_utils.cluster.module import connect, run_module
 from ..module_utils.records import dump, load
+from ..module_utils.release.versions import Version
 from ..module_utils.status.cluster_status import read_cluster_status
 from ..module_utils.status.matching import Member
-from ..module_utils.versions import Version
 
 _PATIENCE = 10
 

@@ -81,7 +81,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import cluster_module, connect, run_module
+from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.linux.shell import Shell
 from ..module_utils.support.cluster import read_hosts
 from ..module_utils.support.items import ARGUMENTS

@@ -124,7 +124,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster_module import ADMIN_KUBECONFIG, cluster_module, connect, run_module
+from ..module_utils.cluster.module import ADMIN_KUBECONFIG, cluster_module, connect, run_module
 from ..module_utils.records import dump
 from ..module_utils.workload_check.check import check
 from ..module_utils.workload_check.live import read_fleet, read_templates

@@ -47,8 +47,8 @@ from ..module_utils.linux.job import JOB_ARGUMENTS, Job, run_job
 from ..module_utils.linux.manifest_preview import preview
 from ..module_utils.linux.state import State
 from ..module_utils.records import dump
+from ..module_utils.release.versions import Version
 from ..module_utils.support.items import report
-from ..module_utils.versions import Version
 
 
 def main() -> None:

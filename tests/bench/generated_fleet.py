@@ -6,15 +6,15 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from plugins.module_utils.cluster import Cluster
-from plugins.module_utils.disks import Disk
-from plugins.module_utils.kubectl import Kubectl
-from plugins.module_utils.node_settings import NodeSettings
+from plugins.module_utils.cluster.kubectl import Kubectl
+from plugins.module_utils.cluster.rollout.settings import RolloutSettings
+from plugins.module_utils.cluster.snapshot import Cluster
+from plugins.module_utils.node.disks import Disk
+from plugins.module_utils.node.settings import NodeSettings
 from plugins.module_utils.records import dump, load
-from plugins.module_utils.rollout.settings import RolloutSettings
-from plugins.module_utils.skew import Fleet
+from plugins.module_utils.release.skew import Fleet
+from plugins.module_utils.release.versions import Version
 from plugins.module_utils.status.cluster_status import ClusterStatus, read_cluster_status
-from plugins.module_utils.versions import Version
 from plugins.plugin_utils.status.commands import Commands
 from plugins.plugin_utils.status.findings import Scene
 from plugins.plugin_utils.status.hosts import PROTECTED, HostStatus, Lifetime, Reading

@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from plugins.module_utils.kubectl import PAGE_SIZE
+from plugins.module_utils.cluster.kubectl import PAGE_SIZE
+from plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from plugins.module_utils.records import dump
-from plugins.module_utils.rollout.settings import RolloutSettings
 from tests.bench.generated_cluster import VERSION, GeneratedCluster
 from tests.bench.generated_fleet import GeneratedFleet
 from tests.bench.samples import OURS, PLAN, STATUS, Sample

@@ -36,7 +36,7 @@ CUTS = (
     ),
     Cut(
         "a run finishes the node that a killed run left cordoned",
-        "plugins/module_utils/rollout/plan.py",
+        "plugins/module_utils/cluster/rollout/plan.py",
         "(host.needs_roll or standing.is_unfinished(host.node_name))",
         "host.needs_roll",
         Case(2, WINDOWS, UPGRADE, "Uncordon what is healthy of the wave", "controller-killed"),
@@ -44,7 +44,7 @@ CUTS = (
     ),
     Cut(
         "a drain evicts pods, and does not delete them",
-        "plugins/module_utils/rollout/budgets.py",
+        "plugins/module_utils/cluster/rollout/budgets.py",
         "exempt = settings.kube_drain_exempt_budgets",
         "exempt = list(map(str, budgets))",
         Case(3, WINDOWS, REMOVAL, "Delete the Nodes", "controller-killed"),

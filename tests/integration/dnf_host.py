@@ -11,11 +11,11 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from plugins.module_utils.downloads import Mirrors
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.linux.installation import Installation
 from plugins.module_utils.linux.shell import Shell
-from plugins.module_utils.versions import Version
+from plugins.module_utils.release.downloads import Mirrors
+from plugins.module_utils.release.versions import Version
 
 NAMES = ("kubeadm", "kubelet", "kubectl")
 NEW = Version(1, 34, 3)

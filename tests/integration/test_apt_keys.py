@@ -14,7 +14,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import R
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import apt, paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import APT, Program
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
 OLD, NEW = Version(1, 33, 4), Version(1, 34, 3)
 LONG_AGO = "--faked-system-time=20220825T000000"

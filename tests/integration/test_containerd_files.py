@@ -3,15 +3,15 @@
 import functools
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.releases import DEFAULT_CONTAINERD
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.releases import DEFAULT_CONTAINERD
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
 
 from tests.lab.containerd_parser import complaints
 from tests.lab.setup import debian
 from tests.lab.windows.programs.containerd import config
 from tests.lab.windows.programs.program import ProgramError
-from tests.unit.module_utils.test_containerd import on_linux, on_windows
+from tests.unit.module_utils.runtime.test_containerd import on_linux, on_windows
 
 NEW_CNI = "version = 3\n[plugins.'io.containerd.cri.v1.runtime'.cni]\n"
 OLD_CNI = "version = 2\n[plugins.'io.containerd.grpc.v1.cri'.cni]\n"

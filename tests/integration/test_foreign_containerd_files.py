@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.host_files import containerd_config
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.own_settings.containerd_file import plain_values
 
 from tests.lab.setup import debian

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 import yaml
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission import policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
 
 from tests import watcher
 from tests.integration import upgrading

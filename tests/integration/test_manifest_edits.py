@@ -13,8 +13,7 @@ from dataclasses import replace
 import pytest
 import yaml
 from ansible.parsing.dataloader import DataLoader
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Cluster
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.downloads import Mirrors
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths, settings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Facts, Host
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.job import Job
@@ -25,9 +24,10 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell imp
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.skew import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.hand_edits.check import judge_edits
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.hand_edits.check import judge_edits
 
 from tests.lab.layout import kubernetes_program
 

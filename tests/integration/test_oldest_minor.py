@@ -1,7 +1,7 @@
 """A mixed fleet at the oldest minor that the collection supports, on the containerd of its day."""
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import releases
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import releases
 
 from tests.integration.linux_hosts import is_in_service, variables
 from tests.integration.upgrading import nodes, versions

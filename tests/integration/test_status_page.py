@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.module_utils.rollout.ledger import write_record
-from plugins.module_utils.rollout.marks import FAILED
+from plugins.module_utils.cluster.rollout.ledger import write_record
+from plugins.module_utils.cluster.rollout.marks import FAILED
 from plugins.plugin_utils.status.hosts import HostStatus
 from plugins.plugin_utils.status.writing import write_report
 from tests.bench.generated_fleet import GeneratedFleet, report_of

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import differences, skew
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Network
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import kubeadm_config, kubelet_flags
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.host_files import containerd_config
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.route import route
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import differences, skew
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.route import route
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.findings import REJECTED
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.rejections import rejections
@@ -23,7 +23,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import 
 from tests.manifests import windows_spec, workload
 from tests.unit.module_utils.linux import test_assessment as linux
 from tests.unit.module_utils.linux.test_release_checks import control_plane_upgrade
-from tests.unit.module_utils.test_containerd import IMAGES, NEW_KEY, on_linux, on_windows
+from tests.unit.module_utils.runtime.test_containerd import IMAGES, NEW_KEY, on_linux, on_windows
 from tests.unit.plugin_utils.windows.host import Host, join, wanted
 from tests.unit.plugin_utils.windows.networks.test_calico import by_operator
 from tests.unit.plugin_utils.windows.test_preflight import problems as windows_problems

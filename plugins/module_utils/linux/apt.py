@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from ..errors import Refusal
-from ..versions import Version
+from ..release.versions import Version
 from . import files, signing_keys
 from .facts import Program
 from .installer import Packages

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..nodes import Node
-from ..route import route
-from ..versions import Version
+from ..cluster.nodes import Node
+from ..release.route import route
+from ..release.versions import Version
 from .facts import BINARY, FINISH, JOIN, NOTHING, REGISTER, RENEW, START, Credentials, Facts, Host
 from .resolver import replacement
 from .site import Site

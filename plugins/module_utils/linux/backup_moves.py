@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Iterator, Sequence
 
 from ..errors import Refusal
-from ..eviction import reserved_bytes
+from ..node.eviction import reserved_bytes
 from . import files
 from .backups import NAME, PARTIAL
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from ..errors import Refusal
-from ..versions import Version
+from ..release.versions import Version
 from . import files, paths
 from .job import Job, reported
 from .kubeadm import failure, staged_kubeadm

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from ..errors import Refusal
-from ..versions import Version
+from ..release.versions import Version
 from . import files
 from .installer import Packages
 from .repositories import relocked

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Dict, List, Optional
 
-from ..disks import Disk
-from ..versions import Version
+from ..node.disks import Disk
+from ..release.versions import Version
 
 APT, DNF, BINARY = "apt", "dnf", "binary"
 

@@ -12,8 +12,8 @@ from urllib.error import HTTPError
 
 from ansible.module_utils.urls import open_url
 
-from ..downloads import Download
 from ..errors import Refusal
+from ..release.downloads import Download
 from . import files
 
 Result = TypeVar("Result")

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Dict, Iterator, List, Optional
 
-from ..cluster import Cluster
+from ..cluster.nodes import Node
+from ..cluster.rollout.ledger import read_record
+from ..cluster.rollout.marks import CORDON
+from ..cluster.rollout.plan import UPGRADE
+from ..cluster.snapshot import Cluster
 from ..errors import refuse_if_any
-from ..nodes import Node
-from ..rollout.ledger import read_record
-from ..rollout.marks import CORDON
-from ..rollout.plan import UPGRADE
-from ..versions import Version
+from ..release.versions import Version
 from .facts import JOIN, Host
 from .settings import ControlPlaneSettings
 

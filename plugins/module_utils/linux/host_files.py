@@ -6,10 +6,10 @@ import json
 import re
 from typing import Any, Mapping, Sequence
 
-from ..containerd import cri_plugins, layout_for, sandbox_name
 from ..merging import merged
-from ..toml import to_toml
-from ..versions import Version
+from ..release.versions import Version
+from ..runtime.containerd import cri_plugins, layout_for, sandbox_name
+from ..runtime.toml import to_toml
 from . import paths
 
 HEADER = "# Written by mixedfleet.kubeadm.\n"

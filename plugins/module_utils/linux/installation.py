@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from ..downloads import Mirrors
 from ..errors import Refusal
-from ..versions import Version
+from ..release.downloads import Mirrors
+from ..release.versions import Version
 from . import files, paths
 from .apt import Apt
 from .dnf import Dnf

@@ -12,9 +12,9 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar, Mapping, Sequence
 
-from ..downloads import Mirrors
 from ..errors import Refusal
-from ..versions import Version
+from ..release.downloads import Mirrors
+from ..release.versions import Version
 from . import fetching, files, paths
 from .facts import Program
 from .programs import release_folder

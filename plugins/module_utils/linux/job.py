@@ -13,11 +13,11 @@ from typing import Any, Callable, Iterable, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..cluster import Cluster
-from ..downloads import without_credentials
+from ..cluster.snapshot import Cluster
 from ..errors import Refusal
 from ..records import load
-from ..versions import Version
+from ..release.downloads import without_credentials
+from ..release.versions import Version
 from . import files
 from .facts import Host
 from .installation import Installation

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..cluster.nodes import delete_pod, read_pods
 from ..errors import Refusal
-from ..nodes import delete_pod, read_pods
 from . import files, kubelet, paths
 from .cleaning import forget_pod_network, has_been_a_node, start_over, supplied_files
 from .facts import FINISH, JOIN, NOTHING, REGISTER, START

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from ..errors import Refusal
-from ..versions import Version
+from ..release.versions import Version
 from . import kubelet, paths
 from .kubeadm_config import Document, render
 from .programs import release_folder

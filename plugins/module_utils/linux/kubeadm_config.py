@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 from typing import Any, Mapping, Sequence
 
-from .. import kubeconfigs
-from ..cluster import Cluster
-from ..differences import KUBEADM_REFUSES_CGROUP_V1, KUBEADM_REJECTS_GATE
+from ..cluster.snapshot import Cluster
+from ..cluster.taints import Taint
 from ..errors import Refusal
 from ..merging import merged
 from ..names import CONTROL_PLANE_COMPONENTS
-from ..registration import kubelet_may_set
-from ..taints import Taint
-from ..versions import Version
+from ..node import kubeconfigs
+from ..node.registration import kubelet_may_set
+from ..release.differences import KUBEADM_REFUSES_CGROUP_V1, KUBEADM_REJECTS_GATE
+from ..release.versions import Version
 from . import paths
 from .facts import Host
 from .settings import DOCUMENT_APIS

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from ..errors import Refusal
-from ..versions import Version
+from ..release.versions import Version
 from . import files, paths
 from .kubelet_flags import flags_by_place
 from .programs import version_of

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Callable, Iterator, Mapping, Sequence
 
-from ..releases import kubelet_exits_on
-from ..versions import Version
+from ..release.releases import kubelet_exits_on
+from ..release.versions import Version
 from . import paths
 
 UNIT = "kubelet.service or one of its drop-ins"

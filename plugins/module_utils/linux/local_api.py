@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 from typing import Sequence
 
+from ..cluster.kubectl import Kubectl
+from ..cluster.nodes import CRI_SOCKET, Pod, read_pods
 from ..errors import Refusal
-from ..kubectl import Kubectl
 from ..names import CONTROL_PLANE_COMPONENTS
-from ..nodes import CRI_SOCKET, Pod, read_pods
-from ..versions import Version
+from ..release.versions import Version
 from . import kubelet, paths
 from .manifests import manifest
 from .shell import Shell, which

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Dict, List, Mapping, Optional, Sequence
 
 from ..errors import Refusal
-from ..versions import Version
+from ..release.versions import Version
 from . import files, paths
 from .job import Job
 from .kubeadm import run_kubeadm

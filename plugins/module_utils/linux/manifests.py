@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 from typing import Iterable
 
-from ..fleet_versions import image_version
+from ..cluster.fleet_versions import image_version
 from ..names import CONTROL_PLANE_COMPONENTS
-from ..versions import Version
+from ..release.versions import Version
 from . import files, paths
 from .kubelet import scalar
 

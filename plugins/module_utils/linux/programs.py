@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from ..versions import Version
+from ..release.versions import Version
 from . import paths
 from .facts import APT, BINARY, DNF, Program
 from .shell import Shell, which

@@ -6,14 +6,14 @@ import re
 from dataclasses import dataclass
 from typing import Iterator
 
-from .. import skew
-from ..cluster import CLOCK_TOLERANCE
-from ..containerd import setting_problems
-from ..differences import KUBELET_NEEDS_CONTAINERD_2, KUBELET_REFUSES_CGROUP_V1
-from ..eviction import NODE_DISK, reserved_bytes
-from ..registration import is_node_name
-from ..releases import DEFAULT_CONTAINERD, OLDEST, lowest_containerd, needed_containerd, unknown_release
-from ..versions import Version
+from ..cluster.snapshot import CLOCK_TOLERANCE
+from ..node.eviction import NODE_DISK, reserved_bytes
+from ..node.registration import is_node_name
+from ..release import skew
+from ..release.differences import KUBELET_NEEDS_CONTAINERD_2, KUBELET_REFUSES_CGROUP_V1
+from ..release.releases import DEFAULT_CONTAINERD, OLDEST, lowest_containerd, needed_containerd, unknown_release
+from ..release.versions import Version
+from ..runtime.containerd import setting_problems
 from . import paths, release_checks
 from .assessment import ARCHITECTURES
 from .facts import BINARY, JOIN, NOTHING, Credentials, Facts, Host

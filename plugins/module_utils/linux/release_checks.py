@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping
 
-from .. import differences
-from ..versions import Version
+from ..release import differences
+from ..release.versions import Version
 from . import kubelet_flags, paths
 from .facts import JOIN, Facts, Host
 from .site import Site

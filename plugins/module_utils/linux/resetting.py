@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ..containerd import DATA_ENTRY
+from ..runtime.containerd import DATA_ENTRY
 from . import files, host_files, paths, selinux
 from .cleaning import has_been_a_node, leave_cluster, release_volumes
 from .job import Job

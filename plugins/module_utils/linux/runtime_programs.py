@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
-from ..containerd import IGNORED_KEY_REMEDY, ignored_key_pattern, trial_file
-from ..downloads import Download, Mirrors
 from ..errors import Refusal
-from ..versions import Version
+from ..release.downloads import Download, Mirrors
+from ..release.versions import Version
+from ..runtime.containerd import IGNORED_KEY_REMEDY, ignored_key_pattern, trial_file
 from . import files, paths
 from .settings import LinuxSettings
 from .shell import Shell, last_lines

@@ -7,11 +7,12 @@ import re
 from dataclasses import dataclass
 from typing import Any, Dict, List, Mapping, Optional
 
-from .. import names, releases, settings
-from ..containerd import extra_config
-from ..node_settings import NodeSettings
+from .. import names, settings
+from ..node.settings import NodeSettings
+from ..release import releases
+from ..release.versions import Version
+from ..runtime.containerd import extra_config
 from ..settings import setting
-from ..versions import Version
 
 DOCUMENT_APIS = {
     "InitConfiguration": releases.KUBEADM_API,

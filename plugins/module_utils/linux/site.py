@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Dict, List, Optional
 from urllib.parse import urlsplit
 
-from ..cluster import Cluster
-from ..downloads import Mirrors
+from ..cluster.snapshot import Cluster
 from ..merging import merged
-from ..proxies import Proxies
-from ..registries import Registries
-from ..versions import Version
+from ..release.downloads import Mirrors
+from ..release.versions import Version
+from ..runtime.proxies import Proxies
+from ..runtime.registries import Registries
 from . import paths
 from .settings import ControlPlaneSettings, LinuxSettings
 

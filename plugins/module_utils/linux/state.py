@@ -8,7 +8,7 @@ from typing import Dict, List, Optional
 
 from ..errors import Refusal
 from ..records import dump, load
-from ..versions import Version
+from ..release.versions import Version
 from . import files, paths
 
 FORMAT = 1

@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ..disks import disk_of
-from ..eviction import IMAGE_DISK, NODE_DISK
-from ..versions import Version
+from ..node.disks import disk_of
+from ..node.eviction import IMAGE_DISK, NODE_DISK
+from ..release.versions import Version
 from . import files, kubelet, paths, selinux
 from .facts import Facts, Kernel
 from .kernel import read_kernel

@@ -6,19 +6,19 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Collection, Dict, Iterator, List, Mapping, Sequence
 
-from ..daemonsets import read_daemonsets
+from ..cluster.daemonsets import read_daemonsets
+from ..cluster.fleet_versions import fleet_from, server_version
+from ..cluster.health import NetworkPods
+from ..cluster.kubectl import ApiUnavailable, Kubectl
+from ..cluster.nodes import read_pods
+from ..cluster.rollout.ledger import Claim, Ledger
+from ..cluster.rollout.standing import Standing
+from ..cluster.rollout.upgrade_rules import control_plane_troubles
+from ..cluster.rollout.view import View, with_workloads
+from ..cluster.rollout.workloads import Workload, all_pods, workloads_from
 from ..errors import Refusal
-from ..fleet_versions import fleet_from, server_version
-from ..health import NetworkPods
-from ..kubectl import ApiUnavailable, Kubectl
-from ..nodes import read_pods
-from ..rollout.ledger import Claim, Ledger
-from ..rollout.standing import Standing
-from ..rollout.upgrade_rules import control_plane_troubles
-from ..rollout.view import View, with_workloads
-from ..rollout.workloads import Workload, all_pods, workloads_from
-from ..skew import Fleet
-from ..versions import Version
+from ..release.skew import Fleet
+from ..release.versions import Version
 from .matching import Member, match
 from .next_upgrade import NextUpgrade, next_upgrade
 from .node_status import NodeStatus, read_node

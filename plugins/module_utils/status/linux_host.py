@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Dict, List, Optional
 
-from ..disks import Disk, disk_of
 from ..linux import files, paths
 from ..linux.survey import certificates_in, certificates_in_kubeconfig
+from ..node.disks import Disk, disk_of
 
 _DATA_FOLDERS = (Path("/"), paths.KUBELET, paths.CONTAINERD_DATA, paths.ETCD_DATA)
 # kubespray keeps them in ssl.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Iterable, List, Optional, Sequence
 
-from ..nodes import Node
-from ..rollout.settings import RolloutSettings
-from ..versions import Version
+from ..cluster.nodes import Node
+from ..cluster.rollout.settings import RolloutSettings
+from ..release.versions import Version
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Dict, List, Mapping, Sequence
 
-from ..rollout.plan import UPGRADE, Host, make_plan
-from ..rollout.view import View
-from ..versions import Version
+from ..cluster.rollout.plan import UPGRADE, Host, make_plan
+from ..cluster.rollout.view import View
+from ..release.versions import Version
 from .matching import Member
 
 _MOST_LINES = 50

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Dict, List, Mapping, Optional
 
+from ..cluster.nodes import Node
+from ..cluster.rollout.marks import MarkedNode
 from ..errors import Refusal
-from ..nodes import Node
-from ..rollout.marks import MarkedNode
 
 
 @dataclass(frozen=True)

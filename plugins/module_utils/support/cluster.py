@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any, Iterator, Mapping, Sequence
 
+from ..cluster.health import NetworkPods
+from ..cluster.kubectl import Kubectl
+from ..cluster.nodes import Node, Pod
 from ..errors import Refusal
-from ..health import NetworkPods
-from ..kubectl import Kubectl
 from ..node_names import node_of
-from ..nodes import Node, Pod
 from ..records import dump
 from .items import Item, absent, packed, report
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Dict, Iterable, List, Mapping, Optional
 
 from .. import names
-from ..nodes import Node
-from ..releases import SERVER_BUILDS
-from ..scheduling import Toleration
-from ..versions import Version
+from ..cluster.nodes import Node
+from ..cluster.scheduling import Toleration
+from ..release.releases import SERVER_BUILDS
+from ..release.versions import Version
 from .fields import Field
 
 LINUX, WINDOWS = "linux", "windows"

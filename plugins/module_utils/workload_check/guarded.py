@@ -11,8 +11,8 @@ from typing import Any, Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from .. import names
-from ..admission import policy
-from ..kubectl import Kubectl, KubectlError
+from ..cluster.admission import policy
+from ..cluster.kubectl import Kubectl, KubectlError
 from .fields import Field
 from .findings import REJECTED, Problem, shown
 from .fleet import LINUX, WINDOWS, Fleet

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..releases import SERVER_BUILDS
+from ..release.releases import SERVER_BUILDS
 
 SERVER_2022 = 20348
 _LONG_TERM = {14393: "2016", **SERVER_BUILDS}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterator, NamedTuple
 
-from .. import differences
-from ..versions import Version
+from ..release import differences
+from ..release.versions import Version
 from .fields import Field
 from .templates import Template
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping, Sequence
 
+from ..cluster.kubectl import Kubectl, KubectlError
+from ..cluster.nodes import read_nodes
 from ..errors import refuse_if_any
-from ..kubectl import Kubectl, KubectlError
-from ..nodes import read_nodes
-from ..versions import Version
+from ..release.versions import Version
 from .findings import shown
 from .fleet import Fleet, RuntimeClass
 from .guarded import refused_trials

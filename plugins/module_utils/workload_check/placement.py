@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Callable
 
 from .. import names
-from ..nodes import Node
-from ..scheduling import Requirement, Toleration
-from ..taints import PASSING_TAINTS
+from ..cluster.nodes import Node
+from ..cluster.scheduling import Requirement, Toleration
+from ..cluster.taints import PASSING_TAINTS
 from .fields import Field
 from .findings import REJECTED, Problem
 from .fleet import ARCHITECTURE_LABELS, LINUX, WINDOWS, Fleet, RuntimeClass, assumed_nodes, tolerations_in

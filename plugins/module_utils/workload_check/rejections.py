@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..differences import API_KEEPS_USER_NAMESPACES
-from ..versions import Version
+from ..release.differences import API_KEEPS_USER_NAMESPACES
+from ..release.versions import Version
 from .accounts import bad_accounts
 from .findings import REJECTED, Problem, shown
 from .fleet import LINUX, WINDOWS, Fleet

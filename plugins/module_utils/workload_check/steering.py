@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from .. import names
-from ..nodes import Node
-from ..releases import SERVER_BUILDS
+from ..cluster.nodes import Node
+from ..release.releases import SERVER_BUILDS
 from ..wording import listed
 from .findings import FAILS, NOTE, UNSTEERED, Problem, shown
 from .fleet import LINUX, WINDOWS, Fleet, RuntimeClass

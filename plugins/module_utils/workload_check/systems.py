@@ -6,7 +6,7 @@ import re
 from typing import Iterator
 
 from .. import names
-from ..scheduling import Requirement
+from ..cluster.scheduling import Requirement
 from .fields import Field
 from .fleet import LINUX, WINDOWS
 from .images import Image

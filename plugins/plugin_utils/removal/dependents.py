@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from ...module_utils.cluster import Cluster
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.wording import listed
-from ..endpoint import Resolver, leads_only_to, resolve
+from ..fleet.endpoint import Resolver, leads_only_to, resolve
 from .mix_ups import Leaver
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
 
+from ...module_utils.cluster.nodes import Node
 from ...module_utils.names import HOST_ANNOTATION
-from ...module_utils.nodes import Node
 
 
 class Fit(IntEnum):

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...module_utils.cluster import Cluster
-from ...module_utils.nodes import Node
+from ...module_utils.cluster.nodes import Node
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.wording import listed
-from ..identity import Identity
+from ..fleet.identity import Identity
 from .listing import Fit, Listing
 
 _CORRECT = "Correct its address in the inventory"

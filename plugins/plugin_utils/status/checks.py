@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from ...module_utils import skew
-from ...module_utils.rollout.ledger import API_SERVERS, NAME
+from ...module_utils.cluster.rollout.ledger import API_SERVERS, NAME
+from ...module_utils.release import skew
 from . import remedies, symptoms
 from .findings import CRITICAL, NOTICE, SEVERITIES, WARNING, Check, Detail, Finding, Scene
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...module_utils.downloads import without_credentials
 from ...module_utils.errors import Refusal
-from ..action import Action
-from ..connection_errors import controller_error, is_connection_error
+from ...module_utils.release.downloads import without_credentials
+from ..playbook.action import Action
+from ..playbook.connection_errors import controller_error, is_connection_error
 
 _LONGEST_REASON = 400
 # Libraries wrap these in lines of their own, with addresses that would keep like causes from being grouped.

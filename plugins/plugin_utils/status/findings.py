@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils.cluster import Cluster
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.status.cluster_status import ClusterStatus
 from .commands import Commands
 from .rows import Row

@@ -6,10 +6,10 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
+from ...module_utils.cluster.rollout.settings import RolloutSettings
 from ...module_utils.errors import Refusal
-from ...module_utils.node_settings import NodeSettings
+from ...module_utils.node.settings import NodeSettings
 from ...module_utils.records import dump
-from ...module_utils.rollout.settings import RolloutSettings
 from .contact import QuietAction, Unanswered, brief
 from .hosts import HostStatus, Reading
 from .settings import StatusSettings

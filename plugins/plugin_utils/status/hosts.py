@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...module_utils.disks import Disk
+from ...module_utils.cluster.rollout.settings import RolloutSettings
 from ...module_utils.linux.facts import Facts
-from ...module_utils.node_settings import NodeSettings
-from ...module_utils.rollout.settings import RolloutSettings
+from ...module_utils.node.disks import Disk
+from ...module_utils.node.settings import NodeSettings
+from ...module_utils.release.versions import Version
 from ...module_utils.status.linux_host import LinuxExtras
 from ...module_utils.status.matching import Member
-from ...module_utils.versions import Version
 from ..certificates import read_certificates
 
 KUBELET_CERTIFICATE = "kubelet"

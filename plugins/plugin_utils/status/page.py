@@ -12,8 +12,8 @@ from pathlib import Path
 
 import jinja2
 
-from ...module_utils.rollout.waves import CONTROL_PLANE
-from ...module_utils.versions import Version
+from ...module_utils.cluster.rollout.waves import CONTROL_PLANE
+from ...module_utils.release.versions import Version
 from . import cells, wording
 from .report import NodeReport, Report
 

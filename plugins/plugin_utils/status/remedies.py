@@ -6,8 +6,8 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ...module_utils.rollout.removal import REMOVAL
-from ...module_utils.rollout.waves import CONTROL_PLANE
+from ...module_utils.cluster.rollout.removal import REMOVAL
+from ...module_utils.cluster.rollout.waves import CONTROL_PLANE
 from ..windows import layout
 from .commands import Commands
 from .rows import Row

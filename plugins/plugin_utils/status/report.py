@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ...module_utils.disks import Disk
+from ...module_utils.node.disks import Disk
+from ...module_utils.release.versions import Version
 from ...module_utils.status.next_upgrade import NextUpgrade
 from ...module_utils.status.node_status import Condition, Cordon
-from ...module_utils.versions import Version
 from . import wording
 from .checks import find
 from .findings import Finding, Scene

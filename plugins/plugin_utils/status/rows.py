@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from ...module_utils.cluster.node_labels import label_differences
+from ...module_utils.cluster.rollout.ledger import Claim
+from ...module_utils.cluster.rollout.waves import POOLS
 from ...module_utils.errors import Refusal
-from ...module_utils.node_labels import label_differences
-from ...module_utils.rollout.ledger import Claim
-from ...module_utils.rollout.waves import POOLS
-from ...module_utils.skew import NodeVersions, allowed_lag
+from ...module_utils.release.skew import NodeVersions, allowed_lag
+from ...module_utils.release.versions import Version
 from ...module_utils.status.cluster_status import ClusterStatus
 from ...module_utils.status.node_status import NodeStatus
-from ...module_utils.versions import Version
 from .hosts import HostStatus, Reading
 
 _GROUPS = dict(zip(POOLS, ("kube_control_plane", "kube_node", "kube_windows"), strict=True))

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...module_utils.cluster import CLOCK_TOLERANCE
-from ...module_utils.rollout.ledger import CLAIMED
+from ...module_utils.cluster.rollout.ledger import CLAIMED
+from ...module_utils.cluster.snapshot import CLOCK_TOLERANCE
 from ...module_utils.wording import listed
 from . import wording
 from .findings import Scene

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils.disks import Disk
 from ...module_utils.errors import Refusal
+from ...module_utils.node.disks import Disk
 from ..windows import layout, tuning
 from ..windows.plans import configure, join, prepare
 from ..windows.situation import Situation

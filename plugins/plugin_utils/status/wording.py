@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 
-from ...module_utils.disks import Disk
+from ...module_utils.node.disks import Disk
 from ...module_utils.status.node_status import Cordon
 
 # Control codes but the newline, and what hides or reorders text: a terminal obeys them, and a browser some of them.

@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from ...module_utils.cluster import Cluster
-from ...module_utils.downloads import without_credentials
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
 from ...module_utils.records import dump, load
-from ..action import Action
+from ...module_utils.release.downloads import without_credentials
+from ..playbook.action import Action
 from . import remote
 from .facts import HostFacts
 from .originals import reading

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils import names
-from ...module_utils.cluster import Cluster
-from ...module_utils.daemonsets import OWN_NETWORK, DaemonSet
+from ...module_utils.cluster.daemonsets import OWN_NETWORK, DaemonSet
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import refuse_if_any
-from ...module_utils.releases import SERVER_BUILDS
+from ...module_utils.release.releases import SERVER_BUILDS
 from . import adoption, hyperv, kube_proxy
 from .gmsa import objects as gmsa
 from .host_process import metadata

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import names, settings
-from ...module_utils.admission.installing import Request
-from ...module_utils.cluster import Cluster
+from ...module_utils.cluster.admission.installing import Request
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.cluster.taints import PASSING_TAINTS, Taint
 from ...module_utils.settings import setting
-from ...module_utils.taints import PASSING_TAINTS, Taint
 from . import layout
 
 # containerd reads drop-in settings from its default folder, and an adopted node may have been running from there.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils import names
-from ...module_utils.cluster import Cluster
-from ...module_utils.daemonsets import KUBE_PROXY, DaemonSet
-from ...module_utils.scheduling import Requirement
+from ...module_utils.cluster.daemonsets import KUBE_PROXY, DaemonSet
+from ...module_utils.cluster.scheduling import Requirement
+from ...module_utils.cluster.snapshot import Cluster
 
 # Ours take the place of these. Any other network's DaemonSet goes on serving adopted nodes.
 _REPLACED_WHERE = {KUBE_PROXY: names.KUBE_PROXY_LABEL, "flannel": names.NETWORK_LABEL}

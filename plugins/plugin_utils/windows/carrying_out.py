@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...module_utils.cluster_module import ACCESS_ARGUMENTS
-from ..action import Action
+from ...module_utils.cluster.module import ACCESS_ARGUMENTS
+from ..playbook.action import Action
 from .networks.base import Rollout
 
 

@@ -9,8 +9,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils import differences
-from ...module_utils.containerd import (
+from ...module_utils.merging import merged
+from ...module_utils.release import differences
+from ...module_utils.release.versions import Version
+from ...module_utils.runtime.containerd import (
     IGNORED_KEY_REMEDY,
     IMAGES,
     OLD_CRI,
@@ -21,10 +23,8 @@ from ...module_utils.containerd import (
     sandbox_name,
     trial_file,
 )
-from ...module_utils.merging import merged
-from ...module_utils.registries import Registries
-from ...module_utils.toml import to_toml
-from ...module_utils.versions import Version
+from ...module_utils.runtime.registries import Registries
+from ...module_utils.runtime.toml import to_toml
 from . import layout, packages, steps
 from .services import Service
 from .steps import Plan, Step

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils import differences, names
-from ...module_utils.versions import Version
+from ...module_utils import names
+from ...module_utils.release import differences
+from ...module_utils.release.versions import Version
 from .facts import HostFacts
 from .situation import Situation
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
+from ...module_utils.cluster.nodes import CRI_SOCKET
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.names import WINDOWS_TAINT
-from ...module_utils.nodes import CRI_SOCKET
-from ...module_utils.versions import Version
-from ..identity import Identity
+from ...module_utils.release.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
+from ...module_utils.release.versions import Version
+from ..fleet.identity import Identity
 from . import hyperv, kube_proxy, layout, preflight
 from .originals import comparison
 from .plans import configure, fetch, images, join, prepare, switch

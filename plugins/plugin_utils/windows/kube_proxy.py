@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...module_utils import differences, names
-from ...module_utils.cluster import Cluster
+from ...module_utils import names
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.release import differences
 from . import kubelet, layout, packages, steps
 from .facts import HostFacts
 from .host_process import HostProcess, kubeconfig

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils import kubeconfigs, releases
-from ...module_utils.cluster import Cluster
-from ...module_utils.versions import Version
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.node import kubeconfigs
+from ...module_utils.release import releases
+from ...module_utils.release.versions import Version
 from . import layout, packages, steps
 from .records import Release, to_json
 from .steps import Step

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils import eviction, kubeconfigs
-from ...module_utils.cluster import Cluster
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.merging import merged
-from ...module_utils.registration import kubelet_may_set
+from ...module_utils.node import eviction, kubeconfigs
+from ...module_utils.node.registration import kubelet_may_set
 from . import layout, packages
 from .records import Release, to_json
 from .services import Service, logged

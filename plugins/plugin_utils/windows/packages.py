@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ...module_utils.downloads import Download, Mirrors
-from ...module_utils.versions import Version
+from ...module_utils.release.downloads import Download, Mirrors
+from ...module_utils.release.versions import Version
 from . import layout
 
 # Flannel publishes no checksum for flanneld.exe. This is the one that RKE2 pins.

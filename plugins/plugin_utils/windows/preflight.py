@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from ...module_utils import differences, releases, skew
-from ...module_utils.cluster import CLOCK_TOLERANCE
-from ...module_utils.containerd import setting_problems
-from ...module_utils.registration import is_node_name
-from ...module_utils.releases import OLDEST_SUPPORTED_BUILD, SERVER_BUILDS
+from ...module_utils.cluster.snapshot import CLOCK_TOLERANCE
+from ...module_utils.node.registration import is_node_name
+from ...module_utils.release import differences, releases, skew
+from ...module_utils.release.releases import OLDEST_SUPPORTED_BUILD, SERVER_BUILDS
+from ...module_utils.runtime.containerd import setting_problems
 from . import hyperv, layout, packages, tuning
 from .gmsa import checks as gmsa
 from .kubelet import reserved_disk_bytes

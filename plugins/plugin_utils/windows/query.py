@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...module_utils.cluster import Cluster
+from ...module_utils.cluster.snapshot import Cluster
 from . import containerd, hyperv, layout, tuning
 from .gmsa import checks as gmsa
 from .networks.choice import NETWORKS

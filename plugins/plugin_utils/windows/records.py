@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from ...module_utils.errors import Refusal
 from ...module_utils.records import dump, load
-from ...module_utils.versions import Version
+from ...module_utils.release.versions import Version
 
 Record = TypeVar("Record")
 FORMAT = 1

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ..connection_errors import controller_error, is_connection_error
+from ..playbook.connection_errors import controller_error, is_connection_error
 from . import language_mode
 from .connection_remedies import remedy
 from .facts import HostFacts

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ...module_utils.versions import Version
+from ...module_utils.release.versions import Version
 from . import layout, packages
 from .facts import ServiceFacts, environment_digest, holds_password
 from .steps import Step, command_line

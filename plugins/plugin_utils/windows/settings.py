@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import settings
-from ...module_utils.containerd import extra_config
-from ...module_utils.downloads import Mirrors
-from ...module_utils.node_settings import NodeSettings
-from ...module_utils.proxies import Proxies
-from ...module_utils.registries import Registries
+from ...module_utils.node.settings import NodeSettings
+from ...module_utils.release.downloads import Mirrors
+from ...module_utils.release.versions import Version
+from ...module_utils.runtime.containerd import extra_config
+from ...module_utils.runtime.proxies import Proxies
+from ...module_utils.runtime.registries import Registries
 from ...module_utils.settings import setting
-from ...module_utils.versions import Version
-from ..site import ImageArchive, SiteSettings, image_archives
+from ..inventory.site import ImageArchive, SiteSettings, image_archives
 from .gmsa import accounts
 from .networks.settings import AddonSettings
 

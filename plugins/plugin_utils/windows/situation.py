@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
-from ...module_utils.cluster import Cluster
+from ...module_utils.cluster.nodes import Node
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
-from ...module_utils.nodes import Node
-from ...module_utils.versions import Version
-from ..endpoint import leads_only_to
-from ..identity import Identity, identity_of
+from ...module_utils.release.versions import Version
+from ..fleet.endpoint import leads_only_to
+from ..fleet.identity import Identity, identity_of
 from . import layout
 from .facts import Address, HostFacts
 from .originals.reading import Originals

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ...module_utils.cluster import Cluster
+from ...module_utils.cluster.snapshot import Cluster
 from . import steps
 from .facts import HostFacts, Ports
 from .situation import Situation

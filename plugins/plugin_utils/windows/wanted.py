@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from urllib.parse import urlsplit
 
-from ...module_utils import differences, names
-from ...module_utils.cluster import Cluster
-from ...module_utils.releases import DEFAULT_CONTAINERD, DEFAULT_IMAGE_REPOSITORY, NEWEST_KNOWN_CRICTL
-from ...module_utils.versions import Version
+from ...module_utils import names
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.release import differences
+from ...module_utils.release.releases import DEFAULT_CONTAINERD, DEFAULT_IMAGE_REPOSITORY, NEWEST_KNOWN_CRICTL
+from ...module_utils.release.versions import Version
 from . import containerd, hyperv, kube_proxy, kubelet, layout, packages
 from .facts import FirewallRule
 from .networks.base import PodNetwork

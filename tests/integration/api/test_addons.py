@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission import policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump
 
 from tests.api_server import api_server

@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission import policy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission.installing import Request, converge
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission.paths import SYSTEM_FOLDERS, Patterns
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission.pods import Judge
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission.rules import Rules
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.installing import Request, converge
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.paths import SYSTEM_FOLDERS, Patterns
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.pods import Judge
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.rules import Rules
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
 
 from tests.api_server import api_server
-from tests.unit.module_utils.admission.spellings import HARMLESS, LINUX_TOO, OWNING, SYSTEM, respelled
+from tests.unit.module_utils.cluster.admission.spellings import HARMLESS, LINUX_TOO, OWNING, SYSTEM, respelled
 
 REQUEST = Request("enforce", FOLDERS, windows_nodes=["win-1"], linux_nodes=["linux-1"])
 RULES = Rules(Patterns.guarding([*FOLDERS, *SYSTEM_FOLDERS]), ["win-1"])

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission import policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
 
 from tests.api_server import api_server, controllers
 from tests.integration.api.test_admission import EVERY_TAINT, OS, PATHS, Cluster, mounting

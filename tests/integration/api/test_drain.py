@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.kubectl import Kubectl
-from plugins.module_utils.nodes import delete_pod, read_pods
-from plugins.module_utils.rollout.plan import Host
-from plugins.module_utils.rollout.planning import plan_rollout
-from plugins.module_utils.rollout.session import Session
-from plugins.module_utils.rollout.settings import RolloutSettings
-from plugins.module_utils.rollout.state import Caller, Rollout
-from plugins.module_utils.rollout.steps import STEPS
+from plugins.module_utils.cluster.kubectl import Kubectl
+from plugins.module_utils.cluster.nodes import delete_pod, read_pods
+from plugins.module_utils.cluster.rollout.plan import Host
+from plugins.module_utils.cluster.rollout.planning import plan_rollout
+from plugins.module_utils.cluster.rollout.session import Session
+from plugins.module_utils.cluster.rollout.settings import RolloutSettings
+from plugins.module_utils.cluster.rollout.state import Caller, Rollout
+from plugins.module_utils.cluster.rollout.steps import STEPS
 from plugins.module_utils.settings import read_settings
 from tests.integration.local_runs import run_locally
 from tests.manifests import pod_spec, workload

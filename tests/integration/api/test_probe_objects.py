@@ -3,11 +3,11 @@
 import subprocess
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.kubectl import Kubectl, KubectlError
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.probe import namespaces, objects, running
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.probe.state import Setup
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.rollout.session import Session
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.rollout.state import Caller, Rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl, KubectlError
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe import namespaces, objects, running
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Setup
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
 
 NODES = {"linux": "1" + "long-name." * 20 + "test", "windows": "probed-win"}
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import apply
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission import installing, policy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installing, policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import addons
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import names
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.access import fence, proxy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.access.revoking import Leaving, revoke
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access import fence, proxy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access.revoking import Leaving, revoke
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Claim, Ledger
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.kubectl import Kubectl
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.rollout.ledger import Claim, Ledger
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding

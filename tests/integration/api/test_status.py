@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils.rollout.pod_pages import shorten_healthy_pods
-from plugins.module_utils.rollout.workloads import workloads_from
+from plugins.module_utils.cluster.rollout.pod_pages import shorten_healthy_pods
+from plugins.module_utils.cluster.rollout.workloads import workloads_from
 from tests.bench import api_objects
 from tests.lab.api import Play
 from tools.environment import REPOSITORY

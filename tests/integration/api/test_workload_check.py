@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission import policy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission.paths import Patterns
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.admission.rules import Rules
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.paths import Patterns
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.rules import Rules
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.manifests.parsing import documents
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.check import check
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet, RuntimeClass
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.templates import templates_in

@@ -1,12 +1,12 @@
 import json
 
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Cluster, Network
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.daemonsets import DaemonSet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.daemonsets import DaemonSet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.scheduling import Requirement, Toleration
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster, Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.scheduling import Requirement, Toleration
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.skew import Fleet, NodeVersions
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet, NodeVersions
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
 
 def test_cluster_snapshot_survives_the_trip_between_tasks():

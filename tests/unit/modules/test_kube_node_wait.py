@@ -1,4 +1,4 @@
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
 from ansible_collections.mixedfleet.kubeadm.plugins.modules.kube_node_wait import Wait, await_nodes
 
 EMPTY_CLUSTER = Kubectl(["kubectl"], lambda command, stdin: (0, '{"metadata":{},"items":[]}', ""))

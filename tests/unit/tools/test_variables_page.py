@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import re
 
-from plugins.plugin_utils.documented import Documented, documented_variables
+from plugins.plugin_utils.inventory.documented import Documented, documented_variables
 from tools import variables_page
 from tools.environment import REPOSITORY
 

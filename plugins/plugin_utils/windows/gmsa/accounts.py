@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ....module_utils import settings
-from ....module_utils.registration import is_node_name
+from ....module_utils.node.registration import is_node_name
 
 _KEYS = ("credspec", "service_accounts")
 _DOMAIN_FIELDS = ("DnsName", "DnsTreeName", "Guid", "MachineAccountName", "NetBiosName", "Sid")

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from ....module_utils.cluster import Cluster
-from ....module_utils.versions import Version
+from ....module_utils.cluster.snapshot import Cluster
+from ....module_utils.release.versions import Version
 from ..facts import Address, HostFacts
 from ..records import Release
 from ..settings import WindowsSettings

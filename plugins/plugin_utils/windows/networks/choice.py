@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 from pathlib import Path
 
-from ....module_utils.cluster import Cluster
-from ....module_utils.daemonsets import OWN_NETWORK
+from ....module_utils.cluster.daemonsets import OWN_NETWORK
+from ....module_utils.cluster.snapshot import Cluster
 from ....module_utils.errors import Refusal
 from .base import PodNetwork
 from .settings import AddonSettings

@@ -7,10 +7,12 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ....module_utils import flannel, names, releases
+from ....module_utils import names
+from ....module_utils.cluster import flannel
+from ....module_utils.cluster.flannel import LOWEST_VNI, VXLAN_PORT
 from ....module_utils.errors import Refusal
-from ....module_utils.flannel import LOWEST_VNI, VXLAN_PORT
-from ....module_utils.versions import Version
+from ....module_utils.release import releases
+from ....module_utils.release.versions import Version
 from .. import layout, packages
 from ..facts import Address, HostFacts
 from ..host_process import HostProcess

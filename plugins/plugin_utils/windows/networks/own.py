@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from ....module_utils.daemonsets import KUBE_PROXY, OWN_NETWORK, PROVIDES_ANNOTATION, DaemonSet
+from ....module_utils.cluster.daemonsets import KUBE_PROXY, OWN_NETWORK, PROVIDES_ANNOTATION, DaemonSet
 from ....module_utils.errors import Refusal
 from ....module_utils.merging import merged
 from .base import PodNetwork

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ....module_utils import settings
+from ....module_utils.release.versions import Version
 from ....module_utils.settings import setting
-from ....module_utils.versions import Version
 
 _HOST_PROCESS_IMAGE = "mcr.microsoft.com/oss/kubernetes/windows-host-process-containers-base-image:v1.0.0"
 CALICO_VERSION = Version(3, 32, 1)

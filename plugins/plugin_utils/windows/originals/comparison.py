@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from ....module_utils import releases
 from ....module_utils.merging import merged
-from ....module_utils.proxies import entries_for_go
+from ....module_utils.release import releases
+from ....module_utils.runtime.proxies import entries_for_go
 from ...own_settings import edits
 from ...own_settings.containerd_file import SANDBOX_IMAGE, Comparison, OurFile, TheirFile, edit_name, plain_values
 from ...own_settings.edits import Edit, is_given

@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from ....module_utils.versions import Version
-from ...bundle import BundledFile
+from ....module_utils.release.versions import Version
+from ...bundle.folder import BundledFile
 from .. import layout, packages, steps
 from ..settings import WindowsSettings
 from ..situation import Situation

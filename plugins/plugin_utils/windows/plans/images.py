@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ....module_utils.versions import Version
+from ....module_utils.release.versions import Version
 from .. import containerd, packages, steps
 from ..situation import Situation
 from ..steps import Step

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ....module_utils.cluster import Cluster
-from ....module_utils.versions import Version
+from ....module_utils.cluster.snapshot import Cluster
+from ....module_utils.release.versions import Version
 from .. import containerd, kube_proxy, kubeadm, layout, services, steps, tuning
 from ..facts import HostFacts
 from ..networks.choice import pod_network

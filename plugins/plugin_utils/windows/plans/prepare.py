@@ -5,7 +5,7 @@ from __future__ import annotations
 import ntpath
 from collections.abc import Sequence
 
-from ....module_utils.versions import Version
+from ....module_utils.release.versions import Version
 from .. import containerd, hyperv, layout, packages, services, steps, tuning
 from ..facts import HostFacts, digest
 from ..gmsa import checks as gmsa

@@ -6,7 +6,7 @@ import ntpath
 from dataclasses import replace
 
 from ....module_utils import names
-from ....module_utils.containerd import DATA_ENTRY
+from ....module_utils.runtime.containerd import DATA_ENTRY
 from .. import containerd, kubeadm, layout, packages, services, steps
 from ..facts import HostFacts
 from ..networks.choice import NETWORKS

@@ -6,8 +6,8 @@ import ntpath
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ....module_utils.route import route
-from ....module_utils.versions import Version
+from ....module_utils.release.route import route
+from ....module_utils.release.versions import Version
 from .. import containerd, kube_proxy, kubeadm, kubelet, layout, packages, services, steps
 from ..facts import HostFacts, digest
 from ..networks.choice import network_kind

@@ -2,7 +2,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.disks import Disk, disk_of
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.node.disks import Disk, disk_of
 
 from tests.unit.module_utils.linux.test_assessment import BARE, NOBODY, NODE, VALID, member, problems, site
 

@@ -14,7 +14,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd impo
     removal_problem,
     write_snapshot,
 )
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -5,12 +5,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import fetching
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.proxies import Proxies
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
 
 PATH = "release/v1.34.3/bin/linux/arm64/kubelet"
 DIGEST = hashlib.sha256(b"program").hexdigest()

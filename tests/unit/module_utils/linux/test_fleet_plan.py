@@ -3,16 +3,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Cluster
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import write_record
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Host
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.fleet_plan import Situation, plan
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import ControlPlaneSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.rollout.ledger import write_record
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.rollout.marks import CORDON
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.skew import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

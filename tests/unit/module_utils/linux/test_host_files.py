@@ -4,13 +4,13 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import files, host_files
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.kubelet_flags import UNIT, flags_by_place
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.resetting import without_cluster_rules
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.runtime_programs import releases
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import LinuxSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
 
 def test_containerd_2_gets_its_own_layout():

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 import yaml
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Cluster
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import kubeadm_config
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Host
@@ -13,10 +14,9 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings 
     LinuxSettings,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.skew import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
 
 HOST = Host("cp-1", "192.0.2.7", target_version=Version(1, 34, 3), labels={"a": "b", "node-role.kubernetes.io/x": ""})
 CLUSTER = Cluster(Version(1, 34, 3), Fleet({}, {}), "https://api:6443", ca_hashes=["sha256:00"])

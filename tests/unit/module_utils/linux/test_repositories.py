@@ -6,7 +6,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.repositor
     pointed_at,
     relocked,
 )
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
 TARGET = Version(1, 34, 3)
 ONE_LINE = "deb [signed-by=/etc/apt/keyrings/kubernetes.gpg] https://pkgs.k8s.io/core:/stable:/v1.{0}/deb/ /\n"

@@ -1,4 +1,4 @@
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.status.matching import Member, match
 
 NODES = [Node("app01", address="192.0.2.1"), Node("app02.corp.example", address="192.0.2.2"), Node("app03")]

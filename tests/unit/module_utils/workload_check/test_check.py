@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.check import check
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.templates import templates_in

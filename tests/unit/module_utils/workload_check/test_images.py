@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.releases import SERVER_BUILDS
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.releases import SERVER_BUILDS
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.images import Image, runs_on
 
 MCR = "mcr.microsoft.com"

@@ -5,7 +5,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.foreign_c
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import LinuxSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.registries import Registries
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.own_settings.linux import containerd_problems
 

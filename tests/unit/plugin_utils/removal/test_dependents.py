@@ -1,7 +1,7 @@
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.endpoint import sole_holder
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.endpoint import sole_holder
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal import dependents
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.listing import Listing
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.mix_ups import Leaver

@@ -1,9 +1,9 @@
 import random
 
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import HOST_ANNOTATION
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.identity import Identity
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.identity import Identity
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.listing import Listing
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.mix_ups import (
     Leaver,

@@ -3,12 +3,12 @@ import shlex
 
 import pytest
 
-from plugins.module_utils.disks import Disk
+from plugins.module_utils.cluster.rollout.ledger import API_SERVERS, NAME, write_record
+from plugins.module_utils.cluster.rollout.marks import CORDON, FAILED
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.node_settings import NodeSettings
-from plugins.module_utils.rollout.ledger import API_SERVERS, NAME, write_record
-from plugins.module_utils.rollout.marks import CORDON, FAILED
-from plugins.module_utils.versions import Version
+from plugins.module_utils.node.disks import Disk
+from plugins.module_utils.node.settings import NodeSettings
+from plugins.module_utils.release.versions import Version
 from plugins.plugin_utils.status.hosts import HostStatus, Reading
 from plugins.plugin_utils.status.table import table_lines
 from plugins.plugin_utils.status.writing import write_report

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, layout
 
 from tests.unit.plugin_utils.windows.host import Host, join, joining, roll_back, upgrade

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Network
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
 
 from tests.unit.plugin_utils.windows.host import wanted
 from tests.unit.plugin_utils.windows.world import ADDRESS, VXLAN, cluster, flannel

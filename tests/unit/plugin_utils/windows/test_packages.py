@@ -1,8 +1,8 @@
 """Each address is the one that the project's own release scripts give the file."""
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.downloads import Mirrors
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.packages import package
 
 

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.skew import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, layout
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import Probe, ServiceFacts
 

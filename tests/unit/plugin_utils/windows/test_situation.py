@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Network
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, layout
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import Address, Probe
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.situation import Membership

@@ -1,10 +1,10 @@
 """What release 0.1.0 leaves on hosts and in clusters. Later releases must read it: add texts here, and change none."""
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import tokens
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import tokens
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.node_labels import label_patch
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.node_labels import label_patch
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
 from tests.unit.plugin_utils.windows.host import Host
 

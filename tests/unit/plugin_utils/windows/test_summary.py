@@ -1,4 +1,4 @@
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import CRI_SOCKET, Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import CRI_SOCKET, Node
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, layout
 
 from tests.unit.plugin_utils.windows.host import Host

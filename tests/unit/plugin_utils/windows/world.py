@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Cluster, Network
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.nodes import Node
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.skew import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster, Network
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat

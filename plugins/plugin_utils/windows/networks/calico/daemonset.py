@@ -13,7 +13,7 @@ from typing import Any
 
 from .....module_utils import names
 from .....module_utils.errors import Refusal
-from .....module_utils.versions import Version
+from .....module_utils.release.versions import Version
 from ... import host_process
 from .state import WINDOWS_DAEMONSET
 

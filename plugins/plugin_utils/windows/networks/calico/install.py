@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .....module_utils.cluster import Cluster
-from .....module_utils.downloads import Download, Mirrors
+from .....module_utils.cluster.snapshot import Cluster
 from .....module_utils.errors import Refusal
+from .....module_utils.release.downloads import Download, Mirrors
 from ..base import Rollout
 from ..settings import CALICO_VERSION, AddonSettings
 from .daemonset import COMBINED

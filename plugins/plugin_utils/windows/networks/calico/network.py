@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from .....module_utils.daemonsets import DaemonSet
+from .....module_utils.cluster.daemonsets import DaemonSet
 from .....module_utils.errors import Refusal
 from ... import steps
 from ...facts import Address, HostFacts

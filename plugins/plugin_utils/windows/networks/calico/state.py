@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .....module_utils.cluster import Network
-from .....module_utils.daemonsets import THIS_DAEMONSET
+from .....module_utils.cluster.daemonsets import THIS_DAEMONSET
+from .....module_utils.cluster.snapshot import Network
 
 OPERATOR_API = "operator.tigera.io/v1"
 # Calico stores its resources in the first group, unless it was installed with CRDs of the second.

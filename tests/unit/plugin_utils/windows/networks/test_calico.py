@@ -1,12 +1,12 @@
 import json
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Network
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.daemonsets import DaemonSet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.downloads import Mirrors
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.daemonsets import DaemonSet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.merging import merged
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import Address, ServiceFacts
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.calico import daemonset, install
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.choice import pod_network

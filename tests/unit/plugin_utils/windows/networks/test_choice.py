@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Network
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.daemonsets import DaemonSet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.daemonsets import DaemonSet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import addons

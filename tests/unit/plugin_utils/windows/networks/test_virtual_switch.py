@@ -2,7 +2,7 @@ import json
 import shlex
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import Network
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.merging import merged
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import Address
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.plans import reset

@@ -1,0 +1,49 @@
+"""Reads from a live cluster the versions that the skew policy judges."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+from .. import names
+from ..release.skew import Fleet, NodeVersions
+from ..release.versions import Version
+from .daemonsets import KUBE_PROXY
+from .kubectl import Kubectl
+from .nodes import Node, Pod, read_nodes, read_pods
+
+
+def image_version(image: str) -> Version | None:
+    return Version.parse_or_none(image.partition("@")[0].rpartition(":")[2])
+
+
+def fleet_from(nodes: Iterable[Node], system_pods: Iterable[Pod], server_version: Version) -> Fleet:
+    """`server_version` is that of the API server that answered, which counts even where no static pod shows it."""
+    running: dict[str, dict[str, Version]] = {}
+    for pod in system_pods:
+        is_proxy = pod.owner_kind == "DaemonSet" and pod.owner_name.startswith(KUBE_PROXY)
+        component = KUBE_PROXY if is_proxy else pod.labels.get("component") if pod.owner_kind == "Node" else None
+        version = image_version(pod.image)
+        if component and version and pod.node and not pod.deleting:
+            running.setdefault(component, {})[pod.node] = version
+
+    versions = {}
+    for node in nodes:
+        kubelet = Version.parse_or_none(node.kubelet)
+        if kubelet:
+            # On a node of ours, kube-proxy comes from the same folder as the kubelet.
+            is_ours = names.KUBE_PROXY_LABEL in node.labels
+            kube_proxy = kubelet if is_ours else running.get(KUBE_PROXY, {}).get(node.name)
+            versions[node.name] = NodeVersions(kubelet, kube_proxy)
+
+    apiservers = running.get("kube-apiserver", {})
+    if not any(version.minors_ahead_of(server_version) == 0 for version in apiservers.values()):
+        apiservers["kube-apiserver"] = server_version
+    return Fleet(apiservers, versions, running.get("kube-controller-manager", {}), running.get("kube-scheduler", {}))
+
+
+def server_version(kubectl: Kubectl) -> Version:
+    return Version.parse(kubectl.get("/version")["gitVersion"])
+
+
+def read_fleet(kubectl: Kubectl) -> Fleet:
+    return fleet_from(read_nodes(kubectl), read_pods(kubectl, "kube-system"), server_version(kubectl))

@@ -1,0 +1,94 @@
+"""Brings a Node's labels and taints to what the inventory says, and leaves those that others set."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Mapping, NamedTuple, Sequence
+
+from .. import names
+from ..errors import Refusal
+from .nodes import CRI_SOCKET, Node
+from .taints import Taint
+
+# What we set, so that an entry dropped from the inventory can be told from somebody else's.
+RECORD = names.PREFIX + "inventory"
+
+
+class _Ours(NamedTuple):
+    labels: list[str]
+    taints: list[str]
+
+
+def label_patch(
+    node: Mapping[str, Any],
+    labels: Mapping[str, str],
+    taints: Sequence[str] | None,
+    cri_socket: str | None = None,
+    host: str | None = None,
+) -> dict[str, Any]:
+    """A merge patch for the API's Node, empty when nothing differs. With `taints` None, taints stay as they are."""
+    metadata = node["metadata"]
+    annotations = metadata.get("annotations") or {}
+    before = _recorded(annotations, metadata.get("name", ""))
+    after = _Ours(sorted(labels), before.taints if taints is None else sorted(taints))
+
+    changes = _label_changes(metadata.get("labels") or {}, before, labels)
+    # A taint that stays keeps its other fields, such as timeAdded.
+    present = {Taint.from_api(raw): raw for raw in node["spec"].get("taints") or []}
+    wanted = _wanted_taints(list(present), before, taints)
+    # The host's name is never replaced: a later run with swapped addresses would otherwise vouch for its own mistake.
+    notes = {CRI_SOCKET: cri_socket, names.HOST_ANNOTATION: host}
+    lacking = {key: value for key, value in notes.items() if value and key not in annotations}
+    if not changes and not lacking and wanted == list(present) and after == before:
+        return {}
+    record = json.dumps({"format": 1, **after._asdict()})
+    return {
+        # Taints are replaced as a whole list, so the patch must fail if they changed meanwhile.
+        "metadata": {
+            "resourceVersion": metadata["resourceVersion"],
+            "labels": changes,
+            "annotations": {RECORD: record, **lacking},
+        },
+        "spec": {"taints": [present.get(taint) or taint._asdict() for taint in wanted]},
+    }
+
+
+def label_differences(node: Node, labels: Mapping[str, str], taints: Sequence[str] | None) -> list[str]:
+    """What a patch would change, in words. Our own labels follow what the host runs, and not the inventory."""
+    ours, present = _recorded(node.annotations, node.name), list(map(Taint.parse, node.taints))
+    wanted = _wanted_taints(present, ours, taints)
+    return [
+        *(
+            f"remove the label {key}" if value is None else f"label it {key}={value}"
+            for key, value in _label_changes(node.labels, ours, labels).items()
+            if not key.startswith(names.PREFIX)
+        ),
+        *(f"taint it {taint}" for taint in wanted if taint not in present),
+        *(f"remove the taint {taint}" for taint in present if taint not in wanted),
+    ]
+
+
+def _recorded(annotations: Mapping[str, str], node_name: str) -> _Ours:
+    """A damaged record only means that nothing is known to be ours."""
+    try:
+        record = json.loads(annotations[RECORD])
+        if record["format"] == 1:
+            return _Ours(list(record["labels"]), list(record["taints"]))
+    except (KeyError, TypeError, ValueError):
+        return _Ours([], [])
+    raise Refusal(f"{node_name}: a newer release of this collection wrote its annotation {RECORD}. Use that.")
+
+
+def _label_changes(present: Mapping[str, str], ours: _Ours, wanted: Mapping[str, str]) -> dict[str, str | None]:
+    """None removes a label."""
+    dropped = [key for key in ours.labels if key not in wanted and key in present]
+    return {**dict.fromkeys(dropped), **{key: value for key, value in wanted.items() if present.get(key) != value}}
+
+
+def _wanted_taints(present: list[Taint], ours: _Ours, written: Sequence[str] | None) -> list[Taint]:
+    if written is None:
+        return present
+    listed, were_ours = list(map(Taint.parse, written)), set(map(Taint.parse, ours.taints))
+    slots = {taint.slot for taint in listed}
+    kept = [taint for taint in present if taint in listed or not (taint in were_ours or taint.slot in slots)]
+    return list(dict.fromkeys([*kept, *listed]))

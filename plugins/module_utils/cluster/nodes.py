@@ -1,0 +1,147 @@
+"""Nodes and pods, reduced from the API's JSON to what decisions need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Dict, List, Mapping, Optional
+
+from .. import names
+from .kubectl import Kubectl, KubectlError, delete_options
+from .taints import Taint
+
+# kubeadm before 1.34 writes this when it joins, and cannot upgrade a Node that the kubelet has created anew without it.
+CRI_SOCKET = "kubeadm.alpha.kubernetes.io/cri-socket"
+_ANNOTATIONS_KEPT = (names.PREFIX, CRI_SOCKET, "flannel.alpha.coreos.com/")
+
+
+def condition(raw: Mapping[str, Any], kind: str) -> Mapping[str, Any]:
+    conditions: list[Mapping[str, Any]] = raw.get("status", {}).get("conditions") or []
+    for found in conditions:
+        if found["type"] == kind:
+            return found
+    return {}
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    os: str = "linux"
+    kubelet: str = ""
+    ready: bool = True
+    ready_message: str = ""
+    heartbeat: str = ""
+    cordoned: bool = False
+    address: str = ""
+    pod_cidr: str = ""
+    runtime: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    labels: Dict[str, str] = field(default_factory=dict)
+    annotations: Dict[str, str] = field(default_factory=dict)
+    taints: List[str] = field(default_factory=list)
+
+    @classmethod
+    def from_api(cls, raw: Mapping[str, Any]) -> Node:
+        metadata, spec, status = raw["metadata"], raw.get("spec", {}), raw.get("status", {})
+        info, ready = status.get("nodeInfo", {}), condition(raw, "Ready")
+        labels = metadata.get("labels") or {}
+        annotations = metadata.get("annotations") or {}
+        addresses = [item["address"] for item in status.get("addresses") or [] if item["type"] == "InternalIP"]
+        return cls(
+            name=metadata["name"],
+            os=info.get("operatingSystem") or labels.get(names.OS_LABEL, ""),
+            kubelet=info.get("kubeletVersion", ""),
+            ready=ready.get("status") == "True",
+            ready_message=ready.get("message") or "",
+            heartbeat=ready.get("lastHeartbeatTime") or "",
+            cordoned=bool(spec.get("unschedulable")),
+            address=addresses[0] if addresses else "",
+            pod_cidr=spec.get("podCIDR", ""),
+            runtime=info.get("containerRuntimeVersion", ""),
+            uid=metadata.get("uid", ""),
+            resource_version=metadata.get("resourceVersion", ""),
+            labels=labels,
+            annotations={key: value for key, value in annotations.items() if key.startswith(_ANNOTATIONS_KEPT)},
+            taints=[str(Taint.from_api(taint)) for taint in spec.get("taints") or []],
+        )
+
+    @property
+    def is_control_plane(self) -> bool:
+        return names.CONTROL_PLANE_LABEL in self.labels
+
+
+@dataclass(frozen=True)
+class Pod:
+    namespace: str
+    name: str
+    node: str = ""
+    ready: bool = True
+    phase: str = "Running"
+    deleting: bool = False
+    owner_kind: str = ""
+    owner_name: str = ""
+    image: str = ""
+    uid: str = ""
+    restarts: int = 0
+    # Why a container is not running, in the kubelet's words.
+    trouble: Optional[str] = None
+    labels: Dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def from_api(cls, raw: Mapping[str, Any]) -> Pod:
+        metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status", {})
+        owners = [owner for owner in metadata.get("ownerReferences") or [] if owner.get("controller")]
+        containers = (status.get("initContainerStatuses") or []) + (status.get("containerStatuses") or [])
+        return cls(
+            namespace=metadata["namespace"],
+            name=metadata["name"],
+            node=spec.get("nodeName", ""),
+            ready=condition(raw, "Ready").get("status") == "True",
+            phase=status.get("phase", ""),
+            deleting="deletionTimestamp" in metadata,
+            owner_kind=owners[0]["kind"] if owners else "",
+            owner_name=owners[0]["name"] if owners else "",
+            image=spec["containers"][0].get("image", ""),
+            uid=metadata.get("uid", ""),
+            restarts=sum(container.get("restartCount", 0) for container in containers),
+            trouble=next(filter(None, map(_trouble, containers)), None),
+            labels=metadata.get("labels") or {},
+        )
+
+    @property
+    def is_workload(self) -> bool:
+        return is_moved_by_a_drain(self.namespace, self.name, self.labels, self.owner_kind, self.phase)
+
+
+def is_moved_by_a_drain(namespace: str, name: str, labels: Mapping[str, str], owner_kind: str, phase: str) -> bool:
+    """DaemonSet pods, static pods, finished pods and the probe's stay. Any pod can carry the probe's label."""
+    is_ours = not owner_kind and namespace.startswith(names.PROBE_NAMESPACE_PREFIX)
+    is_probe = is_ours and labels.get(names.PROBE_LABEL) == name
+    return not is_probe and owner_kind not in ("DaemonSet", "Node") and phase not in ("Succeeded", "Failed")
+
+
+def _trouble(container: Mapping[str, Any]) -> str | None:
+    state = container.get("state", {})
+    ended = state.get("terminated") or container.get("lastState", {}).get("terminated") or {}
+    if ended.get("exitCode") and not container.get("ready"):
+        return f"it exited with code {ended['exitCode']}. {ended.get('message', '')}".strip()
+    waiting = state.get("waiting")
+    return f"{waiting.get('reason', 'Waiting')} {waiting.get('message', '')}".strip() if waiting else None
+
+
+def read_nodes(kubectl: Kubectl) -> list[Node]:
+    return [Node.from_api(raw) for raw in kubectl.lean_items("/api/v1/nodes")]
+
+
+def read_pods(kubectl: Kubectl, namespace: str | None = None, **query: str) -> list[Pod]:
+    path = f"/api/v1/namespaces/{namespace}/pods" if namespace else "/api/v1/pods"
+    return [Pod.from_api(raw) for raw in kubectl.lean_items(path, **query)]
+
+
+def delete_pod(kubectl: Kubectl, pod: Pod, grace_period: int | None = None) -> None:
+    """A pod that has gone meanwhile is no failure, and its successor stays."""
+    try:
+        kubectl.delete(f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}", delete_options(pod.uid, grace_period))
+    except KubectlError as error:
+        if error.reason != "Conflict":
+            raise

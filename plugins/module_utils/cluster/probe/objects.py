@@ -1,0 +1,79 @@
+"""What a probe creates. Its pods meet the Pod Security level `restricted`."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any, Mapping
+
+from ... import names
+from .state import Site
+
+PORT, SERVICE_PORT = 9376, 80
+SERVER = "server"
+_ACCOUNT = "probe"
+_NOBODY = 65534
+_DIAL_SECONDS = 3
+
+
+def pod_name(node: str, purpose: str) -> str:
+    """A node's name may be too long for a label or a Service, and hold dots."""
+    readable = node.replace(".", "-")[:40].rstrip("-")
+    return f"{purpose}-{readable}-{hashlib.sha256(node.encode()).hexdigest()[:6]}"
+
+
+def account(namespace: str) -> dict[str, Any]:
+    """The account `default` appears only once the controller manager has seen the namespace."""
+    return {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": _ACCOUNT, "namespace": namespace}}
+
+
+def server_pod(namespace: str, site: Site, lifetime: int) -> dict[str, Any]:
+    """Unlike netexec, serve-hostname runs no command for whoever connects."""
+    return _pod(namespace, site, SERVER, {SERVER: ["serve-hostname", f"--port={PORT}"]}, lifetime)
+
+
+def client_pod(namespace: str, site: Site, purpose: str, targets: Mapping[str, str], lifetime: int) -> dict[str, Any]:
+    """The kubelet repeats a dial that fails, and puts its words in the pod's status. So no exec is needed."""
+    dials = {name: ["connect", target, f"--timeout={_DIAL_SECONDS}s"] for name, target in targets.items()}
+    return _pod(namespace, site, purpose, dials, lifetime)
+
+
+def service(node: str) -> dict[str, Any]:
+    name = pod_name(node, SERVER)
+    spec = {"selector": {names.PROBE_LABEL: name}, "ports": [{"port": SERVICE_PORT, "targetPort": PORT}]}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
+
+
+def _pod(namespace: str, site: Site, purpose: str, runs: Mapping[str, list[str]], lifetime: int) -> dict[str, Any]:
+    name = pod_name(site.node, purpose)
+    container: dict[str, Any] = {
+        "image": site.image,
+        "imagePullPolicy": "IfNotPresent",
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+    security: dict[str, Any] = {"runAsNonRoot": True}
+    if site.system == "windows":
+        security["windowsOptions"] = {"runAsUserName": "ContainerUser"}
+    else:
+        security.update(runAsUser=_NOBODY, runAsGroup=_NOBODY, seccompProfile={"type": "RuntimeDefault"})
+        container["securityContext"] = {
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["ALL"]},
+            "readOnlyRootFilesystem": True,
+        }
+    spec = {
+        # With no scheduler involved, a cordon does not keep the pod away.
+        "nodeName": site.node,
+        "tolerations": [{"operator": "Exists"}],
+        "os": {"name": site.system},
+        "restartPolicy": "OnFailure",
+        # A killed run's pods end by themselves.
+        "activeDeadlineSeconds": lifetime,
+        "terminationGracePeriodSeconds": 1,
+        "serviceAccountName": _ACCOUNT,
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "securityContext": security,
+        "containers": [{**container, "name": key, "args": arguments} for key, arguments in runs.items()],
+    }
+    metadata = {"name": name, "namespace": namespace, "labels": {names.PROBE_LABEL: name}}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

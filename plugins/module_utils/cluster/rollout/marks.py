@@ -1,0 +1,94 @@
+"""What a rollout records on a Node: that the cordon is ours, and that the node failed."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any, Mapping
+
+from ... import names
+from ..kubectl import Kubectl
+from ..nodes import Node
+from .ledger import read_record, write_record
+from .waves import CONTROL_PLANE
+
+CORDON = names.PREFIX + "cordon"
+FAILED = names.PREFIX + "failed"
+_ZONE_LABEL = "topology.kubernetes.io/zone"
+_LONGEST_REASON = 1000
+
+
+@dataclass(frozen=True)
+class MarkedNode:
+    node: Node
+    # The record of our cordon; None when the node is schedulable or someone else cordoned it.
+    cordon: Mapping[str, Any] | None = None
+    failure: Mapping[str, Any] | None = None
+
+    @classmethod
+    def from_api(cls, raw: Mapping[str, Any]) -> MarkedNode:
+        node = Node.from_api(raw)
+        records = {
+            key: read_record(node.annotations[key], f"{node.name}: the annotation {key}")
+            for key in (CORDON, FAILED)
+            if key in node.annotations
+        }
+        is_ours = CORDON in records and node.cordoned and not _cordoned_anew(raw)
+        return cls(node, records[CORDON] if is_ours else None, records.get(FAILED))
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def pool(self) -> str:
+        return CONTROL_PLANE if self.node.is_control_plane else "windows" if self.node.os == "windows" else "linux"
+
+    @property
+    def zone(self) -> str:
+        return self.node.labels.get(_ZONE_LABEL, "")
+
+    @property
+    def cordoned_by_operator(self) -> bool:
+        return self.node.cordoned and self.cordon is None
+
+
+def _cordoned_anew(raw: Mapping[str, Any]) -> bool:
+    """Our annotation outlasts an operator's uncordon and later cordon, but the field's manager does not."""
+    managers = [
+        entry.get("manager")
+        for entry in raw["metadata"].get("managedFields") or []
+        if "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})
+    ]
+    return bool(managers) and names.FIELD_MANAGER not in managers
+
+
+def read_marked_nodes(kubectl: Kubectl) -> dict[str, MarkedNode]:
+    return {raw["metadata"]["name"]: MarkedNode.from_api(raw) for raw in kubectl.items("/api/v1/nodes")}
+
+
+def cordon(
+    kubectl: Kubectl, marked: MarkedNode, job: str, evicted: Mapping[str, int], baseline: Mapping[str, str] | None
+) -> None:
+    """One write holds the cordon and its record, so that no crash leaves one without the other."""
+    if not marked.node.cordoned:
+        record = write_record({"job": job, "evicted": evicted, "baseline": baseline})
+        _patch(kubectl, marked, {CORDON: record}, {"unschedulable": True})
+
+
+def restore(kubectl: Kubectl, marked: MarkedNode) -> None:
+    """Takes off our cordon and our marks. An operator's cordon stays."""
+    if CORDON in marked.node.annotations or marked.failure:
+        _patch(kubectl, marked, {CORDON: None, FAILED: None}, {"unschedulable": None} if marked.cordon else {})
+
+
+def mark_failed(kubectl: Kubectl, marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool) -> None:
+    record = write_record({"job": job, "rollout_id": rollout_id, "reason": reason[:_LONGEST_REASON], "probe": probe})
+    _patch(kubectl, marked, {FAILED: record}, {})
+
+
+def _patch(kubectl: Kubectl, marked: MarkedNode, annotations: Mapping[str, Any], spec: Mapping[str, Any]) -> None:
+    # With the resourceVersion, the write fails if someone cordoned the node since it was read.
+    metadata = {"resourceVersion": marked.node.resource_version, "annotations": annotations}
+    options = ["--type=merge", "--request-timeout=30s", f"--field-manager={names.FIELD_MANAGER}"]
+    kubectl.run("patch", "node", marked.name, *options, "--patch", json.dumps({"metadata": metadata, "spec": spec}))

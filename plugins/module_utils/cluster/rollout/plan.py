@@ -1,0 +1,157 @@
+"""Decides a whole rollout before anything changes: its waves, or every reason to refuse it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Iterator, List, Optional, Sequence
+
+from ...release.versions import Version
+from ...wording import listed
+from .blockers import Forecast, downtimes, forecast
+from .canaries import with_canaries
+from .ledger import API_SERVERS
+from .losses import refused_losses
+from .settings import RolloutSettings
+from .standing import Standing
+from .state import Target
+from .upgrade_rules import control_plane_troubles, judge_versions
+from .view import View
+from .waves import CONTROL_PLANE, Room, Wave
+
+UPGRADE = "upgrade"
+
+
+@dataclass(frozen=True)
+class Host:
+    """A selected host, as its role's `inspect` found it."""
+
+    name: str
+    node_name: str
+    joined: bool = True
+    version: Optional[Version] = None
+    target_version: Optional[Version] = None
+    needs_roll: bool = False
+    needs_control_plane_upgrade: bool = False
+    upgrade_interrupted: bool = False
+    changes: List[str] = field(default_factory=list)
+    route: List[str] = field(default_factory=list)
+    settings: RolloutSettings = field(default_factory=RolloutSettings)
+    novelties: List[str] = field(default_factory=list)
+    address: str = ""
+    # False for a host that a removal takes for dead.
+    contacted: bool = True
+
+
+@dataclass
+class Plan:
+    # The hosts on which kubeadm upgrades the control plane's components.
+    api_servers: list[Host] = field(default_factory=list)
+    targets: list[Target] = field(default_factory=list)
+    waves: list[Wave] = field(default_factory=list)
+    rooms: dict[str, Room] = field(default_factory=dict)
+    forecast: Forecast = field(default_factory=Forecast)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def make_plan(job: str, hosts: Sequence[Host], view: View) -> Plan:
+    plan, standing = Plan(), view.standing
+    members = [host for host in hosts if host.joined and host.node_name in standing.nodes]
+    strangers = [host.name for host in hosts if not (host.joined and host.node_name in standing.nodes)]
+    if strangers and not members:
+        plan.problems.append(
+            f"{listed(strangers)}: not in the cluster, and no other host is selected, so there is no node to {job}. "
+            "cluster.yml or join-windows.yml joins them."
+        )
+    elif strangers:
+        plan.warnings.append(f"Not in the cluster, and left alone: {listed(strangers)}. cluster.yml joins them.")
+    plan.problems += _shared_node_names(members)
+    deferred = _plan_control_plane(plan, members, view) if job == UPGRADE else set()
+    plan.targets = [
+        _target(job, host, standing)
+        for host in members
+        if host.node_name not in deferred and (host.needs_roll or standing.is_unfinished(host.node_name))
+    ]
+    if plan.targets or plan.api_servers:
+        _judge_control_plane(plan, members, view)
+        plan.problems += standing.failures_outside(plan.targets)
+        _plan_waves(plan, view)
+    if standing.held:
+        holders = listed(sorted({claim.holder for claim in standing.held.values()}))
+        plan.notes.append(f"{listed(sorted(standing.held))}: held by {holders}. This run waits where it has to.")
+    return plan
+
+
+def _target(job: str, host: Host, standing: Standing) -> Target:
+    marked = standing.nodes[host.node_name]
+    version = host.target_version if job == UPGRADE else None
+    was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
+    return Target(
+        host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings, host.novelties
+    )
+
+
+def _shared_node_names(hosts: Sequence[Host]) -> Iterator[str]:
+    for name, count in Counter(host.node_name for host in hosts).items():
+        if count > 1:
+            sharing = listed(host.name for host in hosts if host.node_name == name)
+            yield f"{sharing}: each of them is the node {name}. List every node once in the inventory."
+
+
+def _plan_control_plane(plan: Plan, hosts: Sequence[Host], view: View) -> set[str]:
+    wanted = {host.node_name: host.target_version for host in hosts if host.target_version}
+    control_plane = {name for name, marked in view.standing.nodes.items() if marked.pool == CONTROL_PLANE}
+    verdict = judge_versions(view.fleet, wanted, control_plane)
+    plan.problems += verdict.problems
+    plan.warnings += verdict.warnings
+    plan.api_servers = [host for host in hosts if host.needs_control_plane_upgrade or host.upgrade_interrupted]
+    if verdict.deferred:
+        plan.notes.append(
+            f"{listed(verdict.deferred)}: the kubelet stays as it is until every API server is upgraded. "
+            "Run again with the other control-plane hosts."
+        )
+    return set(verdict.deferred)
+
+
+def _judge_control_plane(plan: Plan, hosts: Sequence[Host], view: View) -> None:
+    standing = view.standing
+    if API_SERVERS in standing.held:
+        return
+    troubles = control_plane_troubles([marked.node for marked in standing.nodes.values()], view.system_pods)
+    ours = {host.node_name for host in hosts if host.upgrade_interrupted}
+    ours |= {name for name in troubles if standing.is_unfinished(name)}
+    size = sum(marked.pool == CONTROL_PLANE for marked in standing.nodes.values())
+    selected = any(standing.nodes[host.node_name].pool == CONTROL_PLANE for host in hosts if host.needs_roll)
+    # Workers can be rolled beside a dead control-plane host, as long as most are well.
+    is_tolerable = not (selected or plan.api_servers) and 2 * len(troubles) < size
+    for name, found in troubles.items():
+        if name not in ours:
+            message = f"{name}: the control plane is unhealthy there: {'; '.join(found)}."
+            if is_tolerable:
+                plan.warnings.append(message)
+            else:
+                plan.problems.append(f"{message} No run of this collection left it so. Mend it first.")
+
+
+def _plan_waves(plan: Plan, view: View) -> None:
+    standing = view.standing
+    down = standing.lasting_outages(plan.targets)
+    plan.rooms = standing.rooms(plan.targets, down)
+    needing_a_slot = {target.pool for target in plan.targets if not standing.why_down(target.node)}
+    plan.problems += [
+        standing.no_room(pool, room, down)
+        for pool, room in plan.rooms.items()
+        if room.free < 1 and pool in needing_a_slot
+    ]
+    in_service = [marked for name, marked in standing.nodes.items() if not standing.why_down(name)]
+    sizes = Counter(marked.pool for marked in in_service)
+    alone = {marked.name for marked in in_service if sizes[marked.pool] == 1 and marked.pool != CONTROL_PLANE}
+    drained = {target.node: target.settings for target in plan.targets}
+    plan.forecast = forecast(drained, view, alone)
+    plan.forecast.blockers += refused_losses(view.pods, drained)
+    plan.forecast.losses += downtimes(drained, view)
+    plan.problems += plan.forecast.blockers
+    waves = standing.waves(plan.targets, plan.rooms, view.pods, view.budgets, waiting=plan.forecast.waiting)
+    plan.waves = with_canaries(waves, plan.targets)

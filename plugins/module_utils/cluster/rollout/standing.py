@@ -1,0 +1,106 @@
+"""Where every node stands: who is out of service and why, and so how much room each pool has."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Collection, Mapping, Sequence
+
+from ...wording import listed
+from .budgets import Budgets
+from .ledger import CLAIMED, Claim
+from .marks import FAILED, MarkedNode
+from .settings import RolloutSettings
+from .state import Target
+from .waves import CONTROL_PLANE, Candidate, Room, Wave, plan_waves
+from .workloads import Workload
+
+
+@dataclass(frozen=True)
+class Standing:
+    nodes: Mapping[str, MarkedNode]
+    claims: Mapping[str, Claim]
+    # Those of the claims that other live runs hold.
+    held: Mapping[str, Claim]
+
+    def is_unfinished(self, name: str) -> bool:
+        claim, marked = self.claims.get(name), self.nodes[name]
+        return bool(marked.cordon or marked.failure or (claim and claim.stage != CLAIMED))
+
+    def why_down(self, name: str) -> str | None:
+        marked = self.nodes[name]
+        if name in self.held:
+            return f"claimed by {self.held[name].holder}"
+        if self.is_unfinished(name):
+            return "left unfinished by an earlier run"
+        if not marked.node.ready:
+            return "NotReady"
+        # A cordoned control-plane node still does its job.
+        return "cordoned" if marked.node.cordoned and marked.pool != CONTROL_PLANE else None
+
+    def ready_of(self, nodes: Mapping[str, RolloutSettings]) -> dict[str, RolloutSettings]:
+        return {name: settings for name, settings in nodes.items() if self.nodes[name].node.ready}
+
+    def lasting_outages(self, targets: Sequence[Target]) -> list[str]:
+        """The nodes that will still be down when the targets that are down now have had their turn."""
+        rolled = {target.node for target in targets}
+        return [
+            name
+            for name, marked in self.nodes.items()
+            if (marked.cordoned_by_operator and marked.pool != CONTROL_PLANE)
+            or (name not in rolled and name not in self.held and self.why_down(name))
+        ]
+
+    def rooms(self, targets: Sequence[Target], down: Collection[str]) -> dict[str, Room]:
+        sizes = Counter(marked.pool for marked in self.nodes.values())
+        taken = Counter(self.nodes[name].pool for name in down)
+        limits: dict[str, int] = {}
+        for target in targets:
+            limit = 1 if target.pool == CONTROL_PLANE else target.settings.most_unavailable(sizes[target.pool])
+            limits[target.pool] = min(limit, limits.get(target.pool, limit))
+        return {pool: Room(limit, limit - taken[pool]) for pool, limit in limits.items()}
+
+    def waves(
+        self,
+        targets: Sequence[Target],
+        rooms: Mapping[str, Room],
+        pods: Sequence[Workload],
+        budgets: Budgets,
+        proven: Collection[str] = (),
+        waiting: Collection[str] = (),
+    ) -> list[Wave]:
+        guarded = budgets.guarded(pods, {target.node: target.settings for target in targets})
+        candidates = [
+            Candidate(
+                name=target.node,
+                pool=target.pool,
+                zone=self.nodes[target.node].zone,
+                down=self.why_down(target.node) is not None,
+                unfinished=self.is_unfinished(target.node),
+                failed=self.nodes[target.node].failure is not None,
+                budgets=guarded.get(target.node, {}),
+                waits=target.node in waiting,
+            )
+            for target in targets
+        ]
+        return plan_waves(candidates, rooms, {str(budget): budget.allowed for budget in budgets.all}, proven)
+
+    def no_room(self, pool: str, room: Room, down: Collection[str]) -> str:
+        named = listed(f"{name} ({self.why_down(name)})" for name in sorted(down) if self.nodes[name].pool == pool)
+        if pool == CONTROL_PLANE:
+            return f"Control-plane nodes go one at a time, and one is out already: {named}. Bring it back first."
+        return (
+            f"kube_max_unavailable lets {room.limit} of the {pool} nodes be unavailable, and no slot is left beside "
+            f"{named}. Bring them back (a run that includes an unfinished node finishes it), remove them "
+            "(remove-node.yml), or raise kube_max_unavailable."
+        )
+
+    def failures_outside(self, targets: Sequence[Target]) -> list[str]:
+        rolled = {target.node for target in targets}
+        return [
+            f"{name} failed an earlier {marked.failure.get('job')} and has not passed the health gate since, so no "
+            f"other node is taken out. Mend it and include it in the run, or remove it (remove-node.yml). "
+            f"Its annotation {FAILED} says: {marked.failure.get('reason')}"
+            for name, marked in self.nodes.items()
+            if marked.failure and name not in rolled and name not in self.held
+        ]

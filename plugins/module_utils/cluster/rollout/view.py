@@ -1,0 +1,44 @@
+"""The cluster as a plan sees it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Mapping, Sequence
+
+from ...release.skew import Fleet
+from ..kubectl import Kubectl
+from ..nodes import Pod
+from . import volumes
+from .budgets import Budgets
+from .jobs import Job, read_jobs
+from .standing import Standing
+from .workloads import Workload
+
+
+@dataclass(frozen=True)
+class View:
+    """The cluster, read once."""
+
+    standing: Standing
+    fleet: Fleet
+    system_pods: Sequence[Pod] = ()
+    pods: Sequence[Workload] = ()
+    budgets: Budgets = field(default_factory=lambda: Budgets([]))
+    jobs: Mapping[str, Job] = field(default_factory=dict)
+    local_volumes: Sequence[volumes.LocalVolume] = ()
+    # For the pods that are protected until a certain time.
+    now: float = 0
+
+
+def with_workloads(view: View, kubectl: Kubectl, pods: Sequence[Workload], now: float, for_good: bool = False) -> View:
+    """Reads what else decides the cost of a drain. A volume that no pod uses matters only to a node that leaves."""
+    nodes = [marked.node for marked in view.standing.nodes.values()]
+    raws = kubectl.items(volumes.PATH) if for_good or any(pod.claims for pod in pods) else ()
+    return replace(
+        view,
+        pods=pods,
+        budgets=Budgets.read(kubectl),
+        jobs=read_jobs(kubectl) if any(pod.is_of_a_job for pod in pods) else {},
+        local_volumes=list(volumes.local_volumes(raws, nodes, pods)),
+        now=now,
+    )

@@ -1,0 +1,53 @@
+"""Makes the Cluster snapshot from a survey, whose YAML documents the hosts cannot read."""
+
+from __future__ import annotations
+
+import base64
+
+import yaml
+
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.cluster.survey import Survey
+from ...module_utils.errors import Refusal
+from ...module_utils.release.versions import Version
+from ..certificates import read_certificates
+from .endpoint import sole_holder
+
+
+def cluster_from(survey: Survey, clock_offset: float, read_at: float = 0.0) -> Cluster:
+    try:
+        documents = {name: yaml.safe_load(text) for name, text in survey.documents.items()}
+    except yaml.YAMLError as error:
+        raise Refusal(
+            f"One of the ConfigMaps kubeadm-config, kubelet-config and cluster-info is not valid YAML: {error}\n"
+            "Correct it with kubectl edit."
+        ) from None
+    configuration = documents["configuration"]
+    published = documents["cluster_info"]["clusters"][0]["cluster"]
+    ca_certificate = base64.b64decode(published["certificate-authority-data"]).decode()
+    networking = configuration.get("networking", {})
+    version = Version.parse_or_none(configuration.get("kubernetesVersion")) or survey.versions.oldest_apiserver
+    return Cluster(
+        version=version.upstream,
+        versions=survey.versions,
+        api_server=published["server"],
+        ca_certificate=ca_certificate,
+        ca_hashes=[certificate.public_key_hash for certificate in read_certificates(ca_certificate)],
+        service_cidr=networking.get("serviceSubnet", ""),
+        pod_cidr=networking.get("podSubnet", ""),
+        dns_address=survey.dns_address,
+        image_repository=configuration.get("imageRepository", ""),
+        external_etcd="external" in configuration.get("etcd", {}),
+        configuration=configuration,
+        kubelet_configuration=documents["kubelet_configuration"],
+        network=survey.network,
+        daemonsets=survey.daemonsets,
+        nodes={node.name: node for node in survey.nodes},
+        node_problems=survey.node_problems,
+        troubled_nodes_with_workloads=survey.troubled_nodes_with_workloads,
+        removed_nodes=survey.removed_nodes,
+        has_shared_proxy_token=survey.has_shared_proxy_token,
+        endpoint_node=sole_holder(published["server"], survey.nodes),
+        clock_offset=clock_offset,
+        read_at=read_at,
+    )

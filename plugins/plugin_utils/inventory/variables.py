@@ -1,0 +1,42 @@
+"""Reads a host's variables into the settings dataclasses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from ...module_utils.cluster.probe.settings import ProbeSettings
+from ...module_utils.cluster.rollout.removal import RemovalSettings
+from ...module_utils.cluster.rollout.settings import RolloutSettings
+from ...module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
+from ...module_utils.node.settings import NodeSettings
+from ...module_utils.release.downloads import Mirrors
+from ...module_utils.runtime.proxies import Proxies
+from ...module_utils.settings import read_settings, variable_names
+from ..updates.settings import UpdateSettings
+from ..windows.settings import WindowsSettings
+
+Settings = TypeVar("Settings")
+
+# The areas that the `settings` lookup knows.
+AREAS: dict[str, type] = {
+    "control_plane": ControlPlaneSettings,
+    "linux": LinuxSettings,
+    "mirrors": Mirrors,
+    "node": NodeSettings,
+    "probe": ProbeSettings,
+    "proxies": Proxies,
+    "updates": UpdateSettings,
+    "windows": WindowsSettings,
+    "removal": RemovalSettings,
+    "rolling": RolloutSettings,
+}
+
+
+def host_settings(
+    kind: type[Settings], variables: Mapping[str, Any], templar: Any, overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """`overrides` are a task's own arguments, which win over the host's variables."""
+    written = {name: templar.template(variables[name]) for name in variable_names(kind) if name in variables}
+    written.update({name: value for name, value in (overrides or {}).items() if value is not None})
+    return read_settings(kind, written)

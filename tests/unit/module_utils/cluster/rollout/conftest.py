@@ -1,0 +1,90 @@
+"""Runs of a rollout against an API server in memory, on a clock that waits for nothing."""
+
+from __future__ import annotations
+
+import json
+import time
+
+import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Setup
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.planning import plan_rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session, advance
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import (
+    NO_NODE,
+    Caller,
+    Rollout,
+    Target,
+    Wait,
+)
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import STEPS
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.waves import POOLS
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
+
+from tests.memory_api import Api
+
+
+class Run:
+    """A run of the playbook, as far as the cluster sees it."""
+
+    def __init__(self, api, name, nodes, probe=NO_NODE, **settings):
+        self.warnings, self.waves, self.pools = [], [], list(POOLS)
+        self.api, self.name, self.alive = api, name, {}
+        given = RolloutSettings(**settings)
+        targets = [Target(node, node, "windows", Version(1, 34, 3), True, True, given) for node in nodes]
+        self.rollout = Rollout(
+            "upgrade", targets, settings=given, probe_scope=probe, probe_setup=Setup(name[-1], given)
+        )
+
+    def plan(self, job, host=None, **variables):
+        """Plans the job as the playbook does, and gives its page and its refusals, each as one text."""
+        given = dump(read_settings(RolloutSettings, variables))
+        wanted = {"needs_roll": True, "settings": given, **(host or {})}
+        hosts = [load(Host, {"name": t.host, "node_name": t.node, **wanted}) for t in self.rollout.pending]
+        self.rollout = Rollout(job, settings=load(RolloutSettings, given))
+        made = plan_rollout(Session(Kubectl(["kubectl"], self.api, 0), self.rollout, Caller(self.name)), hosts)
+        self.waves = made["waves"]
+        return "\n".join(made["lines"]), "\n".join(made["problems"])
+
+    def step(self, name, patience=1000, **reports):
+        """Gives what the step still waits for after `patience` seconds, or None."""
+        deadline, self.rollout.wait = self.api.clock + patience, Wait()
+        while True:
+            self.rollout = load(Rollout, json.loads(json.dumps(dump(self.rollout))))
+            caller = Caller(self.name, self.name, self.alive, self.pools, **reports)
+            session = Session(Kubectl(["kubectl"], self.api, 0), self.rollout, caller)
+            waiting = advance(session, STEPS[name], 300)
+            self.warnings += session.warnings
+            if waiting is None or self.api.clock >= deadline:
+                return waiting
+
+    def steps(self, *names):
+        for name in names:
+            assert self.step(name) is None
+
+    def roll_a_wave(self):
+        self.steps("claim", "drain")
+        self.api.upgrade(*self.wave)
+        self.steps("gate", "uncordon", "release")
+
+    @property
+    def wave(self):
+        return {turn.target.node: turn.status for turn in self.rollout.turns}
+
+
+@pytest.fixture
+def api(monkeypatch):
+    server = Api()
+    server.add_nodes("win-1", "win-2", "win-3")
+    monkeypatch.setattr(time, "monotonic", lambda: server.clock)
+    monkeypatch.setattr(time, "sleep", server.sleep)
+    return server
+
+
+@pytest.fixture
+def start(api):
+    return lambda name="here:1", nodes=("win-1", "win-2", "win-3"), **settings: Run(api, name, nodes, **settings)
