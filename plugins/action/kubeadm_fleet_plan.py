@@ -4,8 +4,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from ..module_utils.linux.facts import Host
-from ..module_utils.linux.fleet_plan import Situation, plan
 from ..module_utils.records import dump, load
+from ..plugin_utils.fleet.plan import Situation, plan
 from ..plugin_utils.linux.action import LinuxAction
 
 

@@ -11,8 +11,6 @@ from functools import partial
 from typing import Any, ClassVar
 
 from ..module_utils.errors import Refusal, refuse_if_any
-from ..module_utils.linux import refusals
-from ..module_utils.linux.assessment import assess
 from ..module_utils.linux.facts import JOIN, Facts, Host
 from ..module_utils.linux.foreign_config import ForeignConfig
 from ..module_utils.linux.manifest_preview import Preview
@@ -21,8 +19,10 @@ from ..module_utils.release.versions import Version
 from ..plugin_utils.bundle.folder import path_in_bundle
 from ..plugin_utils.control_plane.hand_edits.check import Verdict, judge_edits
 from ..plugin_utils.fleet.identity import identity_of
+from ..plugin_utils.linux import preflight as refusals
 from ..plugin_utils.linux.action import credentials_of, site_argument
 from ..plugin_utils.linux.bundle import DownloadingAction
+from ..plugin_utils.linux.situation import assess
 from ..plugin_utils.own_settings.linux import containerd_problems
 
 

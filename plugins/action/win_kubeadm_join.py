@@ -9,7 +9,7 @@ from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, W
 from ..plugin_utils.windows.plans.join import remove_tokens
 from ..plugin_utils.windows.remote import ContactLost
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Plan
+from ..plugin_utils.windows.steps import Batch
 
 
 class ActionModule(WindowsAction):
@@ -28,12 +28,12 @@ class ActionModule(WindowsAction):
             self.converge(self._plan)
         except ContactLost:
             # The CNI pod can create the virtual switch before kubeadm has returned.
-            self.reconnect(Plan(remove_tokens()))
+            self.reconnect(Batch(remove_tokens()))
             self.converge(partial(self._plan, after_drop=True))
         return {"node_name": before.node_name, "confirmed": diagnosis.is_proven(before.facts, self.situation().facts)}
 
-    def _plan(self, situation: Situation, *, after_drop: bool = False) -> Plan:
+    def _plan(self, situation: Situation, *, after_drop: bool = False) -> Batch:
         wanted = jobs.wanted_for_join(situation)
         is_prepared = self.check_mode and (self.arguments["snapshot"] or {}).get("preparation_assumed")
-        preparation = Plan() if is_prepared else jobs.preparation(situation, wanted)
+        preparation = Batch() if is_prepared else jobs.preparation(situation, wanted)
         return preparation + jobs.joining(situation, wanted, self.arguments["token"], after_drop=after_drop)

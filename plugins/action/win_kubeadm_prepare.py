@@ -8,7 +8,7 @@ from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, W
 from ..plugin_utils.windows.gmsa import checks as gmsa
 from ..plugin_utils.windows.plans.prepare import may_need_restart
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Plan
+from ..plugin_utils.windows.steps import Batch
 from ..plugin_utils.windows.wanted import wanted_node
 
 
@@ -29,6 +29,6 @@ class ActionModule(WindowsAction):
             "snapshot": self.snapshot(preparation_assumed=self.check_mode),
         }
 
-    def _plan(self, situation: Situation) -> Plan:
+    def _plan(self, situation: Situation) -> Batch:
         # Preparing starts no kubelet, so the version skew policy has no say yet.
         return jobs.preparation(situation, jobs.wanted_for_join(situation, upgrade_follows=True))

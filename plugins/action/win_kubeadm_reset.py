@@ -8,7 +8,7 @@ from ..plugin_utils.windows.action import SHARED_ARGUMENTS, WindowsAction
 from ..plugin_utils.windows.plans.reset import reset
 from ..plugin_utils.windows.remote import ContactLost
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Plan
+from ..plugin_utils.windows.steps import Batch
 
 
 class ActionModule(WindowsAction):
@@ -24,5 +24,5 @@ class ActionModule(WindowsAction):
             self.converge(self._plan)
         return {}
 
-    def _plan(self, situation: Situation) -> Plan:
+    def _plan(self, situation: Situation) -> Batch:
         return reset(situation.facts)

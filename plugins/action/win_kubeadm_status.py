@@ -12,7 +12,7 @@ from ..plugin_utils.windows import remote
 from ..plugin_utils.windows.query import query
 from ..plugin_utils.windows.settings import WindowsSettings
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Plan
+from ..plugin_utils.windows.steps import Batch
 
 # Long enough for another report to finish. A rollout's step is not waited for.
 _LOCK_SECONDS = 15
@@ -31,5 +31,5 @@ class ActionModule(HostStatusAction):
             reply.update(self.ask("win_kubeadm_remote", arguments, seconds))
             return reply
 
-        facts = remote.call(execute, self.run_command, Plan(), asked, _LOCK_SECONDS).facts
+        facts = remote.call(execute, self.run_command, Batch(), asked, _LOCK_SECONDS).facts
         return windows_reading(Situation(facts, settings, cluster, time.time()), reply["status"])

@@ -9,7 +9,7 @@ from ..plugin_utils.windows import jobs, layout, preflight
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
 from ..plugin_utils.windows.plans import configure, fetch, join, prepare, switch
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Plan
+from ..plugin_utils.windows.steps import Batch
 from ..plugin_utils.windows.wanted import WantedNode, wanted_node
 
 
@@ -46,14 +46,14 @@ class ActionModule(WindowsAction):
             planned if planned[-1:] == [wanted.release.versions["kubeadm"]] else switch.kubeadm_route(situation, wanted)
         )
 
-    def _stage(self, situation: Situation) -> Plan:
+    def _stage(self, situation: Situation) -> Batch:
         wanted = jobs.wanted_for_upgrade(self.with_originals(situation))
         hops = self._hops(situation, wanted)
         if self.check_mode:
             self.probe(fetch.probe(situation, fetch.missing_items(situation, switch.needed_versions(wanted, hops))))
         return switch.stage(situation, wanted, hops)
 
-    def _switch(self, situation: Situation) -> Plan:
+    def _switch(self, situation: Situation) -> Batch:
         wanted = jobs.wanted_for_upgrade(self.with_originals(situation))
         refuse_if_any(preflight.skew_problems(situation, wanted))
         if not configure.differences(situation, wanted):
@@ -63,7 +63,7 @@ class ActionModule(WindowsAction):
         preparation = prepare.prepare(situation, wanted, switch.needed_versions(wanted, hops))
         return preparation + switch.switch(situation, wanted, hops, rollout)
 
-    def _roll_back(self, situation: Situation) -> Plan:
+    def _roll_back(self, situation: Situation) -> Batch:
         saved = situation.facts.saved
         rollout = self.arguments["rollout"] or (saved.rollout if saved else "")
         return switch.roll_back(situation, wanted_node(situation, situation.target), rollout)

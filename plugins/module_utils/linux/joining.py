@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..cluster.nodes import delete_pod, read_pods
 from ..errors import Refusal
+from ..waiting import wait_until
 from . import files, kubelet, paths
 from .cleaning import forget_pod_network, has_been_a_node, start_over, supplied_files
 from .facts import FINISH, JOIN, NOTHING, REGISTER, START
@@ -17,7 +18,6 @@ from .programs import release_folder
 from .shell import which
 from .state import JOINING, JOINING_CONTROL_PLANE, RESETTING, State
 from .survey import client_certificate
-from .waiting import wait_until
 
 _RENEWAL_PATIENCE = 120
 

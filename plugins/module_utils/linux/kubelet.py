@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ..errors import Refusal
 from ..release.versions import Version
+from ..waiting import wait_until
 from . import files, paths
 from .kubelet_flags import flags_by_place
 from .programs import version_of
 from .shell import Shell
-from .waiting import wait_until
 
 _START_PATIENCE = 90
 

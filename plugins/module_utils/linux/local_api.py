@@ -12,10 +12,10 @@ from ..cluster.nodes import CRI_SOCKET, Pod, read_pods
 from ..errors import Refusal
 from ..names import CONTROL_PLANE_COMPONENTS
 from ..release.versions import Version
+from ..waiting import wait_until
 from . import kubelet, paths
 from .manifests import manifest
 from .shell import Shell, which
-from .waiting import wait_until
 
 _PATIENCE = 300
 _STEADY_SECONDS = 5

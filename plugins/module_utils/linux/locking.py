@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from typing import Iterator
 
 from ..errors import Refusal
+from ..waiting import wait_until
 from . import paths
 from .shell import Shell
 from .state import State
-from .waiting import wait_until
 
 UPGRADE_UNIT = "mixedfleet-kubeadm-upgrade.service"
 _LOCK_PATIENCE = 1800

@@ -71,3 +71,7 @@ class Action(ActionBase):
 
     def warn(self, message: str) -> None:
         Display().warning(message)
+
+    def say(self, *lines: str) -> None:
+        """Lines of the run's log. They appear under any stdout callback."""
+        Display().display("\n".join(lines))

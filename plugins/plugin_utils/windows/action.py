@@ -22,7 +22,7 @@ from .query import query
 from .remote import Answer, ContactLost
 from .settings import WindowsSettings
 from .situation import Situation
-from .steps import Plan
+from .steps import Batch
 
 SHARED_ARGUMENTS: dict[str, dict[str, Any]] = {"cluster": {"type": "dict"}, "kube_version": {"type": "raw"}}
 SNAPSHOT_ARGUMENT: dict[str, dict[str, Any]] = {"snapshot": {"type": "dict"}}
@@ -90,7 +90,7 @@ class WindowsAction(Action):
             reply.update(self.execute("win_kubeadm_remote", arguments))
             return reply
 
-        remote.call(execute, self.run_command, Plan(), {**usual, "originals": reading.query(situation.facts)})
+        remote.call(execute, self.run_command, Batch(), {**usual, "originals": reading.query(situation.facts)})
         return replace(situation, originals=reading.Originals.from_reply(reply))
 
     def snapshot(self, **notes: Any) -> dict[str, Any]:
@@ -99,14 +99,14 @@ class WindowsAction(Action):
 
     def read(self, *, with_logs: bool = False) -> HostFacts:
         try:
-            return self._call(Plan(), with_logs=with_logs).facts
+            return self._call(Batch(), with_logs=with_logs).facts
         except ContactLost as lost:
             if not lost.was_cut:
                 raise
         # A killed run's steps go on without it, and may have just created or deleted the virtual switch.
         return self.reconnect(seconds=_REREAD_SECONDS)
 
-    def converge(self, plan_for: Callable[[Situation], Plan]) -> None:
+    def converge(self, plan_for: Callable[[Situation], Batch]) -> None:
         """Plans again if another run has changed the host since it was read."""
         for dummy in range(_MOST_REPLANS):
             situation = self.situation()
@@ -128,18 +128,18 @@ class WindowsAction(Action):
             return None
         raise Refusal("Another run keeps changing this host. Let it end, then run again.")
 
-    def probe(self, plan: Plan) -> None:
+    def probe(self, plan: Batch) -> None:
         """Runs steps that write nothing, so also in check mode."""
         if plan and (answer := self._call(plan, with_logs=False)).error is not None:
             raise Refusal(remote.explain_failure(plan, answer))
 
-    def reconnect(self, plan: Plan | None = None, seconds: int = _RECONNECT_SECONDS) -> HostFacts:
+    def reconnect(self, plan: Batch | None = None, seconds: int = _RECONNECT_SECONDS) -> HostFacts:
         """Creating or deleting the virtual switch drops the connection for a while."""
         deadline = time.monotonic() + seconds
         self.progress.now_at(["wait for the connection to return"])
         while True:
             try:
-                return self._call(plan or Plan(), with_logs=True).facts
+                return self._call(plan or Batch(), with_logs=True).facts
             except ContactLost:
                 if time.monotonic() > deadline:
                     raise
@@ -148,14 +148,14 @@ class WindowsAction(Action):
             with suppress(Exception):
                 self._connection.reset()
 
-    def _call(self, plan: Plan, *, with_logs: bool) -> Answer:
+    def _call(self, plan: Batch, *, with_logs: bool) -> Answer:
         asked = query(self.cluster, self.host_settings, with_texts=bool(self._task.diff), with_logs=with_logs)
         answer = remote.call(partial(self.execute, "win_kubeadm_remote"), self.run_command, plan, asked)
         self.facts = answer.facts
         return answer
 
-    def _record(self, plan: Plan, done: int, before: HostFacts) -> None:
-        carried_out = Plan(plan.steps[:done])
+    def _record(self, plan: Batch, done: int, before: HostFacts) -> None:
+        carried_out = Batch(plan.steps[:done])
         self._changes += map(self._without_secrets, carried_out.lines)
         # What a failed download has staged is gone again.
         self._changed |= any(not step.transient for step in carried_out.steps)

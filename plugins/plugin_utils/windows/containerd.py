@@ -27,7 +27,7 @@ from ...module_utils.runtime.registries import Registries
 from ...module_utils.runtime.toml import to_toml
 from . import layout, packages, steps
 from .services import Service
-from .steps import Plan, Step
+from .steps import Batch, Step
 
 # The first pause image with a build for Windows Server 2025.
 PAUSE_IMAGE = "pause:3.10.2"
@@ -64,7 +64,7 @@ def _local_pulls(file_layout: int) -> dict[str, Any]:
     return {IMAGES: {"use_local_image_pull": True}}
 
 
-def try_extra_config(version: Version, folder: str, extra: Mapping[str, Any]) -> Plan:
+def try_extra_config(version: Version, folder: str, extra: Mapping[str, Any]) -> Batch:
     write = steps.write(layout.CONTAINERD_TRIAL, trial_file(version, extra))
     judge = steps.run(
         f"give containerd_extra_config to containerd {version}",
@@ -72,7 +72,7 @@ def try_extra_config(version: Version, folder: str, extra: Mapping[str, Any]) ->
         options={"must_not_say": ignored_key_pattern(extra)},
         remedy=IGNORED_KEY_REMEDY,
     )
-    return Plan(
+    return Batch(
         [replace(step, quiet=True, transient=True) for step in (steps.protect(layout.STAGING), write, judge)],
         always=[steps.remove(layout.STAGING, quiet=True)],
     )

@@ -16,7 +16,7 @@ from .originals import comparison
 from .plans import configure, fetch, images, join, prepare, switch
 from .records import REPAIR, Release
 from .situation import Membership, Situation
-from .steps import Plan
+from .steps import Batch
 from .wanted import WantedNode, wanted_node
 
 
@@ -72,7 +72,7 @@ def wanted_for_upgrade(situation: Situation) -> WantedNode:
     return wanted
 
 
-def preparation(situation: Situation, wanted: WantedNode) -> Plan:
+def preparation(situation: Situation, wanted: WantedNode) -> Batch:
     return prepare.prepare(situation, wanted, versions_for_join(situation, wanted))
 
 
@@ -96,7 +96,7 @@ def proxy_uses_certificate(situation: Situation, release: Release | None, *, res
     return kube_proxy.mode(release) == "service" and not keeps_token
 
 
-def joining(situation: Situation, wanted: WantedNode, token: str | None, *, after_drop: bool = False) -> Plan:
+def joining(situation: Situation, wanted: WantedNode, token: str | None, *, after_drop: bool = False) -> Batch:
     """The steps go on when the connection drops, so `after_drop` the snapshot no longer says whether a Node exists."""
     if situation.cluster is None:
         raise Refusal("A join needs `cluster`. Pass the `cluster` that kube_cluster_info returns.")

@@ -14,7 +14,7 @@ from ..playbook.connection_errors import controller_error, is_connection_error
 from . import language_mode
 from .connection_remedies import remedy
 from .facts import HostFacts
-from .steps import Plan, Step
+from .steps import Batch, Step
 
 _LOCK_SECONDS = 1800
 _SIGNS_OF_A_CUT = ("connection aborted", "connection reset", "connection broken", "read timed out")
@@ -42,7 +42,7 @@ class Answer:
 def call(
     execute: Callable[[dict[str, Any]], dict[str, Any]],
     run_command: Callable[[str], str],
-    plan: Plan,
+    plan: Batch,
     query: dict[str, Any],
     lock_seconds: int = _LOCK_SECONDS,
 ) -> Answer:
@@ -76,7 +76,7 @@ def call(
     return Answer(facts, bool(reply.get("outdated")), **(reply.get("outcome") or {}))
 
 
-def explain_failure(plan: Plan, answer: Answer) -> str:
+def explain_failure(plan: Batch, answer: Answer) -> str:
     step = plan.steps[answer.done]
     lines = [f"Could not {step.summary}: {answer.error}"]
     if step.log and answer.facts.logs.get(step.log):

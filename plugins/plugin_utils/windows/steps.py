@@ -39,7 +39,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Batch:
     steps: list[Step] = field(default_factory=list)
     on_failure: list[Step] = field(default_factory=list)
     always: list[Step] = field(default_factory=list)
@@ -49,8 +49,8 @@ class Plan:
     def __bool__(self) -> bool:
         return bool(self.steps)
 
-    def __add__(self, other: Plan) -> Plan:
-        return Plan(
+    def __add__(self, other: Batch) -> Batch:
+        return Batch(
             self.steps + other.steps,
             self.on_failure + other.on_failure,
             self.always + other.always,

@@ -11,7 +11,7 @@ from .. import layout, steps, tuning
 from ..facts import HostFacts
 from ..records import Ledger, stored_text
 from ..situation import Situation
-from ..steps import Plan, Step
+from ..steps import Batch, Step
 from ..wanted import WantedNode
 
 
@@ -31,7 +31,7 @@ NODE_FOLDERS = _with_parents((*layout.PROTECTED, *layout.UNPROTECTED, *layout.NO
 _VERIFIED = rf"{layout.STAGING}\verified"
 
 
-def additions(situation: Situation, wanted: WantedNode) -> Plan:
+def additions(situation: Situation, wanted: WantedNode) -> Batch:
     """An entry is in the ledger from before it is added until after it is removed, so a killed run loses nothing."""
     facts, roots = situation.facts, situation.settings.kube_ca_certificates
     before = facts.ledger or _first_ledger(situation)
@@ -55,10 +55,10 @@ def additions(situation: Situation, wanted: WantedNode) -> Plan:
         for process in new_exclusions
     ]
     clean_up = [steps.remove(layout.STAGING, quiet=True)] if new_roots else []
-    return Plan(planned, always=clean_up, assumes={layout.LEDGER: facts.ledger is not None} if planned else {})
+    return Batch(planned, always=clean_up, assumes={layout.LEDGER: facts.ledger is not None} if planned else {})
 
 
-def with_trust(situation: Situation, downloads: Plan) -> Plan:
+def with_trust(situation: Situation, downloads: Batch) -> Batch:
     """Windows verifies a mirror only by the machine's roots. If a download fails, the new ones are taken out again."""
     facts, roots = situation.facts, untrusted_roots(situation)
     if not roots:
@@ -71,9 +71,9 @@ def with_trust(situation: Situation, downloads: Plan) -> Plan:
         _record(before) if facts.ledger else _forget(before)
     )
     return (
-        Plan([replace(step, quiet=True, transient=True) for step in trust])
+        Batch([replace(step, quiet=True, transient=True) for step in trust])
         + downloads
-        + Plan(
+        + Batch(
             [replace(steps.write(_VERIFIED, "", quiet=True), transient=True)],
             on_failure=[replace(step, unless_exists=_VERIFIED) for step in undo],
         )

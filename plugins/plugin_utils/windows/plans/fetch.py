@@ -15,7 +15,7 @@ from ...bundle.folder import BundledFile
 from .. import layout, packages, steps
 from ..settings import WindowsSettings
 from ..situation import Situation
-from ..steps import Plan, Step
+from ..steps import Batch, Step
 from .additions import untrusted_roots
 
 IMAGE_FILE, IMPORTED_MARK = "image.tar", "imported"
@@ -79,23 +79,23 @@ def image_archives(settings: WindowsSettings) -> list[Item]:
     ]
 
 
-def download(situation: Situation, missing: list[Item]) -> Plan:
+def download(situation: Situation, missing: list[Item]) -> Batch:
     """Touches nothing but the staging folders, which are gone afterwards whatever happens."""
     scratch = (layout.STAGING, layout.INBOX)
     if not missing:
-        return Plan([steps.remove(path) for path in scratch if path in situation.facts.folders])
+        return Batch([steps.remove(path) for path in scratch if path in situation.facts.folders])
     planned = [steps.remove(layout.STAGING, quiet=True), steps.protect(layout.STAGING, quiet=True)]
     for item in missing:
         planned += _download_steps(item, situation)
     clean_up = [steps.remove(path, quiet=True) for path in scratch]
-    return Plan([replace(step, transient=True) for step in planned], always=clean_up)
+    return Batch([replace(step, transient=True) for step in planned], always=clean_up)
 
 
-def probe(situation: Situation, missing: list[Item]) -> Plan:
+def probe(situation: Situation, missing: list[Item]) -> Batch:
     """Asks whether each file can be had, and writes nothing. So it asks nothing while a CA is yet to be trusted."""
     if untrusted_roots(situation):
-        return Plan()
-    return Plan(
+        return Batch()
+    return Batch(
         [
             Step(
                 "probe",
@@ -111,8 +111,8 @@ def probe(situation: Situation, missing: list[Item]) -> Plan:
     )
 
 
-def install(missing: list[Item]) -> Plan:
-    return Plan(
+def install(missing: list[Item]) -> Batch:
+    return Batch(
         [
             Step(
                 "move",

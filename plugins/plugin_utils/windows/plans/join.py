@@ -12,7 +12,7 @@ from ..facts import HostFacts
 from ..networks.choice import pod_network
 from ..records import Release
 from ..situation import Membership, Situation
-from ..steps import Plan, Step
+from ..steps import Batch, Step
 from ..wanted import WantedNode
 from . import configure, images
 from .prepare import FEATURE_SERVICES
@@ -20,7 +20,7 @@ from .prepare import FEATURE_SERVICES
 _HOLD_A_TOKEN = (layout.JOIN_CONFIGURATION, layout.BOOTSTRAP_KUBECONFIG)
 
 
-def join(situation: Situation, wanted: WantedNode, cluster: Cluster, token: str) -> Plan:
+def join(situation: Situation, wanted: WantedNode, cluster: Cluster, token: str) -> Batch:
     facts, kubelet = situation.facts, wanted.services["kubelet"]
     remedy = "Windows needs a restart to finish installing it. Run join-windows.yml again, which restarts the host."
     planned = [
@@ -49,7 +49,7 @@ def join(situation: Situation, wanted: WantedNode, cluster: Cluster, token: str)
         steps.write(layout.JOIN_CONFIGURATION, kubeadm.join_configuration(wanted.release, token), quiet=True),
         kubeadm.join(wanted.release, wanted.environment),
     ]
-    return Plan(
+    return Batch(
         # Large pulls come last, where they cannot outlast the token.
         [*planned, *configure.start_proxy_service(wanted), *images.prepull(situation, wanted.release.versions)],
         # Unless it has its certificate, the kubelet would only fail again and again.
@@ -75,12 +75,12 @@ def _forget_credentials() -> list[Step]:
     ]
 
 
-def upkeep(situation: Situation, wanted: WantedNode) -> Plan:
+def upkeep(situation: Situation, wanted: WantedNode) -> Batch:
     """What can be put right on a joined node without restarting anything."""
     facts = situation.facts
     planned = [steps.remove(path) for path in _HOLD_A_TOKEN if facts.has(path)]
     if facts.is_switching or facts.release is None:
-        return Plan(planned)
+        return Batch(planned)
     planned += configure.copy_programs(facts, facts.release.copies)
     planned += [configure.write_file(path, wanted) for path in configure.outdated_scripts(facts, wanted)]
     needs_restart = configure.changed_services(facts, wanted)
@@ -95,7 +95,7 @@ def upkeep(situation: Situation, wanted: WantedNode) -> Plan:
             planned.append(service.set_policy())
         if not found.is_running:
             planned.append(service.start())
-    return Plan([*planned, *_proxy_upkeep(situation, wanted), *_images(situation, facts.release.versions)])
+    return Batch([*planned, *_proxy_upkeep(situation, wanted), *_images(situation, facts.release.versions)])
 
 
 def _images(situation: Situation, versions: Mapping[str, Version]) -> list[Step]:
@@ -117,9 +117,9 @@ def _proxy_upkeep(situation: Situation, wanted: WantedNode) -> list[Step]:
     return [*planned, *policy, *start]
 
 
-def register_again(facts: HostFacts, wanted: WantedNode, cluster: Cluster, release: Release) -> Plan:
+def register_again(facts: HostFacts, wanted: WantedNode, cluster: Cluster, release: Release) -> Batch:
     """A kubelet creates its Node only when it starts. The new Node may have another subnet, so the pods go too."""
-    return Plan(
+    return Batch(
         [
             *configure.stop_proxy_service(facts, keep=True),
             *(kube_proxy.give_up_shared_token(cluster) if kube_proxy.holds_shared_token(facts) else []),

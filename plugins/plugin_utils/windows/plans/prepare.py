@@ -11,7 +11,7 @@ from ..facts import HostFacts, digest
 from ..gmsa import checks as gmsa
 from ..settings import WindowsSettings
 from ..situation import Situation
-from ..steps import Plan, Step
+from ..steps import Batch, Step
 from ..wanted import FIREWALL_GROUP, WantedNode
 from . import configure, fetch
 from .additions import additions, with_trust
@@ -25,7 +25,7 @@ def may_need_restart(facts: HostFacts, wanted: WantedNode) -> bool:
     return unfinished or any(name not in facts.services for name in FEATURE_SERVICES)
 
 
-def prepare(situation: Situation, wanted: WantedNode, versions: Sequence[tuple[str, Version]]) -> Plan:
+def prepare(situation: Situation, wanted: WantedNode, versions: Sequence[tuple[str, Version]]) -> Batch:
     facts = situation.facts
     missing = fetch.missing_items(situation, versions)
     downloads = fetch.download(situation, missing) + _extra_config(situation, wanted, versions, missing)
@@ -33,10 +33,10 @@ def prepare(situation: Situation, wanted: WantedNode, versions: Sequence[tuple[s
         # Nothing changes for good until every download is verified, and containerd has taken its settings.
         (with_trust(situation, downloads) if any(item.url for item in missing) else downloads)
         + additions(situation, wanted)
-        + Plan([*_folders(facts), *_passwords(facts)])
+        + Batch([*_folders(facts), *_passwords(facts)])
         + fetch.install(missing)
-        + Plan([*_features(situation, wanted), *_firewall(situation, wanted), *_registries(situation)])
-        + Plan(tuning.changes(situation))
+        + Batch([*_features(situation, wanted), *_firewall(situation, wanted), *_registries(situation)])
+        + Batch(tuning.changes(situation))
     )
 
 
@@ -62,7 +62,7 @@ def _passwords(facts: HostFacts) -> list[Step]:
 
 def _extra_config(
     situation: Situation, wanted: WantedNode, versions: Sequence[tuple[str, Version]], missing: Sequence[fetch.Item]
-) -> Plan:
+) -> Batch:
     """Only settings that are about to meet a containerd for the first time."""
     facts, extra, runtime = (
         situation.facts,
@@ -74,7 +74,7 @@ def _extra_config(
     is_tried = extra and is_new and ("containerd", runtime) in versions
     installed = packages.folder("containerd", runtime)
     folder = next((item.staged for item in missing if item.folder == installed), installed)
-    return containerd.try_extra_config(runtime, folder, extra) if is_tried else Plan()
+    return containerd.try_extra_config(runtime, folder, extra) if is_tried else Batch()
 
 
 def _features(situation: Situation, wanted: WantedNode) -> list[Step]:

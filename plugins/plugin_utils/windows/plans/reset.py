@@ -12,23 +12,23 @@ from ..facts import HostFacts
 from ..networks.choice import NETWORKS
 from ..networks.virtual_switch import HOLDER
 from ..records import Ledger
-from ..steps import Plan, Step
+from ..steps import Batch, Step
 from .additions import NODE_FOLDERS, has_abandoned_root, removals
 from .prepare import remove_firewall_rule
 
 _SCRATCH = (layout.STAGING, layout.INBOX)
 
 
-def reset(facts: HostFacts) -> Plan:
+def reset(facts: HostFacts) -> Batch:
     """The ledger goes last, so that the same command can finish a reset that was cut short."""
     ledger = facts.ledger
     if ledger is None:
         ours = (*_SCRATCH, *([layout.ROOT] if has_abandoned_root(facts) else []))
-        return Plan([steps.remove(path) for path in ours if path in facts.folders])
+        return Batch([steps.remove(path) for path in ours if path in facts.folders])
     made = [*(facts.release.pod_networks if facts.release else ()), HOLDER]
     pod_networks = [name for name in made if name in facts.pod_networks]
     moved = containerd.moved_data_folders(facts.heads.get(layout.CONTAINERD_CONFIG, ""))
-    return Plan(
+    return Batch(
         [
             *_end_services(facts, ledger),
             *(remove_firewall_rule(rule.name) for rule in facts.firewall),

@@ -13,7 +13,7 @@ from ..facts import HostFacts, digest
 from ..networks.choice import network_kind
 from ..records import Release, Saved, stored_text
 from ..situation import Situation
-from ..steps import Plan, Step
+from ..steps import Batch, Step
 from ..wanted import MANAGED_FILES, WantedNode
 from . import configure, images, prepare
 
@@ -30,7 +30,7 @@ def needed_versions(wanted: WantedNode, hops: Sequence[Version]) -> list[tuple[s
     return [*(("kubeadm", hop) for hop in hops), *wanted.release.versions.items()]
 
 
-def stage(situation: Situation, wanted: WantedNode, hops: Sequence[Version]) -> Plan:
+def stage(situation: Situation, wanted: WantedNode, hops: Sequence[Version]) -> Batch:
     """Everything slow, done while the node still serves."""
     facts, versions = situation.facts, wanted.release.versions
     plan = prepare.prepare(situation, wanted, needed_versions(wanted, hops))
@@ -39,13 +39,13 @@ def stage(situation: Situation, wanted: WantedNode, hops: Sequence[Version]) -> 
     if layout.CONTAINERD_CONFIG in configure.changed_files(facts, wanted):
         # The running containerd may lack the proxy or the credentials that the new settings bring.
         pause = containerd.pull(versions, wanted.pause_image, "kube_windows_pause_image")
-        plan += Plan([replace(pause, may_fail=True, attempts=1, transient=True, quiet=True)])
-    return plan + Plan([*images.import_archives(situation, versions), *images.prepull(situation, versions)])
+        plan += Batch([replace(pause, may_fail=True, attempts=1, transient=True, quiet=True)])
+    return plan + Batch([*images.import_archives(situation, versions), *images.prepull(situation, versions)])
 
 
 def switch(
     situation: Situation, wanted: WantedNode, hops: Sequence[Version], rollout: str, *, restart_pods: bool = False
-) -> Plan:
+) -> Batch:
     facts, versions = situation.facts, wanted.release.versions
     is_resumed = facts.saved is not None and (facts.is_switching or facts.saved.rollout == rollout)
     restarts_runtime = configure.runtime_changes(facts, wanted) or bool(
@@ -80,7 +80,7 @@ def switch(
     ]
     # Planned from an older reading, a second attempt would save the new state over the way back.
     mark = _rollout_mark(rollout)
-    return Plan(planned, assumes={mark: facts.has(mark), layout.SWITCHING: facts.is_switching})
+    return Batch(planned, assumes={mark: facts.has(mark), layout.SWITCHING: facts.is_switching})
 
 
 def _moved_kubeconfig(situation: Situation) -> dict[str, str]:
@@ -90,12 +90,12 @@ def _moved_kubeconfig(situation: Situation) -> dict[str, str]:
     return {layout.KUBELET_KUBECONFIG: kubelet.kubeconfig_text(situation.cluster)}
 
 
-def roll_back(situation: Situation, wanted: WantedNode, rollout: str) -> Plan:
+def roll_back(situation: Situation, wanted: WantedNode, rollout: str) -> Batch:
     """For a node that was built by hand there is no earlier release of ours, only its saved services and files."""
     facts, cluster = situation.facts, situation.cluster
     saved, previous = facts.saved, facts.saved_release
     if saved is None or saved.rollout != rollout:
-        return Plan()
+        return Batch()
     had_proxy_service = kube_proxy.mode(previous) == "service"
     planned = [steps.write(layout.SWITCHING, "", quiet=True), *configure.stop_kubelet()]
     planned += configure.stop_proxy_service(facts, keep=had_proxy_service)
@@ -115,7 +115,7 @@ def roll_back(situation: Situation, wanted: WantedNode, rollout: str) -> Plan:
     if had_proxy_service:
         proxy = kube_proxy.service_policy()
         planned += [proxy.set_policy(), replace(proxy.start(), may_fail=True)]
-    return Plan([*planned, steps.remove(layout.SWITCHING, quiet=True)])
+    return Batch([*planned, steps.remove(layout.SWITCHING, quiet=True)])
 
 
 def cni_files_in_the_way(situation: Situation) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.node.disks import Disk, disk_of
 
-from tests.unit.module_utils.linux.test_assessment import BARE, NOBODY, NODE, VALID, member, problems, site
+from tests.unit.plugin_utils.linux.test_situation import BARE, NOBODY, NODE, VALID, member, problems, site
 
 GIB = 2**30
 

@@ -13,7 +13,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registr
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
 
-from tests.unit.module_utils.linux import test_assessment as linux
+from tests.unit.plugin_utils.linux import test_situation as linux
 from tests.unit.plugin_utils.windows.host import wanted
 
 OLD, IMAGES, RUNTIME = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime"

@@ -6,7 +6,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 
-from tests.unit.module_utils.linux import test_assessment as linux
+from tests.unit.plugin_utils.linux import test_situation as linux
 from tests.unit.plugin_utils.windows.host import Host, join, upgrade, wanted
 from tests.unit.plugin_utils.windows.world import cluster, cluster_with_node
 

@@ -8,7 +8,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.kubeadm_c
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.action import cause_of, slimmed
 
-from tests.unit.module_utils.linux.test_assessment import NODE, V, site
+from tests.unit.plugin_utils.linux.test_situation import NODE, V, site
 
 ROLES = Path(__file__).resolve().parents[4] / "roles"
 

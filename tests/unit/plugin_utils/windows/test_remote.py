@@ -11,7 +11,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.action import kube_support
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.status.contact import QuietAction, Unanswered
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import remote
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.steps import Plan
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.steps import Batch
 
 FAILED = {"failed": True, "msg": "MODULE FAILURE", "module_stderr": "Der Typ kann nicht erstellt werden."}
 OUR_ERRORS = [KeyError("steps"), OSError(28, "No space left on device"), AnsibleError("could not find the module")]
@@ -29,7 +29,7 @@ def through_winrm(error):
 
 def refusal_of(execute, run_command=lambda command: "FullLanguage\r\n"):
     with pytest.raises(Refusal) as raised:
-        remote.call(execute, run_command, Plan(), {})
+        remote.call(execute, run_command, Batch(), {})
     return raised.value
 
 

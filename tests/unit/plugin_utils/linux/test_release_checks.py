@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.unit.module_utils.linux.test_assessment import (
+from tests.unit.plugin_utils.linux.test_situation import (
     BARE,
     CONTROL_PLANE,
     NOBODY,

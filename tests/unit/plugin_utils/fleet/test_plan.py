@@ -9,10 +9,10 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Host
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.fleet_plan import Situation, plan
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import ControlPlaneSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.plan import Situation, plan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

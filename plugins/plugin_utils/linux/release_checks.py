@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from ..release import differences
-from ..release.versions import Version
-from . import kubelet_flags, paths
-from .facts import JOIN, Facts, Host
-from .site import Site
+from ...module_utils.linux import kubelet_flags, paths
+from ...module_utils.linux.facts import JOIN, Facts, Host
+from ...module_utils.linux.site import Site
+from ...module_utils.release import differences
+from ...module_utils.release.versions import Version
 
 # By 1.35, kubeadm has taken these out of its file.
 _PASSING_FLAGS = {"--container-runtime-endpoint", "--pod-infra-container-image"}

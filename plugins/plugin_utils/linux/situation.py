@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..cluster.nodes import Node
-from ..release.route import route
-from ..release.versions import Version
-from .facts import BINARY, FINISH, JOIN, NOTHING, REGISTER, RENEW, START, Credentials, Facts, Host
-from .resolver import replacement
-from .site import Site
-from .state import JOINING, JOINING_CONTROL_PLANE, RESETTING
-from .survey import init_is_unfinished
+from ...module_utils.cluster.nodes import Node
+from ...module_utils.linux.facts import BINARY, FINISH, JOIN, NOTHING, REGISTER, RENEW, START, Credentials, Facts, Host
+from ...module_utils.linux.resolver import replacement
+from ...module_utils.linux.site import Site
+from ...module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE, RESETTING
+from ...module_utils.linux.survey import init_is_unfinished
+from ...module_utils.release.route import route
+from ...module_utils.release.versions import Version
 
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "centos": "rhel", "fedora": "rhel"}

@@ -10,22 +10,17 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import (
-    kernel,
-    refusals,
-    resetting,
-    resolver,
-    selinux,
-)
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.assessment import assess
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import kernel, resetting, resolver, selinux
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Kernel
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.job import Job
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.patches import check_resolver, write_patches
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.preparation import Preparation
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import preflight as refusals
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import assess
 
-from tests.unit.module_utils.linux.test_assessment import BARE, NOBODY, NODE, VALID, V, member, problems, site
+from tests.unit.plugin_utils.linux.test_situation import BARE, NOBODY, NODE, VALID, V, member, problems, site
 
 RELEASE = os.uname().release
 EXTRA = f"kernel-modules-extra-{RELEASE}"

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Iterator
 
-from ..cluster.snapshot import CLOCK_TOLERANCE
-from ..node.eviction import NODE_DISK, reserved_bytes
-from ..node.registration import is_node_name
-from ..release import skew
-from ..release.differences import KUBELET_NEEDS_CONTAINERD_2, KUBELET_REFUSES_CGROUP_V1
-from ..release.releases import DEFAULT_CONTAINERD, OLDEST, lowest_containerd, needed_containerd, unknown_release
-from ..release.versions import Version
-from ..runtime.containerd import setting_problems
-from . import paths, release_checks
-from .assessment import ARCHITECTURES
-from .facts import BINARY, JOIN, NOTHING, Credentials, Facts, Host
-from .site import Site
-from .state import DISPOSABLE, INIT_FINISHING
+from ...module_utils.cluster.snapshot import CLOCK_TOLERANCE
+from ...module_utils.linux import paths
+from ...module_utils.linux.facts import BINARY, JOIN, NOTHING, Credentials, Facts, Host
+from ...module_utils.linux.site import Site
+from ...module_utils.linux.state import DISPOSABLE, INIT_FINISHING
+from ...module_utils.node.eviction import NODE_DISK, reserved_bytes
+from ...module_utils.node.registration import is_node_name
+from ...module_utils.release import skew
+from ...module_utils.release.differences import KUBELET_NEEDS_CONTAINERD_2, KUBELET_REFUSES_CGROUP_V1
+from ...module_utils.release.releases import (
+    DEFAULT_CONTAINERD,
+    OLDEST,
+    lowest_containerd,
+    needed_containerd,
+    unknown_release,
+)
+from ...module_utils.release.versions import Version
+from ...module_utils.runtime.containerd import setting_problems
+from . import release_checks
+from .situation import ARCHITECTURES
 
 _CONTROL_PLANE_PORTS = (2379, 2380, 6443, 10257, 10259)
 _KUBELET_PORT = 10250

@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 import ipaddress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Dict, Iterator, List, Optional
 
-from ..cluster.nodes import Node
-from ..cluster.rollout.ledger import read_record
-from ..cluster.rollout.marks import CORDON
-from ..cluster.rollout.plan import UPGRADE
-from ..cluster.snapshot import Cluster
-from ..errors import refuse_if_any
-from ..release.versions import Version
-from .facts import JOIN, Host
-from .settings import ControlPlaneSettings
+from ...module_utils.cluster.nodes import Node
+from ...module_utils.cluster.rollout.ledger import read_record
+from ...module_utils.cluster.rollout.marks import CORDON
+from ...module_utils.cluster.rollout.plan import UPGRADE
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.errors import refuse_if_any
+from ...module_utils.linux.facts import JOIN, Host
+from ...module_utils.linux.settings import ControlPlaneSettings
+from ...module_utils.release.versions import Version
 
 
 @dataclass(frozen=True)
 class Situation:
     # The whole inventory, by inventory name.
-    control_plane: List[str]
-    workers: List[str]
-    selected: List[str]
+    control_plane: list[str]
+    workers: list[str]
+    selected: list[str]
     # The hosts that passed their preflight, Windows hosts too.
-    hosts: Dict[str, Host]
+    hosts: dict[str, Host]
     settings: ControlPlaneSettings = field(default_factory=ControlPlaneSettings)
-    version: Optional[Version] = None
-    cluster: Optional[Cluster] = None
+    version: Version | None = None
+    cluster: Cluster | None = None
     # Whether the operator gives nodes pod ranges of another size than kubeadm's /24.
     sets_node_mask: bool = False
     check_mode: bool = False
@@ -38,12 +38,12 @@ class Situation:
 @dataclass(frozen=True)
 class Plan:
     # The host that runs `kubeadm init`, if any does.
-    first: Optional[str]
+    first: str | None
     upgrade: bool
-    unlisted: List[str]
-    lines: List[str]
+    unlisted: list[str]
+    lines: list[str]
     # For each host, the groups by which the later plays select it.
-    groups: Dict[str, List[str]]
+    groups: dict[str, list[str]]
 
 
 def plan(situation: Situation) -> Plan:

@@ -1,0 +1,58 @@
+"""What a look at one host comes to, for either system. Playbooks know it as `kube_host`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ...module_utils.release.versions import Version
+from .identity import Identity
+
+# A step's cost says how it goes out.
+LIVE = "live"
+RESTART = "restart"
+DRAIN = "drain"
+CONTROL_PLANE = "control-plane"
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """Both texts have their secrets masked."""
+
+    path: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    """One line of the plan. An executor may need several steps of its own for it."""
+
+    summary: str
+    cost: str = LIVE
+    # Filled only under --diff.
+    files: list[FileChange] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Host:
+    node_name: str
+    address: str = ""
+    os: str = "linux"
+    identity: Identity = field(default_factory=Identity)
+    joined: bool = False
+    needs_join: bool = False
+    version: Version | None = None
+    target_version: Version | None = None
+    # What the job would do to it.
+    steps: list[PlanStep] = field(default_factory=list)
+    needs_roll: bool = False
+    needs_control_plane_upgrade: bool = False
+    upgrade_interrupted: bool = False
+    init_interrupted: bool = False
+    # The releases of kubeadm that its upgrade goes through.
+    route: list[Version] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    # None leaves the Node's taints as they are.
+    taints: list[str] | None = None
+    # Set where kubeadm keeps the runtime's address on the Node, and the Node lacks it.
+    cri_socket: str | None = None
