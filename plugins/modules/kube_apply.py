@@ -62,17 +62,17 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
         for number, item in enumerate(definitions + patches, 1)
         if not (item.get("apiVersion") and item.get("kind") and (item.get("metadata") or {}).get("name"))
     )
-    kubectl = connect(module)
-    to_patch = apply.differences(kubectl, patches)
+    client = connect(module)
+    to_patch = apply.differences(client, patches)
     refuse_if_any(f"{change.title} does not exist, so it cannot be patched." for change in to_patch if not change.live)
-    to_apply = apply.differences(kubectl, [apply.stamped(definition) for definition in definitions])
+    to_apply = apply.differences(client, [apply.stamped(definition) for definition in definitions])
     if not module.check_mode:
         for change in to_patch:
-            apply.patch(kubectl, change)
-        to_apply = apply.apply(kubectl, to_apply)
+            apply.patch(client, change)
+        to_apply = apply.apply(client, to_apply)
         for definition in definitions:
             if module.params["try_pods"] and definition["kind"] == "DaemonSet":
-                apply.try_pod(kubectl, definition)
+                apply.try_pod(client, definition)
     changes = to_patch + to_apply
     return {
         "changed": bool(changes),

@@ -60,12 +60,12 @@ _PATIENCE = 5
 
 
 def read(module: AnsibleModule) -> dict[str, Any]:
-    kubectl = connect(module, _PATIENCE)
-    code, dummy, stderr = kubectl.attempt("get", "--request-timeout=10s", "--raw", "/api/v1/nodes?limit=1")
+    client = connect(module, _PATIENCE)
+    code, dummy, stderr = client.attempt("get", "--request-timeout=10s", "--raw", "/api/v1/nodes?limit=1")
     if code:
         raise Refusal(stderr.strip().rpartition("\n")[2] or f"kubectl ended with code {code}.")
     try:
-        found = survey(kubectl, module.params["network_reads"], with_nodes=False)
+        found = survey(client, module.params["network_reads"], with_nodes=False)
     except Refusal as refusal:
         return {"failed": True, "msg": str(refusal), "reached": True}
     return {"changed": False, "reached": True, "survey": dump(found), "time": time.time()}

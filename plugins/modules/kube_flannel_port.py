@@ -51,10 +51,10 @@ from ..module_utils.cluster.module import cluster_module, connect, run_module
 
 
 def move(module: AnsibleModule) -> dict[str, Any]:
-    kubectl = connect(module)
-    change = flannel_change.plan(kubectl)
+    client = connect(module)
+    change = flannel_change.plan(client)
     if change.nodes and not module.check_mode:
-        for warning in flannel_change.carry_out(kubectl, change, module.params["timeout"]):
+        for warning in flannel_change.carry_out(client, change, module.params["timeout"]):
             module.warn(warning)
     texts = {side: json.dumps(getattr(change, side), indent=2) + "\n" for side in ("before", "after")}
     return {"changed": bool(change.nodes), "summary": change.summary, "nodes": change.nodes, "diff": texts}

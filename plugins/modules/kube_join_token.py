@@ -57,20 +57,20 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster import tokens
-from ..module_utils.cluster.kubectl import KubectlError
+from ..module_utils.cluster.client import ApiError
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 
 
 def create(module: AnsibleModule) -> dict[str, Any]:
-    kubectl, params = connect(module), module.params
+    client, params = connect(module), module.params
     secret = tokens.token_secret(params["token"], params["nodes"], datetime.now(timezone.utc), params["lifetime"])
     module.no_log_values.add(secret["stringData"]["token-secret"])
-    if kubectl.find(f"{tokens.SECRETS}/{secret['metadata']['name']}"):
+    if client.find(f"{tokens.SECRETS}/{secret['metadata']['name']}"):
         return {"changed": False, "count": 0}
     try:
         if not module.check_mode:
-            kubectl.create(tokens.SECRETS, secret)
-    except KubectlError as error:
+            client.create(tokens.SECRETS, secret)
+    except ApiError as error:
         # The first attempt took effect, and its reply was lost.
         if error.reason != "AlreadyExists":
             raise
@@ -78,16 +78,16 @@ def create(module: AnsibleModule) -> dict[str, Any]:
 
 
 def delete(module: AnsibleModule) -> dict[str, Any]:
-    kubectl, params = connect(module), module.params
+    client, params = connect(module), module.params
     own_name = tokens.secret_name(params["token"]) if params["token"] else None
     doomed = [
         secret["metadata"]["name"]
-        for secret in kubectl.items(tokens.SECRETS, **tokens.OUR_TOKENS)
+        for secret in client.items(tokens.SECRETS, **tokens.OUR_TOKENS)
         if secret["metadata"]["name"] == own_name or tokens.is_only_for(secret, params["nodes"])
     ]
     if not module.check_mode:
         for name in doomed:
-            kubectl.delete(f"{tokens.SECRETS}/{name}")
+            client.delete(f"{tokens.SECRETS}/{name}")
     return {"changed": bool(doomed), "count": len(doomed), "diff": {"prepared": f"- {len(doomed)} token(s)"}}
 
 

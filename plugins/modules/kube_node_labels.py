@@ -69,7 +69,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster.kubectl import Kubectl, KubectlError
+from ..module_utils.cluster.client import ApiError, Client
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.node_labels import label_patch
 from ..module_utils.cluster.nodes import Node
@@ -85,26 +85,26 @@ def cleaned(entry: dict[str, Any]) -> tuple[dict[str, str], list[str] | None, st
         raise Refusal(f"{entry['name']}: its entry {error}") from None
 
 
-def registered(kubectl: Kubectl, node_names: set[str], timeout: float) -> dict[str, Any]:
+def registered(client: Client, node_names: set[str], timeout: float) -> dict[str, Any]:
     deadline = time.monotonic() + timeout
     while True:
-        found = {raw["metadata"]["name"]: raw for raw in kubectl.items("/api/v1/nodes")}
+        found = {raw["metadata"]["name"]: raw for raw in client.items("/api/v1/nodes")}
         if node_names <= set(found) or time.monotonic() >= deadline:
             return found
         time.sleep(1)
 
 
-def update(kubectl: Kubectl, node: dict[str, Any], *wanted: Any) -> None:
+def update(client: Client, node: dict[str, Any], *wanted: Any) -> None:
     name = node["metadata"]["name"]
     patch = label_patch(node, *wanted)
     while patch:
         try:
-            kubectl.patch("node", name, patch)
+            client.patch(f"/api/v1/nodes/{name}", patch)
             return
-        except KubectlError as error:
+        except ApiError as error:
             if error.reason != "Conflict":
                 raise
-        patch = label_patch(kubectl.get(f"/api/v1/nodes/{name}"), *wanted)
+        patch = label_patch(client.get(f"/api/v1/nodes/{name}"), *wanted)
 
 
 def diff(node: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
@@ -120,12 +120,12 @@ def diff(node: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
 
 def label(module: AnsibleModule) -> dict[str, Any]:
     wanted = {entry["name"]: cleaned(entry) for entry in module.params["nodes"]}
-    kubectl = connect(module)
-    found = registered(kubectl, set(wanted), 0 if module.check_mode else module.params["timeout"])
+    client = connect(module)
+    found = registered(client, set(wanted), 0 if module.check_mode else module.params["timeout"])
     patches = {name: label_patch(found[name], *wanted[name]) for name in wanted if name in found}
     updated = [name for name, patch in patches.items() if patch]
     for name in [] if module.check_mode else updated:
-        update(kubectl, found[name], *wanted[name])
+        update(client, found[name], *wanted[name])
     return {
         "changed": bool(updated),
         "updated": updated,

@@ -51,20 +51,20 @@ NOT_READY = {"type": "Ready", "status": "Unknown", "reason": "Rejoining", "messa
 
 
 def release(module: AnsibleModule) -> dict[str, Any]:
-    kubectl = connect(module)
-    pods, named = NetworkPods.read(kubectl), set(module.params["nodes"])
-    lifted = fence.lift(kubectl, named, is_trial=module.check_mode)
+    client = connect(module)
+    pods, named = NetworkPods.read(client), set(module.params["nodes"])
+    lifted = fence.lift(client, named, is_trial=module.check_mode)
     if lifted:
         module.warn(
             f"{listed(lifted)}: removed without a reset, and now let in again. So is the certificate from before the "
             "removal, until it expires. If that is on another machine, wipe that one."
         )
-    stale = [node.name for node in read_nodes(kubectl) if node.name in named and (node.ready or pods.on(node.name))]
+    stale = [node.name for node in read_nodes(client) if node.name in named and (node.ready or pods.on(node.name))]
     for name in [] if module.check_mode else stale:
         status = json.dumps({"status": {"conditions": [NOT_READY]}})
-        kubectl.run("patch", "node", name, "--subresource=status", "--patch", status)
+        client.run("patch", "node", name, "--subresource=status", "--patch", status)
         for pod in pods.on(name):
-            delete_pod(kubectl, pod, grace_period=0)
+            delete_pod(client, pod, grace_period=0)
     lines = [f"let {name} in again" for name in lifted] + [f"mark the old Node {name} as not Ready" for name in stale]
     return {"changed": bool(lines), "released": sorted({*lifted, *stale}), "diff": {"prepared": "\n".join(lines)}}
 

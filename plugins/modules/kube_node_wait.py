@@ -60,9 +60,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.cluster.client import Client
 from ..module_utils.cluster.daemonsets import read_daemonsets
 from ..module_utils.cluster.health import NetworkPods
-from ..module_utils.cluster.kubectl import Kubectl
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.nodes import read_nodes
 
@@ -78,15 +78,15 @@ class Wait:
 
 
 def await_nodes(
-    kubectl: Kubectl, node_names: list[str], timeout: float, so_far: Wait, longest_call: float
+    client: Client, node_names: list[str], timeout: float, so_far: Wait, longest_call: float
 ) -> tuple[dict[str, list[str]], bool]:
     """Gives each node's problems, and whether the wait is over."""
     called = time.monotonic()
     started = called - so_far.spent
-    daemonsets = read_daemonsets(kubectl)
+    daemonsets = read_daemonsets(client)
     while True:
-        nodes = {node.name: node for node in read_nodes(kubectl)}
-        pods = NetworkPods.read(kubectl, daemonsets)
+        nodes = {node.name: node for node in read_nodes(client)}
+        pods = NetworkPods.read(client, daemonsets)
         problems, hopeless = {}, set()
         for name in node_names:
             found = pods.problems(nodes[name]) if name in nodes else ["its kubelet has not registered a Node"]
@@ -102,8 +102,8 @@ def await_nodes(
         time.sleep(min(1 + so_far.spent / 20, 5))
 
 
-def pending_certificates(kubectl: Kubectl, node_names: list[str]) -> dict[str, str]:
-    requests = kubectl.items(
+def pending_certificates(client: Client, node_names: list[str]) -> dict[str, str]:
+    requests = client.items(
         "/apis/certificates.k8s.io/v1/certificatesigningrequests",
         fieldSelector="spec.signerName=kubernetes.io/kubelet-serving",
     )
@@ -118,15 +118,15 @@ def pending_certificates(kubectl: Kubectl, node_names: list[str]) -> dict[str, s
     }
 
 
-def unreadable_logs(kubectl: Kubectl, node_names: list[str]) -> dict[str, str]:
+def unreadable_logs(client: Client, node_names: list[str]) -> dict[str, str]:
     if not node_names:
         return {}
-    pods = NetworkPods.read(kubectl)
+    pods = NetworkPods.read(client)
 
     def read_log(name: str) -> str:
         for pod in pods.on(name)[:1]:
             path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log?tailLines=1"
-            code, dummy, stderr = kubectl.attempt("get", "--request-timeout=10s", "--raw", path)
+            code, dummy, stderr = client.attempt("get", "--request-timeout=10s", "--raw", path)
             if code:
                 return stderr.strip()
         return ""
@@ -137,20 +137,20 @@ def unreadable_logs(kubectl: Kubectl, node_names: list[str]) -> dict[str, str]:
 
 
 def wait(module: AnsibleModule) -> dict[str, Any]:
-    kubectl, node_names = connect(module), module.params["nodes"]
+    client, node_names = connect(module), module.params["nodes"]
     timeout, state = 0 if module.check_mode else module.params["timeout"], module.params["state"]
     so_far = Wait(**(state or {}))
-    problems, is_over = await_nodes(kubectl, node_names, timeout, so_far, LONGEST_CALL if state else float("inf"))
+    problems, is_over = await_nodes(client, node_names, timeout, so_far, LONGEST_CALL if state else float("inf"))
     if not is_over:
         return {"changed": False, "problems": problems, "state": asdict(so_far)}
-    pending = pending_certificates(kubectl, node_names)
+    pending = pending_certificates(client, node_names)
     for name, request in pending.items():
         module.warn(
             f"{name}: its kubelet waits for a serving certificate, and kubectl logs and exec fail until it has one. "
             f"Check the request, then run: kubectl certificate approve {request}"
         )
     working = [name for name in module.params["read_logs"] if name not in problems and name not in pending]
-    for name, error in unreadable_logs(kubectl, working).items():
+    for name, error in unreadable_logs(client, working).items():
         module.warn(
             f"{name}: its pods run, but kubectl logs and exec will fail ({error}). "
             "Let the control plane reach TCP 10250 on it."

@@ -53,33 +53,33 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster import apply
-from ..module_utils.cluster.kubectl import Kubectl
+from ..module_utils.cluster.client import Client
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.nodes import condition
 from ..module_utils.errors import Refusal
 
 
-def shortfalls(kubectl: Kubectl, objects: list[dict[str, Any]]) -> list[str]:
-    changes = apply.differences(kubectl, objects)
+def shortfalls(client: Client, objects: list[dict[str, Any]]) -> list[str]:
+    changes = apply.differences(client, objects)
     if changes:
         return [f"{change.title} {'is not as asked' if change.live else 'does not exist'}" for change in changes]
     kinds = [item["metadata"]["name"] for item in objects if item["kind"] == "CustomResourceDefinition"]
-    live = {name: kubectl.get(f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}") for name in kinds}
+    live = {name: client.get(f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}") for name in kinds}
     return [f"{name} is not served" for name in kinds if condition(live[name], "Established").get("status") != "True"]
 
 
 def wait(module: AnsibleModule) -> dict[str, Any]:
-    kubectl, timeout = connect(module), module.params["timeout"]
+    client, timeout = connect(module), module.params["timeout"]
     deadline = time.monotonic() + timeout
     while True:
-        lacking = shortfalls(kubectl, module.params["objects"])
+        lacking = shortfalls(client, module.params["objects"])
         if not lacking:
             return {"changed": False}
         if time.monotonic() >= deadline:
             break
         time.sleep(1)
     path = module.params["explained_by"]
-    reason = condition(kubectl.find(path) or {}, "Degraded").get("message") if path else None
+    reason = condition(client.find(path) or {}, "Degraded").get("message") if path else None
     states = "; ".join(lacking)
     raise Refusal(f"After {timeout} s, {states}{f': {reason}' if reason else ''}. {module.params['remedy']}".strip())
 

@@ -79,14 +79,14 @@ from ..module_utils.records import dump, load
 
 
 def probe(module: AnsibleModule) -> dict[str, Any]:
-    params, kubectl = module.params, connect(module)
-    session = Session(kubectl, load(Rollout, params["state"]), load(Caller, params["controller"]))
+    params, client = module.params, connect(module)
+    session = Session(client, load(Rollout, params["state"]), load(Caller, params["controller"]))
     try:
         if module.check_mode:
             result = foresee(session, set(params["nodes"]))
         else:
             # The probe has to see an outage for itself, so as not to blame a node for it.
-            kubectl.patience = 0
+            client.patience = 0
             result = verify(session, set(params["nodes"]), params["api_timeout"])
     except UnknownRuns as unknown:
         result = {"unknown_runs": unknown.runs}

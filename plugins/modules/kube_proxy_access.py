@@ -51,11 +51,11 @@ NODES = {"type": "list", "elements": "str", "default": []}
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
-    kubectl, is_trial = connect(module), module.check_mode
+    client, is_trial = connect(module), module.check_mode
     changes = [
-        *proxy.grant(kubectl, module.params["granted"], is_trial=is_trial),
-        *proxy.revoke(kubectl, module.params["revoked"], is_trial=is_trial),
-        *proxy.retire_shared_token(kubectl, is_trial=is_trial),
+        *proxy.grant(client, module.params["granted"], is_trial=is_trial),
+        *proxy.revoke(client, module.params["revoked"], is_trial=is_trial),
+        *proxy.retire_shared_token(client, is_trial=is_trial),
     ]
     return {"changed": bool(changes), "changes": changes, "diff": {"prepared": "\n".join(changes)}}
 

@@ -103,15 +103,15 @@ from ..module_utils.records import dump, load
 
 
 def take_step(module: AnsibleModule) -> dict[str, Any]:
-    params, kubectl = module.params, connect(module)
-    session = Session(kubectl, load(Rollout, params["state"]), load(Caller, params["controller"]))
+    params, client = module.params, connect(module)
+    session = Session(client, load(Rollout, params["state"]), load(Caller, params["controller"]))
     result: dict[str, Any] = {}
     try:
         if params["step"] == "plan":
             result["plan"] = plan_rollout(session, [load(Host, host) for host in params["controller"]["hosts"]])
         else:
             # A step has to see an outage for itself, so as not to blame a node for it.
-            kubectl.patience = 0
+            client.patience = 0
             result["waiting"] = advance(session, STEPS[params["step"]], params["api_timeout"])
     except UnknownRuns as unknown:
         result["unknown_runs"] = unknown.runs

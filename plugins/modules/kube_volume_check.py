@@ -52,9 +52,9 @@ from ..module_utils.settings import read_settings
 
 def check(module: AnsibleModule) -> dict[str, Any]:
     settings = read_settings(RolloutSettings, {"kube_abandon_local_volumes": module.params["abandon"]})
-    kubectl = connect(module)
-    nodes = read_nodes(kubectl)
-    local = volumes.local_volumes(kubectl.items(volumes.PATH), nodes, read_workloads(kubectl))
+    client = connect(module)
+    nodes = read_nodes(client)
+    local = volumes.local_volumes(client.items(volumes.PATH), nodes, read_workloads(client))
     losses, problems = volumes.stranded(local, {node.name: settings for node in nodes})
     return {"changed": False, "losses": losses, "problems": problems}
 

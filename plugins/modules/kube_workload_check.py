@@ -133,8 +133,8 @@ from ..module_utils.workload_check.live import read_fleet, read_templates
 def work(module: AnsibleModule) -> dict[str, Any]:
     params = module.params
     if params["src"] is None:
-        kubectl = connect(module)
-        return check(read_templates(kubectl, params["namespaces"]), read_fleet(kubectl))
+        client = connect(module)
+        return check(read_templates(client, params["namespaces"]), read_fleet(client))
     # The action plugin of the same name judges the files.
     has_cluster = params["use_cluster"] or params["kubeconfig"] or os.access(ADMIN_KUBECONFIG, os.R_OK)
     return {"changed": False, "fleet": dump(read_fleet(connect(module), params["trials"])) if has_cluster else None}

@@ -145,7 +145,7 @@ class GeneratedCluster:
             yield "", compact({"metadata": {"resourceVersion": "1"}, "data": self.config_maps[name]})
 
     def __call__(self, command: Sequence[str], stdin: str | None) -> tuple[int, str, str]:
-        """The runner of a Kubectl. It takes no writes."""
+        """The runner of a Client. It takes no writes."""
         if command[1] != "get":
             raise AssertionError(f"not a read: {command}")
         token = dict(parse_qsl(urlsplit(command[-1]).query)).get("continue", "")

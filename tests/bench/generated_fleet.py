@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from plugins.module_utils.cluster.kubectl import Kubectl
+from plugins.module_utils.cluster.client import Client
 from plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from plugins.module_utils.cluster.snapshot import Cluster
 from plugins.module_utils.node.disks import Disk
@@ -97,5 +97,5 @@ class GeneratedFleet(GeneratedCluster):
 
     def report(self) -> Report:
         hosts = list(self.hosts.values())
-        status = read_cluster_status(Kubectl(["kubectl"], self), [host.member for host in hosts], SETTINGS.version, NOW)
+        status = read_cluster_status(Client(["kubectl"], self), [host.member for host in hosts], SETTINGS.version, NOW)
         return report_of(hosts, load(ClusterStatus, json.loads(json.dumps(dump(status)))))

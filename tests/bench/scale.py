@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from plugins.module_utils.cluster.kubectl import PAGE_SIZE
+from plugins.module_utils.cluster.client import PAGE_SIZE
 from plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from plugins.module_utils.records import dump
 from tests.bench.generated_cluster import VERSION, GeneratedCluster

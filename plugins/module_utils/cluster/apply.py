@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator, Mapping, Sequence, TypeVar
 from .. import names
 from ..errors import Refusal
 from ..merging import merged
-from .kubectl import Kubectl, KubectlError
+from .client import ApiError, Client
 
 # Comparing with the live object cannot show a field that was dropped from a definition. This digest does.
 _DIGEST = names.PREFIX + "applied"
@@ -63,64 +63,65 @@ def despite_races(attempt: Callable[[], Result]) -> Result:
     for dummy in range(_MOST_RACES):
         try:
             return attempt()
-        except KubectlError as error:
-            if not _LOST_RACE.search(error.stderr):
+        except ApiError as error:
+            if not _LOST_RACE.search(error.message):
                 raise
-            cause = error.stderr
+            cause = error.message
     raise Refusal(f"Another writer was quicker {_MOST_RACES} times: {cause}\nLet it end, then run again.")
 
 
-def differences(kubectl: Kubectl, objects: Sequence[dict[str, Any]]) -> list[Change]:
+def differences(client: Client, objects: Sequence[dict[str, Any]]) -> list[Change]:
     if not objects:
         return []
-    answer = kubectl.run("get", "--ignore-not-found", "--output=json", "-f", "-", stdin=_as_list(objects))
+    answer = client.run("get", "--ignore-not-found", "--output=json", "-f", "-", stdin=_as_list(objects))
     found = {_identity(item): item for item in _items(answer)}
     changes = [Change(wanted, _counterpart(wanted, found)) for wanted in objects]
     return [change for change in changes if projection(change.live, change.wanted) != change.wanted]
 
 
-def apply(kubectl: Kubectl, changes: Sequence[Change]) -> list[Change]:
+def apply(client: Client, changes: Sequence[Change]) -> list[Change]:
     """Returns the changes that the server found to be real."""
     if not changes:
         return []
     options = ["--server-side", "--force-conflicts", f"--field-manager={names.FIELD_MANAGER}", "--output=json"]
     objects = _as_list([change.wanted for change in changes])
-    answer = despite_races(lambda: kubectl.run("apply", *options, "-f", "-", stdin=objects))
+    answer = despite_races(lambda: client.run("apply", *options, "-f", "-", stdin=objects))
     applied = {_identity(item): item for item in _items(answer)}
     return [change for change in changes if _revision(change.live) != _revision(_counterpart(change.wanted, applied))]
 
 
-def swap(kubectl: Kubectl, path: str, change: Change) -> bool:
+def swap(client: Client, path: str, change: Change) -> bool:
     """For a definition that was worked out from the live object: it fails if anyone has written since that was read.
 
     Server-side apply cannot demand that an object is still absent. Returns whether the change was real.
     """
     manager = f"?fieldManager={names.FIELD_MANAGER}"
     if change.live is None:
-        written = kubectl.create(path.rpartition("/")[0] + manager, change.wanted)
+        written = client.create(path.rpartition("/")[0] + manager, change.wanted)
     else:
-        written = kubectl.replace(path + manager, merged(change.live, change.wanted))
+        written = client.replace(path + manager, merged(change.live, change.wanted))
     return _revision(written) != _revision(change.live)
 
 
-def patch(kubectl: Kubectl, change: Change) -> None:
+def patch(client: Client, change: Change) -> None:
     """Changes some fields of an object that belongs to somebody else."""
     wanted, metadata = change.wanted, change.wanted["metadata"]
     group, dummy, version = wanted["apiVersion"].rpartition("/")
     kind = f"{wanted['kind']}.{version}.{group}" if group else wanted["kind"]
-    kubectl.patch(kind, metadata["name"], wanted, metadata.get("namespace", "default"))
+    options = ["--type=merge", f"--namespace={metadata.get('namespace', 'default')}"]
+    client.run("patch", kind, metadata["name"], *options, "--patch", json.dumps(wanted))
 
 
-def try_pod(kubectl: Kubectl, daemonset: Mapping[str, Any]) -> None:
+def try_pod(client: Client, daemonset: Mapping[str, Any]) -> None:
     """Admission accepts a DaemonSet whose pods it then refuses, so ask it about one pod."""
     metadata, template = daemonset["metadata"], daemonset["spec"]["template"]
     pod = merged(template, {"apiVersion": "v1", "kind": "Pod", "metadata": {"generateName": metadata["name"] + "-"}})
     try:
-        kubectl.create(f"/api/v1/namespaces/{metadata['namespace']}/pods?dryRun=All", pod)
-    except KubectlError as error:
+        client.create(f"/api/v1/namespaces/{metadata['namespace']}/pods?dryRun=All", pod)
+    except ApiError as error:
         raise Refusal(
             f"The cluster would refuse the pods of DaemonSet {metadata['namespace']}/{metadata['name']}: "
-            f"{error.stderr}\nExempt the namespace {metadata['namespace']} from that policy, then run again."
+            f"{error.message}\nExempt the namespace {metadata['namespace']} from that policy, then run again."
         ) from None
 
 

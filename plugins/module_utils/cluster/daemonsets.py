@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Dict, Iterable, List, Mapping, Optional
 
 from .. import names
-from .kubectl import Kubectl
+from .client import Client
 from .scheduling import Requirement, Toleration
 
 KUBE_PROXY = "kube-proxy"
@@ -110,5 +110,5 @@ def _requirements(term: Mapping[str, Any]) -> list[Requirement]:
     return list(map(Requirement.from_api, items))
 
 
-def read_daemonsets(kubectl: Kubectl) -> list[DaemonSet]:
-    return [DaemonSet.from_api(raw) for raw in kubectl.items("/apis/apps/v1/daemonsets")]
+def read_daemonsets(client: Client) -> list[DaemonSet]:
+    return [DaemonSet.from_api(raw) for raw in client.items("/apis/apps/v1/daemonsets")]

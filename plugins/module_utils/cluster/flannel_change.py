@@ -9,9 +9,9 @@ from typing import Any, Iterator
 
 from ..errors import Refusal, refuse_if_any
 from . import flannel
+from .client import Client
 from .daemonsets import DaemonSet, read_daemonsets
 from .health import NetworkPods
-from .kubectl import Kubectl
 from .nodes import Node, Pod, delete_pod, read_nodes
 from .survey import read_network
 
@@ -49,25 +49,25 @@ class Change:
         )
 
 
-def _flannel_pods(kubectl: Kubectl, daemonsets: list[DaemonSet]) -> NetworkPods:
+def _flannel_pods(client: Client, daemonsets: list[DaemonSet]) -> NetworkPods:
     return NetworkPods.read(
-        kubectl, [found for found in daemonsets if found.provides == "flannel" and not found.for_windows]
+        client, [found for found in daemonsets if found.provides == "flannel" and not found.for_windows]
     )
 
 
-def plan(kubectl: Kubectl) -> Change:
-    daemonsets = read_daemonsets(kubectl)
-    network = read_network(kubectl, daemonsets, {})
+def plan(client: Client) -> Change:
+    daemonsets = read_daemonsets(client)
+    network = read_network(client, daemonsets, {})
     if network.plugin != "flannel" or not network.config_map:
         raise Refusal(f"The cluster's pod network is {network.plugin or 'unknown'}, so there is no Flannel to change.")
     if flannel.backend(network.config, "Type") != "vxlan":
         raise Refusal(f"Flannel uses {flannel.backend(network.config, 'Type')}, and only vxlan has a VNI and a port.")
     is_right, unfinished = flannel.suits_windows(network.config), network.annotations.get(flannel.CHANGE_ANNOTATION, "")
     after = network.config if is_right else flannel.for_windows(network.config)
-    vni, pods = flannel.backend(after, "VNI"), _flannel_pods(kubectl, daemonsets)
+    vni, pods = flannel.backend(after, "VNI"), _flannel_pods(client, daemonsets)
     nodes = [
         node
-        for node in read_nodes(kubectl)
+        for node in read_nodes(client)
         if node.os != "windows"
         and any(daemonset.lands_on(node.labels, node.taints, node.name) for daemonset in pods.daemonsets)
         and (unfinished or not is_right or flannel.announced_vni(node.annotations) not in (None, vni))
@@ -91,34 +91,33 @@ def _obstacles(nodes: list[Node]) -> Iterator[str]:
             yield f"{node.name} is not Ready, so it would be cut off from the others. Repair it, or delete its Node."
 
 
-def carry_out(kubectl: Kubectl, change: Change, timeout: float) -> list[str]:
+def carry_out(client: Client, change: Change, timeout: float) -> list[str]:
     """Returns warnings. The annotation lets the same command finish a change that was cut short."""
     namespace, name = change.config_map.split("/")
+    path = f"/api/v1/namespaces/{namespace}/configmaps/{name}"
     mark = " ".join(map(str, change.old_vnis or [change.vni]))
     text = {} if change.before == change.after else {"data": {_KEY: json.dumps(change.after, indent=2) + "\n"}}
-    kubectl.patch(
-        "configmap", name, {"metadata": {"annotations": {flannel.CHANGE_ANNOTATION: mark}}, **text}, namespace
-    )
+    client.patch(path, {"metadata": {"annotations": {flannel.CHANGE_ANNOTATION: mark}}, **text})
     time.sleep(_SETTLING_SECONDS)
-    daemonsets = read_daemonsets(kubectl)
-    before = _flannel_pods(kubectl, daemonsets)
+    daemonsets = read_daemonsets(client)
+    before = _flannel_pods(client, daemonsets)
     old = [pod for node in change.nodes for pod in before.on(node)]
     for pod in old:
-        delete_pod(kubectl, pod)
-    fresh = _await_restart(kubectl, change, daemonsets, {pod.uid for pod in old}, timeout)
-    warnings = [warning for pod in fresh for vni in change.old_vnis for warning in _remove_device(kubectl, pod, vni)]
-    kubectl.patch("configmap", name, {"metadata": {"annotations": {flannel.CHANGE_ANNOTATION: None}}}, namespace)
+        delete_pod(client, pod)
+    fresh = _await_restart(client, change, daemonsets, {pod.uid for pod in old}, timeout)
+    warnings = [warning for pod in fresh for vni in change.old_vnis for warning in _remove_device(client, pod, vni)]
+    client.patch(path, {"metadata": {"annotations": {flannel.CHANGE_ANNOTATION: None}}})
     return warnings
 
 
 def _await_restart(
-    kubectl: Kubectl, change: Change, daemonsets: list[DaemonSet], old: set[str], timeout: float
+    client: Client, change: Change, daemonsets: list[DaemonSet], old: set[str], timeout: float
 ) -> list[Pod]:
     deadline = time.monotonic() + timeout
     while True:
         pods, nodes = (
-            _flannel_pods(kubectl, daemonsets),
-            [node for node in read_nodes(kubectl) if node.name in change.nodes],
+            _flannel_pods(client, daemonsets),
+            [node for node in read_nodes(client) if node.name in change.nodes],
         )
         fresh = {pod.node: pod for node in nodes for pod in pods.on(node.name) if pod.uid not in old and pod.ready}
         late = [
@@ -141,10 +140,10 @@ def _await_restart(
         time.sleep(1)
 
 
-def _remove_device(kubectl: Kubectl, pod: Pod, vni: int) -> Iterator[str]:
+def _remove_device(client: Client, pod: Pod, vni: int) -> Iterator[str]:
     """Flannel leaves its old device behind. Its pod has the host's network, so this needs no SSH."""
     command = ("ip", "link", "delete", f"flannel.{vni}")
-    code, dummy, stderr = kubectl.attempt(
+    code, dummy, stderr = client.attempt(
         "exec", f"--namespace={pod.namespace}", "--pod-running-timeout=10s", pod.name, "--", *command
     )
     if code and "Cannot find device" not in stderr and "can't find device" not in stderr:

@@ -7,8 +7,8 @@ from typing import Iterable
 from .. import names
 from ..release.skew import Fleet, NodeVersions
 from ..release.versions import Version
+from .client import Client
 from .daemonsets import KUBE_PROXY
-from .kubectl import Kubectl
 from .nodes import Node, Pod, read_nodes, read_pods
 
 
@@ -41,9 +41,9 @@ def fleet_from(nodes: Iterable[Node], system_pods: Iterable[Pod], server_version
     return Fleet(apiservers, versions, running.get("kube-controller-manager", {}), running.get("kube-scheduler", {}))
 
 
-def server_version(kubectl: Kubectl) -> Version:
-    return Version.parse(kubectl.get("/version")["gitVersion"])
+def server_version(client: Client) -> Version:
+    return Version.parse(client.get("/version")["gitVersion"])
 
 
-def read_fleet(kubectl: Kubectl) -> Fleet:
-    return fleet_from(read_nodes(kubectl), read_pods(kubectl, "kube-system"), server_version(kubectl))
+def read_fleet(client: Client) -> Fleet:
+    return fleet_from(read_nodes(client), read_pods(client, "kube-system"), server_version(client))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Iterable
 
+from .client import Client
 from .daemonsets import DaemonSet, read_daemonsets
-from .kubectl import Kubectl
 from .nodes import Node, Pod, read_pods
 
 
@@ -22,11 +22,11 @@ class NetworkPods:
                 self._by_node[pod.node].append(pod)
 
     @classmethod
-    def read(cls, kubectl: Kubectl, daemonsets: Iterable[DaemonSet] | None = None) -> NetworkPods:
+    def read(cls, client: Client, daemonsets: Iterable[DaemonSet] | None = None) -> NetworkPods:
         """One request for each namespace that holds such a DaemonSet, whatever the number of nodes."""
-        known = read_daemonsets(kubectl) if daemonsets is None else list(daemonsets)
+        known = read_daemonsets(client) if daemonsets is None else list(daemonsets)
         namespaces = sorted({daemonset.namespace for daemonset in known if daemonset.provides})
-        return cls(known, [pod for namespace in namespaces for pod in read_pods(kubectl, namespace)])
+        return cls(known, [pod for namespace in namespaces for pod in read_pods(client, namespace)])
 
     def on(self, node_name: str) -> list[Pod]:
         return self._by_node.get(node_name, [])

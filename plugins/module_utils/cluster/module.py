@@ -11,7 +11,7 @@ from typing import Any, Callable, Sequence
 from ansible.module_utils.basic import AnsibleModule
 
 from ..errors import Refusal
-from .kubectl import ApiUnavailable, Kubectl
+from .client import ApiUnavailable, Client
 
 ADMIN_KUBECONFIG = "/etc/kubernetes/admin.conf"
 # sudo's PATH leaves these out on some systems.
@@ -29,7 +29,7 @@ def cluster_module(argument_spec: dict[str, Any], **options: Any) -> AnsibleModu
     return AnsibleModule({**ACCESS_ARGUMENTS, **argument_spec}, supports_check_mode=True, **options)
 
 
-def connect(module: AnsibleModule, patience: float | None = None) -> Kubectl:
+def connect(module: AnsibleModule, patience: float | None = None) -> Client:
     """Without `kubeconfig`, uses kubeadm's admin.conf where there is one, and else kubectl's own default."""
     program = module.get_bin_path("kubectl", opt_dirs=_PROGRAM_FOLDERS)
     if not program:
@@ -46,7 +46,7 @@ def connect(module: AnsibleModule, patience: float | None = None) -> Kubectl:
         return code, stdout, stderr
 
     command = [program, f"--kubeconfig={kubeconfig}"] if kubeconfig else [program]
-    return Kubectl(command, runner, module.params["api_timeout"] if patience is None else patience)
+    return Client(command, runner, module.params["api_timeout"] if patience is None else patience)
 
 
 def _read(command: Sequence[str]) -> tuple[int, str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Dict, List, Mapping, Optional
 
 from .. import names
-from .kubectl import Kubectl, KubectlError, delete_options
+from .client import ApiError, Client, delete_options
 from .taints import Taint
 
 # kubeadm before 1.34 writes this when it joins, and cannot upgrade a Node that the kubelet has created anew without it.
@@ -129,19 +129,19 @@ def _trouble(container: Mapping[str, Any]) -> str | None:
     return f"{waiting.get('reason', 'Waiting')} {waiting.get('message', '')}".strip() if waiting else None
 
 
-def read_nodes(kubectl: Kubectl) -> list[Node]:
-    return [Node.from_api(raw) for raw in kubectl.lean_items("/api/v1/nodes")]
+def read_nodes(client: Client) -> list[Node]:
+    return [Node.from_api(raw) for raw in client.items("/api/v1/nodes")]
 
 
-def read_pods(kubectl: Kubectl, namespace: str | None = None, **query: str) -> list[Pod]:
+def read_pods(client: Client, namespace: str | None = None, **query: str) -> list[Pod]:
     path = f"/api/v1/namespaces/{namespace}/pods" if namespace else "/api/v1/pods"
-    return [Pod.from_api(raw) for raw in kubectl.lean_items(path, **query)]
+    return [Pod.from_api(raw) for raw in client.items(path, **query)]
 
 
-def delete_pod(kubectl: Kubectl, pod: Pod, grace_period: int | None = None) -> None:
+def delete_pod(client: Client, pod: Pod, grace_period: int | None = None) -> None:
     """A pod that has gone meanwhile is no failure, and its successor stays."""
     try:
-        kubectl.delete(f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}", delete_options(pod.uid, grace_period))
-    except KubectlError as error:
+        client.delete(f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}", delete_options(pod.uid, grace_period))
+    except ApiError as error:
         if error.reason != "Conflict":
             raise

@@ -11,10 +11,10 @@ from .. import names
 from ..errors import Refusal
 from ..release.skew import Fleet
 from .access import fence, proxy
+from .client import ApiError, Client
 from .daemonsets import KUBE_PROXY, OWN_NETWORK, DaemonSet, read_daemonsets
 from .fleet_versions import fleet_from, server_version
 from .health import NetworkPods
-from .kubectl import Kubectl, KubectlError
 from .nodes import Node, read_nodes, read_pods
 from .snapshot import Network
 
@@ -46,20 +46,20 @@ class Survey:
     has_shared_proxy_token: bool
 
 
-def survey(kubectl: Kubectl, network_reads: Reads | None = None, *, with_nodes: bool = True) -> Survey:
+def survey(client: Client, network_reads: Reads | None = None, *, with_nodes: bool = True) -> Survey:
     # Alone, so that an API server that is away or refuses us is asked by one kubectl only.
-    version = server_version(kubectl)
+    version = server_version(client)
     # Each request starts a kubectl and shakes hands anew, which takes longer than the answer.
     with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        texts = pool.map(lambda place: _document(kubectl, *place), _DOCUMENTS.values())
-        dns_address, listed_daemonsets = pool.submit(_dns_address, kubectl), pool.submit(read_daemonsets, kubectl)
-        removed = pool.submit(_if_allowed, fence.removed_nodes, kubectl, {})
-        has_shared_token = pool.submit(_if_allowed, proxy.has_shared_token, kubectl, True)
-        nodes = read_nodes(kubectl) if with_nodes else []
+        texts = pool.map(lambda place: _document(client, *place), _DOCUMENTS.values())
+        dns_address, listed_daemonsets = pool.submit(_dns_address, client), pool.submit(read_daemonsets, client)
+        removed = pool.submit(_if_allowed, fence.removed_nodes, client, {})
+        has_shared_token = pool.submit(_if_allowed, proxy.has_shared_token, client, True)
+        nodes = read_nodes(client) if with_nodes else []
         documents, daemonsets = dict(zip(_DOCUMENTS, texts)), listed_daemonsets.result()
-        network = pool.submit(read_network, kubectl, daemonsets, network_reads or {})
+        network = pool.submit(read_network, client, daemonsets, network_reads or {})
         namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
-        pods = [pod for namespace in sorted(namespaces if nodes else ()) for pod in read_pods(kubectl, namespace)]
+        pods = [pod for namespace in sorted(namespaces if nodes else ()) for pod in read_pods(client, namespace)]
     network_pods = NetworkPods(daemonsets, pods)
     problems = {node.name: network_pods.problems(node) for node in nodes}
     troubled = {name: found for name, found in problems.items() if found}
@@ -71,24 +71,24 @@ def survey(kubectl: Kubectl, network_reads: Reads | None = None, *, with_nodes: 
         daemonsets=daemonsets,
         nodes=nodes,
         node_problems=troubled,
-        troubled_nodes_with_workloads=_with_workloads(kubectl, list(troubled), len(nodes)),
+        troubled_nodes_with_workloads=_with_workloads(client, list(troubled), len(nodes)),
         removed_nodes=removed.result(),
         has_shared_proxy_token=has_shared_token.result(),
     )
 
 
-def _if_allowed(read: Callable[[Kubectl], Found], kubectl: Kubectl, assumed: Found) -> Found:
+def _if_allowed(read: Callable[[Client], Found], client: Client, assumed: Found) -> Found:
     """A report needs no administrator. What is assumed makes a job leave things as they are."""
     try:
-        return read(kubectl)
-    except KubectlError as error:
+        return read(client)
+    except ApiError as error:
         if error.reason != "Forbidden":
             raise
         return assumed
 
 
-def _document(kubectl: Kubectl, namespace: str, name: str, key: str) -> str:
-    config_map = kubectl.find(f"/api/v1/namespaces/{namespace}/configmaps/{name}") or {}
+def _document(client: Client, namespace: str, name: str, key: str) -> str:
+    config_map = client.find(f"/api/v1/namespaces/{namespace}/configmaps/{name}") or {}
     if key not in config_map.get("data", {}):
         raise Refusal(
             f"The cluster has no ConfigMap {namespace}/{name} with the key {key}, so kubeadm did not build it, "
@@ -97,27 +97,27 @@ def _document(kubectl: Kubectl, namespace: str, name: str, key: str) -> str:
     return str(config_map["data"][key])
 
 
-def _dns_address(kubectl: Kubectl) -> str:
-    services = kubectl.items("/api/v1/namespaces/kube-system/services", labelSelector="k8s-app=kube-dns")
+def _dns_address(client: Client) -> str:
+    services = client.items("/api/v1/namespaces/kube-system/services", labelSelector="k8s-app=kube-dns")
     addresses = [service["spec"].get("clusterIP") for service in services]
     return next((address for address in addresses if address not in (None, "None")), "")
 
 
-def read_network(kubectl: Kubectl, daemonsets: Sequence[DaemonSet], reads: Reads) -> Network:
+def read_network(client: Client, daemonsets: Sequence[DaemonSet], reads: Reads) -> Network:
     if any(daemonset.provides == OWN_NETWORK for daemonset in daemonsets):
         return Network(OWN_NETWORK)
     for daemonset in daemonsets:
         if daemonset.provides is None or daemonset.provides == KUBE_PROXY or daemonset.for_windows:
             continue
-        objects = {name: _first(kubectl, daemonset, paths) for name, paths in reads.get(daemonset.provides, {}).items()}
+        objects = {name: _first(client, daemonset, paths) for name, paths in reads.get(daemonset.provides, {}).items()}
         found = {name: item for name, item in objects.items() if item}
-        return replace(_with_net_conf(kubectl, daemonset), objects=found)
+        return replace(_with_net_conf(client, daemonset), objects=found)
     return Network()
 
 
-def _with_net_conf(kubectl: Kubectl, daemonset: DaemonSet) -> Network:
+def _with_net_conf(client: Client, daemonset: DaemonSet) -> Network:
     for name in daemonset.config_maps:
-        config_map = kubectl.find(f"/api/v1/namespaces/{daemonset.namespace}/configmaps/{name}") or {}
+        config_map = client.find(f"/api/v1/namespaces/{daemonset.namespace}/configmaps/{name}") or {}
         if "net-conf.json" in config_map.get("data", {}):
             place, annotations = f"{daemonset.namespace}/{name}", config_map["metadata"].get("annotations") or {}
             try:
@@ -129,8 +129,8 @@ def _with_net_conf(kubectl: Kubectl, daemonset: DaemonSet) -> Network:
     return Network(daemonset.provides)
 
 
-def _first(kubectl: Kubectl, daemonset: DaemonSet, paths: Sequence[str]) -> dict[str, Any] | None:
-    found = (kubectl.find(path.format(namespace=daemonset.namespace, name=daemonset.name)) for path in paths)
+def _first(client: Client, daemonset: DaemonSet, paths: Sequence[str]) -> dict[str, Any] | None:
+    found = (client.find(path.format(namespace=daemonset.namespace, name=daemonset.name)) for path in paths)
     document = next(filter(None, found), None)
     return document and _trimmed(document)
 
@@ -142,9 +142,9 @@ def _trimmed(document: dict[str, Any]) -> dict[str, Any]:
     return {**{key: value for key, value in document.items() if key != "status"}, "metadata": metadata, **items}
 
 
-def _with_workloads(kubectl: Kubectl, node_names: Sequence[str], node_count: int) -> list[str]:
+def _with_workloads(client: Client, node_names: Sequence[str], node_count: int) -> list[str]:
     if len(node_names) > max(_MOST_NODES_ASKED_SINGLY, node_count * _LARGEST_SHARE_ASKED_SINGLY):
-        pods = read_pods(kubectl)
+        pods = read_pods(client)
     else:
-        pods = [pod for name in node_names for pod in read_pods(kubectl, fieldSelector=f"spec.nodeName={name}")]
+        pods = [pod for name in node_names for pod in read_pods(client, fieldSelector=f"spec.nodeName={name}")]
     return sorted({pod.node for pod in pods if pod.is_workload and not pod.deleting} & set(node_names))

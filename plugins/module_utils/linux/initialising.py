@@ -10,7 +10,7 @@ from .cleaning import start_over, supplied_files
 from .job import Job
 from .kubeadm import run_kubeadm, staged_kubeadm
 from .kubeadm_config import Document, init_documents
-from .local_api import local_kubectl
+from .local_api import local_client
 from .manifests import component_versions, digests
 from .patches import write_patches
 from .state import INIT_FINISHING, INIT_STARTING, RESETTING, State
@@ -51,7 +51,7 @@ def initialise(job: Job, state: State) -> list[str]:
         run_kubeadm(job.shell, kubeadm, "init", "--skip-token-print", documents=_skipping(documents, _STARTING))
     except Refusal as refusal:
         raise Refusal(str(refusal).replace(token, "********")) from None
-    local_kubectl(job.shell).delete(f"/api/v1/namespaces/kube-system/secrets/bootstrap-token-{token_id}")
+    local_client(job.shell).delete(f"/api/v1/namespaces/kube-system/secrets/bootstrap-token-{token_id}")
     state.building, state.supplied = "", []
     state.save()
     return changes

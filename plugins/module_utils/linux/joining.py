@@ -11,7 +11,7 @@ from .facts import FINISH, JOIN, NOTHING, REGISTER, START
 from .job import Job
 from .kubeadm import run_kubeadm, staged_kubeadm
 from .kubeadm_config import cluster_documents, join_document, kubeconfig, taints_of
-from .local_api import local_kubectl, restore_runtime_annotation, wait_until_steady
+from .local_api import local_client, restore_runtime_annotation, wait_until_steady
 from .manifests import component_versions, digests
 from .patches import write_patches
 from .programs import release_folder
@@ -99,9 +99,9 @@ def _kubectl_program(job: Job) -> str:
 
 def _delete_orphaned_pods(job: Job, program: str) -> None:
     """The cluster collects them only after a minute. Left running, they would keep addresses of the old pod range."""
-    kubectl = local_kubectl(job.shell, program=program, kubeconfig=paths.KUBELET_KUBECONFIG)
-    for pod in read_pods(kubectl, fieldSelector=f"spec.nodeName={job.host.node_name}"):
-        delete_pod(kubectl, pod, grace_period=0)
+    client = local_client(job.shell, program=program, kubeconfig=paths.KUBELET_KUBECONFIG)
+    for pod in read_pods(client, fieldSelector=f"spec.nodeName={job.host.node_name}"):
+        delete_pod(client, pod, grace_period=0)
 
 
 def _renew(job: Job, token: str) -> None:

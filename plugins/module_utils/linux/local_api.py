@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Sequence
 
-from ..cluster.kubectl import Kubectl
+from ..cluster.client import Client
 from ..cluster.nodes import CRI_SOCKET, Pod, read_pods
 from ..errors import Refusal
 from ..names import CONTROL_PLANE_COMPONENTS
@@ -21,23 +21,23 @@ _PATIENCE = 300
 _STEADY_SECONDS = 5
 
 
-def local_kubectl(
+def local_client(
     shell: Shell,
     *options: str,
     program: str = "kubectl",
     kubeconfig: Path = paths.ADMIN_KUBECONFIG,
     patience: float = 120,
-) -> Kubectl:
+) -> Client:
     def runner(command: Sequence[str], stdin: str | None) -> tuple[int, str, str]:
         outcome = shell.attempt(*command, data=stdin, env={"no_proxy": "*", "NO_PROXY": "*"})
         return outcome.code, outcome.stdout, outcome.stderr
 
-    return Kubectl([program, f"--kubeconfig={kubeconfig}", *options], runner, patience)
+    return Client([program, f"--kubeconfig={kubeconfig}", *options], runner, patience)
 
 
 def configured_version(shell: Shell) -> Version:
     """The version that `kubeadm upgrade apply` last recorded in the cluster."""
-    config_map = local_kubectl(shell).get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")
+    config_map = local_client(shell).get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")
     return Version.parse(kubelet.scalar(config_map["data"]["ClusterConfiguration"], "kubernetesVersion"))
 
 
@@ -45,12 +45,12 @@ def restore_runtime_annotation(shell: Shell, node_name: str, program: str = "kub
     """Before 1.34, kubeadm keeps a node's runtime on its Node, and cannot upgrade one that was registered anew."""
     if paths.KUBELET_INSTANCE_CONFIG.exists() or not which(program):
         return
-    kubectl = local_kubectl(shell, program=program, kubeconfig=paths.KUBELET_KUBECONFIG)
+    client = local_client(shell, program=program, kubeconfig=paths.KUBELET_KUBECONFIG)
     path = f"/api/v1/nodes/{node_name}"
-    wait_until(lambda: kubectl.find(path), 60)
-    if CRI_SOCKET not in kubectl.get(path)["metadata"].get("annotations", {}):
+    wait_until(lambda: client.find(path), 60)
+    if CRI_SOCKET not in client.get(path)["metadata"].get("annotations", {}):
         annotation = {CRI_SOCKET: kubelet.runtime_endpoint() or paths.CONTAINERD_SOCKET}
-        kubectl.patch("node", node_name, {"metadata": {"annotations": annotation}})
+        client.patch(path, {"metadata": {"annotations": annotation}})
 
 
 def wait_until_steady(shell: Shell, node_name: str, seconds: float = _STEADY_SECONDS) -> None:
@@ -88,10 +88,10 @@ def _trouble(shell: Shell, node_name: str) -> str:
     if not server:
         return f"{paths.MANIFESTS} has no kube-apiserver.yaml."
     address = re.sub(r"^(.*:.*)$", r"[\1]", server.flag("advertise-address"))
-    kubectl = local_kubectl(shell, f"--server=https://{address}:{server.flag('secure-port') or 6443}", patience=0)
+    client = local_client(shell, f"--server=https://{address}:{server.flag('secure-port') or 6443}", patience=0)
     try:
-        kubectl.text("/readyz")
-        pods = read_pods(kubectl, "kube-system", fieldSelector=f"spec.nodeName={node_name}")
+        client.text("/readyz")
+        pods = read_pods(client, "kube-system", fieldSelector=f"spec.nodeName={node_name}")
     except Refusal as refusal:
         return str(refusal).splitlines()[0]
     return unsettled({component: pod.image for component, pod in found.items() if pod}, pods, node_name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .kubeadm import run_kubeadm
 from .kubeadm_config import Document
-from .local_api import local_kubectl
+from .local_api import local_client
 from .manifests import manifest
 from .shell import Shell, which
 
@@ -27,11 +27,11 @@ def share(shell: Shell, configuration: Document, key: str, check_mode: bool) -> 
 
 
 def withdraw(shell: Shell, check_mode: bool) -> list[str]:
-    kubectl = local_kubectl(shell)
-    secret = kubectl.find(f"{_SECRETS}/kubeadm-certs")
+    client = local_client(shell)
+    secret = client.find(f"{_SECRETS}/kubeadm-certs")
     if not secret:
         return []
     owners = [owner["name"] for owner in secret["metadata"].get("ownerReferences", [])]
     for name in [] if check_mode else [*owners, "kubeadm-certs"]:
-        kubectl.delete(f"{_SECRETS}/{name}")
+        client.delete(f"{_SECRETS}/{name}")
     return ["delete the Secret kubeadm-certs"]

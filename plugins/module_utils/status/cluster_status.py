@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Collection, Dict, Iterator, List, Mapping, Sequence
 
+from ..cluster.client import ApiUnavailable, Client
 from ..cluster.daemonsets import read_daemonsets
 from ..cluster.fleet_versions import fleet_from, server_version
 from ..cluster.health import NetworkPods
-from ..cluster.kubectl import ApiUnavailable, Kubectl
 from ..cluster.nodes import read_pods
 from ..cluster.rollout.ledger import Claim, Ledger
 from ..cluster.rollout.standing import Standing
@@ -39,12 +39,12 @@ class ClusterStatus:
     ledger_damage: str = ""
 
 
-def _read_pods(kubectl: Kubectl, windows_nodes: Collection[str]) -> tuple[list[Workload], dict[str, set[str]]]:
+def _read_pods(client: Client, windows_nodes: Collection[str]) -> tuple[list[Workload], dict[str, set[str]]]:
     """In one pass: what a drain would move, and the Secrets on each Windows node."""
     secrets: dict[str, set[str]] = defaultdict(set)
 
     def noted() -> Iterator[Mapping[str, Any]]:
-        for raw in all_pods(kubectl):
+        for raw in all_pods(client):
             if raw["spec"].get("nodeName") in windows_nodes:
                 secrets[raw["spec"]["nodeName"]].update(mounted_secrets(raw))
             yield raw
@@ -62,9 +62,9 @@ def mounted_secrets(pod: Mapping[str, Any]) -> Iterator[str]:
                 yield f"{pod['metadata']['namespace']}/{name}"
 
 
-def _claims(kubectl: Kubectl) -> tuple[dict[str, Claim], str]:
+def _claims(client: Client) -> tuple[dict[str, Claim], str]:
     try:
-        return Ledger.read(kubectl).claims, ""
+        return Ledger.read(client).claims, ""
     except ApiUnavailable:
         raise
     except Refusal as refusal:
@@ -72,33 +72,33 @@ def _claims(kubectl: Kubectl) -> tuple[dict[str, Claim], str]:
 
 
 def read_cluster_status(
-    kubectl: Kubectl, members: Sequence[Member], version: Version | None, now: float
+    client: Client, members: Sequence[Member], version: Version | None, now: float
 ) -> ClusterStatus:
     """`version` is the one in kubeadm's configuration, where that could be read."""
     # Claims are read before and after the nodes, so that a live run's cordon is never seen without its claim.
-    earlier_claims = _claims(kubectl)[0]
-    read = [read_node(raw) for raw in kubectl.items("/api/v1/nodes")]
-    later_claims, ledger_damage = _claims(kubectl)
+    earlier_claims = _claims(client)[0]
+    read = [read_node(raw) for raw in client.items("/api/v1/nodes")]
+    later_claims, ledger_damage = _claims(client)
     claims = {**earlier_claims, **later_claims}
     held = {name: claim for name, claim in claims.items() if claim.expires > now}
     statuses = [status for marked, status in read]
     nodes = [status.node for status in statuses]
 
-    daemonsets = read_daemonsets(kubectl)
+    daemonsets = read_daemonsets(client)
     namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
-    pods = [pod for namespace in sorted(namespaces) for pod in read_pods(kubectl, namespace)]
+    pods = [pod for namespace in sorted(namespaces) for pod in read_pods(client, namespace)]
     system_pods = [pod for pod in pods if pod.namespace == "kube-system"]
     network, troubles = NetworkPods(daemonsets, pods), control_plane_troubles(nodes, system_pods)
-    workloads, secrets = _read_pods(kubectl, {node.name for node in nodes if node.os == "windows"})
+    workloads, secrets = _read_pods(client, {node.name for node in nodes if node.os == "windows"})
     for status in statuses:
         status.secrets = sorted(secrets.get(status.node.name, ()))
         if status.node.ready:
             status.network_problems = network.problems(status.node)
             status.control_plane_problems = troubles.get(status.node.name, [])
 
-    fleet, node_of = fleet_from(nodes, system_pods, server_version(kubectl)), match(members, nodes)
+    fleet, node_of = fleet_from(nodes, system_pods, server_version(client)), match(members, nodes)
     standing = Standing({marked.name: marked for marked, status in read}, claims, held)
-    view = with_workloads(View(standing, fleet, system_pods), kubectl, workloads, now)
+    view = with_workloads(View(standing, fleet, system_pods), client, workloads, now)
     version = version or fleet.oldest_apiserver.upstream
     upgrade = next_upgrade(members, node_of, version, view)
     return ClusterStatus(version, fleet, statuses, node_of, upgrade, claims, sorted(held), ledger_damage)

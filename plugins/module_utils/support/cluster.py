@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any, Iterator, Mapping, Sequence
 
+from ..cluster.client import Client
 from ..cluster.health import NetworkPods
-from ..cluster.kubectl import Kubectl
 from ..cluster.nodes import Node, Pod
 from ..errors import Refusal
 from ..node_names import node_of
@@ -17,14 +17,14 @@ _MOST_EVENTS = 500
 _LOG_LINES = 2000
 
 
-def read_hosts(kubectl: Kubectl, hosts: Sequence[Mapping[str, Any]], file_bytes: int) -> dict[str, list[Item]]:
+def read_hosts(client: Client, hosts: Sequence[Mapping[str, Any]], file_bytes: int) -> dict[str, list[Item]]:
     """A host has a `name`, perhaps an `override`, `address` and `hostname`, and the `files` that it gave."""
-    raw_nodes = {raw["metadata"]["name"]: raw for raw in kubectl.items("/api/v1/nodes")}
+    raw_nodes = {raw["metadata"]["name"]: raw for raw in client.items("/api/v1/nodes")}
     nodes = {name: Node.from_api(raw) for name, raw in raw_nodes.items()}
     addresses = {name: {"address": node.address} for name, node in nodes.items()}
-    events, network = _events_by_node(kubectl), NetworkPods.read(kubectl)
+    events, network = _events_by_node(client), NetworkPods.read(client)
     # From here on, silence is a kubelet's.
-    kubectl.patience = 0
+    client.patience = 0
     found = {}
     for host in hosts:
         guess = node_of(addresses, host["name"], host["override"], host["address"])
@@ -35,18 +35,18 @@ def read_hosts(kubectl: Kubectl, hosts: Sequence[Mapping[str, Any]], file_bytes:
             health = {"problems": network.problems(nodes[name]), "pods": dump(network.on(name))}
             items += [report("cluster/node.json", raw_nodes[name]), report("cluster/network-pods.json", health)]
             unseen = [pod for pod in network.on(name) if not any(pod.uid in file for file in host["files"])]
-            items += _pod_logs(kubectl, nodes[name], unseen, file_bytes)
+            items += _pod_logs(client, nodes[name], unseen, file_bytes)
         else:
             items.append(absent("cluster/node.json", f"the cluster has no Node named {name}"))
         found[host["name"]] = items
     return found
 
 
-def _events_by_node(kubectl: Kubectl) -> dict[str, list[dict[str, Any]]]:
+def _events_by_node(client: Client) -> dict[str, list[dict[str, Any]]]:
     """The Node's own events, and its kubelet's warnings about pods, such as a sandbox that has no network."""
     found: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for selector in ("involvedObject.kind=Node", "involvedObject.kind=Pod,type=Warning"):
-        for raw in kubectl.items("/api/v1/events", fieldSelector=selector):
+        for raw in client.items("/api/v1/events", fieldSelector=selector):
             about = raw["involvedObject"]
             node = about.get("name") if about["kind"] == "Node" else raw.get("source", {}).get("host")
             event: dict[str, Any] = {key: raw[key] for key in ("type", "reason", "message", "count") if key in raw}
@@ -58,7 +58,7 @@ def _events_by_node(kubectl: Kubectl) -> dict[str, list[dict[str, Any]]]:
     return found
 
 
-def _pod_logs(kubectl: Kubectl, node: Node, pods: Sequence[Pod], file_bytes: int) -> Iterator[Item]:
+def _pod_logs(client: Client, node: Node, pods: Sequence[Pod], file_bytes: int) -> Iterator[Item]:
     """For a host that Ansible cannot reach, and for a network whose pods the hosts were not asked for."""
     for pod in pods:
         name, path = f"cluster/{pod.namespace}_{pod.name}", f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
@@ -66,8 +66,8 @@ def _pod_logs(kubectl: Kubectl, node: Node, pods: Sequence[Pod], file_bytes: int
             yield absent(name, "the Node is not Ready, so its kubelet was not asked for the log")
             continue
         try:
-            for container in kubectl.get(path)["spec"]["containers"]:
-                log = kubectl.text(f"{path}/log", container=container["name"], tailLines=_LOG_LINES)
+            for container in client.get(path)["spec"]["containers"]:
+                log = client.text(f"{path}/log", container=container["name"], tailLines=_LOG_LINES)
                 content = log.encode(errors="surrogateescape")
                 skipped = max(0, len(content) - file_bytes)
                 yield packed(f"{name}/{container['name']}.log", content[skipped:], skipped)

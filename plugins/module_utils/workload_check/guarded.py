@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from .. import names
 from ..cluster.admission import policy
-from ..cluster.kubectl import Kubectl, KubectlError
+from ..cluster.client import ApiError, Client
 from .fields import Field
 from .findings import REJECTED, Problem, shown
 from .fleet import LINUX, WINDOWS, Fleet
@@ -50,18 +50,18 @@ def trials_in(templates: Iterable[Template], manifests: Iterable[Mapping[str, An
     )
 
 
-def refused_trials(kubectl: Kubectl, trials: Iterable[str]) -> list[str]:
-    return [trial for trial in trials if _is_refused(kubectl, *json.loads(trial))]
+def refused_trials(client: Client, trials: Iterable[str]) -> list[str]:
+    return [trial for trial in trials if _is_refused(client, *json.loads(trial))]
 
 
-def _is_refused(kubectl: Kubectl, namespace: str, settings: Mapping[str, Any]) -> bool:
+def _is_refused(client: Client, namespace: str, settings: Mapping[str, Any]) -> bool:
     spec = {"containers": [{"name": "trial", "image": "trial"}], **settings}
     path = f"/api/v1/namespaces/{quote(namespace, safe='', errors='replace')}/podtemplates?dryRun=All"
     try:
-        kubectl.create(path, {"metadata": {"generateName": "trial-"}, "template": {"spec": spec}})
-    except KubectlError as error:
+        client.create(path, {"metadata": {"generateName": "trial-"}, "template": {"spec": spec}})
+    except ApiError as error:
         # Any other refusal, such as of a namespace that is yet to be made, says nothing about the manifest.
-        return f"ValidatingAdmissionPolicy '{policy.NAME}'" in error.stderr
+        return f"ValidatingAdmissionPolicy '{policy.NAME}'" in error.message
     return False
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping, Sequence
 
-from ..cluster.kubectl import Kubectl, KubectlError
+from ..cluster.client import ApiError, Client
 from ..cluster.nodes import read_nodes
 from ..errors import refuse_if_any
 from ..release.versions import Version
@@ -14,22 +14,22 @@ from .guarded import refused_trials
 from .templates import API_VERSIONS, Template, templates_in
 
 
-def read_fleet(kubectl: Kubectl, trials: Sequence[str] = ()) -> Fleet:
-    classes = kubectl.items("/apis/node.k8s.io/v1/runtimeclasses")
-    version = Version.parse_or_none(kubectl.get("/version")["gitVersion"])
+def read_fleet(client: Client, trials: Sequence[str] = ()) -> Fleet:
+    classes = client.items("/apis/node.k8s.io/v1/runtimeclasses")
+    version = Version.parse_or_none(client.get("/version")["gitVersion"])
     return Fleet(
-        nodes=read_nodes(kubectl),
+        nodes=read_nodes(client),
         runtime_classes={raw["metadata"]["name"]: RuntimeClass.from_api(raw) for raw in classes},
         version=version,
-        has_gmsa_webhook=_has_gmsa_webhook(kubectl),
-        refused_trials=refused_trials(kubectl, trials),
+        has_gmsa_webhook=_has_gmsa_webhook(client),
+        refused_trials=refused_trials(client, trials),
     )
 
 
-def _has_gmsa_webhook(kubectl: Kubectl) -> bool | None:
+def _has_gmsa_webhook(client: Client) -> bool | None:
     try:
-        found = list(kubectl.items("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"))
-    except KubectlError as error:
+        found = list(client.items("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"))
+    except ApiError as error:
         # The rest of the check is of use to someone who may not read these.
         if error.reason != "Forbidden":
             raise
@@ -37,14 +37,14 @@ def _has_gmsa_webhook(kubectl: Kubectl) -> bool | None:
     return any("gmsa" in webhook["name"] for raw in found for webhook in raw.get("webhooks") or [])
 
 
-def read_templates(kubectl: Kubectl, namespaces: Sequence[str] = ()) -> Iterator[Template]:
+def read_templates(client: Client, namespaces: Sequence[str] = ()) -> Iterator[Template]:
     """Each once, at the object that people edit. What an unknown controller made stands in for that controller."""
-    present = {raw["metadata"]["name"] for raw in kubectl.items("/api/v1/namespaces")} if namespaces else set()
+    present = {raw["metadata"]["name"] for raw in client.items("/api/v1/namespaces")} if namespaces else set()
     refuse_if_any(
         f"The cluster has no namespace '{shown(name)}'. Correct it." for name in namespaces if name not in present
     )
     owners_seen = set()
-    for raw in _objects(kubectl, namespaces):
+    for raw in _objects(client, namespaces):
         owner = next((item for item in raw["metadata"].get("ownerReferences") or [] if item.get("controller")), None)
         if _is_over(raw):
             continue
@@ -55,11 +55,11 @@ def read_templates(kubectl: Kubectl, namespaces: Sequence[str] = ()) -> Iterator
         yield from templates_in(raw)
 
 
-def _objects(kubectl: Kubectl, namespaces: Sequence[str]) -> Iterator[dict[str, Any]]:
+def _objects(client: Client, namespaces: Sequence[str]) -> Iterator[dict[str, Any]]:
     for scope in [f"namespaces/{name}/" for name in dict.fromkeys(namespaces)] or [""]:
         for kind, api_version in API_VERSIONS.items():
             root = "/api" if api_version == "v1" else "/apis"
-            for raw in kubectl.lean_items(f"{root}/{api_version}/{scope}{kind.lower()}s"):
+            for raw in client.items(f"{root}/{api_version}/{scope}{kind.lower()}s"):
                 yield {**raw, "apiVersion": api_version, "kind": kind}
 
 

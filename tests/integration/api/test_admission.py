@@ -13,7 +13,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admissi
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.paths import SYSTEM_FOLDERS, Patterns
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.pods import Judge
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.rules import Rules
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
 
 from tests.api_server import api_server
@@ -133,7 +133,7 @@ def holding(kind, spec, name="a", **metadata):
 class Cluster:
     def __init__(self, api):
         self.api, self.verbs = api, []
-        self.kubectl = Kubectl(api.kubectl_command, self._run)
+        self.kubectl = Client(api.kubectl_command, self._run)
 
     def _run(self, command, stdin):
         self.verbs.append(command[len(self.api.kubectl_command)])

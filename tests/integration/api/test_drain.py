@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.cluster.kubectl import Kubectl
+from plugins.module_utils.cluster.client import Client
 from plugins.module_utils.cluster.nodes import delete_pod, read_pods
 from plugins.module_utils.cluster.rollout.plan import Host
 from plugins.module_utils.cluster.rollout.planning import plan_rollout
@@ -34,7 +34,7 @@ def kubectl(api):
     api.request("POST", "/api/v1/namespaces", {"metadata": {"name": NAMESPACE}})
     metadata = {"name": NODE, "labels": {"kubernetes.io/hostname": NODE}}
     api.create("/api/v1/nodes", {"metadata": metadata, "status": {"conditions": READY}})
-    yield Kubectl(api.kubectl_command, run)
+    yield Client(api.kubectl_command, run)
     for path in (
         PODS,
         BUDGETS,
@@ -79,7 +79,7 @@ def plan(kubectl, job, **variables):
 
 
 def look(session, step):
-    return STEPS[step](Session(session.kubectl, session.rollout, session.caller))
+    return STEPS[step](Session(session.client, session.rollout, session.caller))
 
 
 def test_removal_gives_each_pod_its_own_grace_period_and_waits_for_an_operator(api, kubectl):

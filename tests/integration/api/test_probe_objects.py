@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl, KubectlError
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import ApiError, Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe import namespaces, objects, running
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Setup
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session
@@ -22,7 +22,7 @@ def session(api):
     for system, name in NODES.items():
         status = {"nodeInfo": {"operatingSystem": system}, "conditions": [{"type": "Ready", "status": "True"}]}
         api.create("/api/v1/nodes", {"metadata": {"name": name}, "spec": {"unschedulable": True}, "status": status})
-    yield Session(Kubectl(api.kubectl_command, run, 0), Rollout("verification"), Caller("here:1"))
+    yield Session(Client(api.kubectl_command, run, 0), Rollout("verification"), Caller("here:1"))
     for name in NODES.values():
         api.delete(f"/api/v1/nodes/{name}")
 
@@ -36,12 +36,12 @@ def test_pods_for_both_systems_pass_the_restricted_level_and_go_although_no_kube
 
     site = probe.sites[NODES["linux"]]
     client = objects.client_pod(probe.namespace, site, "client1", {"dns-0": "name.test.:443"}, 60)
-    session.kubectl.create(f"{pods}?fieldValidation=Strict&dryRun=All", client)
+    session.client.create(f"{pods}?fieldValidation=Strict&dryRun=All", client)
     del client["spec"]["securityContext"]["runAsNonRoot"]
-    with pytest.raises(KubectlError, match="violates PodSecurity"):
-        session.kubectl.create(pods, client)
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        session.client.create(pods, client)
 
     for _twice in range(2):
-        namespaces.delete(session.kubectl, probe.namespace)
+        namespaces.delete(session.client, probe.namespace)
     assert api.get(pods)["items"] == []
     assert api.get(f"/api/v1/namespaces/{probe.namespace}")["status"]["phase"] == "Terminating"

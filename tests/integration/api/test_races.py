@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installing, policy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import addons
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings
@@ -42,7 +42,7 @@ def client(api, rival=None, before_write=1):
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
         return done.returncode, done.stdout, done.stderr
 
-    return Kubectl(api.kubectl_command, run)
+    return Client(api.kubectl_command, run)
 
 
 def join(kubectl, name):

@@ -11,7 +11,7 @@ import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import names
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access import fence, proxy
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access.revoking import Leaving, revoke
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Claim, Ledger
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from cryptography import x509
@@ -60,7 +60,7 @@ def kubectl(api):
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
         return done.returncode, done.stdout, done.stderr
 
-    return Kubectl(api.kubectl_command, runner)
+    return Client(api.kubectl_command, runner)
 
 
 @pytest.fixture

@@ -11,8 +11,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils.cluster.rollout.pod_pages import shorten_healthy_pods
-from plugins.module_utils.cluster.rollout.workloads import workloads_from
 from tests.bench import api_objects
 from tests.lab.api import Play
 from tools.environment import REPOSITORY
@@ -137,19 +135,3 @@ def test_hosts_outside_the_limit_or_with_bad_variables_still_have_their_rows(api
     assert (found["status-win"]["host"], found["status-win"]["unread"]) == ("one", "--limit leaves it out")
     assert found["two"]["unread"].startswith("kube_max_unavailable is 'lots'")
     assert found["three"]["unread"].startswith("ansible_connection is 'WinRM'")
-
-
-def test_shortened_pods_of_the_real_api_server_mean_the_same(api):
-    path, volumes = "/api/v1/namespaces/default/pods", [[], [{"name": "cache", "emptyDir": {}}], []]
-    for number, own in enumerate(volumes):
-        pod = api_objects.pod("default", f"status-{number}", "win-1", "ReplicaSet/web", "web:1", {"of": "status"}, *own)
-        metadata = {key: pod["metadata"][key] for key in ("name", "labels", "ownerReferences")}
-        api.create(path, {"metadata": metadata, "spec": pod["spec"]})
-        conditions = [{"type": "Ready", "status": "True", "observedGeneration": 1}]
-        state = {"observedGeneration": 1, "phase": "Running", "conditions": conditions}
-        api.patch(f"{path}/status-{number}/status", {"status": state})
-    page = api.kubectl("get", "--raw", f"{path}?labelSelector=of%3Dstatus").stdout
-    api.delete(f"{path}?labelSelector=of%3Dstatus")
-    whole, short = (json.loads(text)["items"] for text in (page, shorten_healthy_pods(page)))
-    assert ["containers" in pod["spec"] for pod in short] == [False, False, True]
-    assert list(workloads_from(short)) == list(workloads_from(whole))

@@ -12,7 +12,7 @@ from typing import Any, Callable, Collection, Mapping
 from ... import names
 from ...errors import Refusal
 from .. import apply
-from ..kubectl import Kubectl, KubectlError
+from ..client import ApiError, Client
 
 NAME = "mixedfleet-removed-nodes"
 _API = "admissionregistration.k8s.io/v1"
@@ -43,48 +43,48 @@ _MESSAGE = (
 _LOADING_SECONDS = 30
 
 
-def removed_nodes(kubectl: Kubectl) -> dict[str, str]:
+def removed_nodes(client: Client) -> dict[str, str]:
     """By node name, the inventory's name for its host."""
-    return _listed_in(kubectl.find(POLICY_PATH))
+    return _listed_in(client.find(POLICY_PATH))
 
 
-def keep_out(kubectl: Kubectl, hosts: Mapping[str, str], *, is_trial: bool) -> list[str]:
+def keep_out(client: Client, hosts: Mapping[str, str], *, is_trial: bool) -> list[str]:
     """`hosts` is by node name. Returns the nodes that were not barred yet."""
     if not hosts:
         return []
-    before = apply.despite_races(lambda: _rewrite(kubectl, lambda old: {**hosts, **old}, is_trial))
+    before = apply.despite_races(lambda: _rewrite(client, lambda old: {**hosts, **old}, is_trial))
     binding = {
         "apiVersion": _API,
         "kind": "ValidatingAdmissionPolicyBinding",
         "metadata": _METADATA,
         "spec": {"policyName": NAME, "validationActions": ["Deny"]},
     }
-    unbound = apply.differences(kubectl, [binding])
+    unbound = apply.differences(client, [binding])
     if not is_trial:
-        apply.apply(kubectl, unbound)
-        _await_verdict(kubectl, min(set(hosts) - set(before) or hosts), is_barred=True)
+        apply.apply(client, unbound)
+        _await_verdict(client, min(set(hosts) - set(before) or hosts), is_barred=True)
     return sorted(name for name in hosts if unbound or name not in before)
 
 
-def lift(kubectl: Kubectl, nodes: Collection[str], *, is_trial: bool) -> list[str]:
+def lift(client: Client, nodes: Collection[str], *, is_trial: bool) -> list[str]:
     """Returns the nodes that were barred."""
 
     def without(old: Mapping[str, str]) -> dict[str, str]:
         return {name: host for name, host in old.items() if name not in nodes}
 
-    lifted = sorted(set(apply.despite_races(lambda: _rewrite(kubectl, without, is_trial))).intersection(nodes))
+    lifted = sorted(set(apply.despite_races(lambda: _rewrite(client, without, is_trial))).intersection(nodes))
     if lifted and not is_trial:
-        _await_verdict(kubectl, lifted[0], is_barred=False)
+        _await_verdict(client, lifted[0], is_barred=False)
     return lifted
 
 
-def _rewrite(kubectl: Kubectl, edit: Callable[[dict[str, str]], dict[str, str]], is_trial: bool) -> dict[str, str]:
+def _rewrite(client: Client, edit: Callable[[dict[str, str]], dict[str, str]], is_trial: bool) -> dict[str, str]:
     """Returns the list as it was."""
-    live = kubectl.find(POLICY_PATH)
+    live = client.find(POLICY_PATH)
     old = _listed_in(live)
     new = edit(old)
     if new != old and not is_trial:
-        apply.swap(kubectl, POLICY_PATH, apply.Change(_policy(new), live))
+        apply.swap(client, POLICY_PATH, apply.Change(_policy(new), live))
     return old
 
 
@@ -122,10 +122,10 @@ def _listed_in(policy: Mapping[str, Any] | None) -> dict[str, str]:
     return {name: host for part in lists for name, host in part.items()}
 
 
-def _await_verdict(kubectl: Kubectl, node: str, *, is_barred: bool) -> None:
+def _await_verdict(client: Client, node: str, *, is_barred: bool) -> None:
     """An API server loads a changed policy a moment later, and never if its plugin is off."""
     deadline = time.monotonic() + _LOADING_SECONDS
-    while _refuses(kubectl, node) != is_barred:
+    while _refuses(client, node) != is_barred:
         if time.monotonic() > deadline:
             raise Refusal(
                 f"The API server has not applied the admission policy {NAME} to {node} in {_LOADING_SECONDS} s. "
@@ -134,9 +134,9 @@ def _await_verdict(kubectl: Kubectl, node: str, *, is_barred: bool) -> None:
         time.sleep(0.3)
 
 
-def _refuses(kubectl: Kubectl, node: str) -> bool:
+def _refuses(client: Client, node: str) -> bool:
     try:
-        kubectl.create("/api/v1/nodes?dryRun=All", {"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}})
-    except KubectlError as error:
-        return NAME in error.stderr
+        client.create("/api/v1/nodes?dryRun=All", {"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}})
+    except ApiError as error:
+        return NAME in error.message
     return False

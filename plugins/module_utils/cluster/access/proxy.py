@@ -6,7 +6,7 @@ from typing import Any, Collection
 
 from ... import names
 from .. import apply
-from ..kubectl import Kubectl
+from ..client import Client
 from ..nodes import read_nodes
 from ..rollout.ledger import Ledger
 
@@ -18,43 +18,43 @@ SHARED_TOKEN = "kube-proxy-service"
 _SHARED_TOKEN_PATH = f"/api/v1/namespaces/{names.WINDOWS_NAMESPACE}/secrets/{SHARED_TOKEN}"
 
 
-def has_shared_token(kubectl: Kubectl) -> bool:
-    return kubectl.find(_SHARED_TOKEN_PATH) is not None
+def has_shared_token(client: Client) -> bool:
+    return client.find(_SHARED_TOKEN_PATH) is not None
 
 
-def grant(kubectl: Kubectl, nodes: Collection[str], *, is_trial: bool) -> list[str]:
+def grant(client: Client, nodes: Collection[str], *, is_trial: bool) -> list[str]:
     """One binding for each node, so that runs side by side never write the same object."""
-    changes = apply.differences(kubectl, list(map(_binding, nodes)))
-    return [f"apply {change.title}" for change in (changes if is_trial else apply.apply(kubectl, changes))]
+    changes = apply.differences(client, list(map(_binding, nodes)))
+    return [f"apply {change.title}" for change in (changes if is_trial else apply.apply(client, changes))]
 
 
-def revoke(kubectl: Kubectl, nodes: Collection[str], *, is_trial: bool) -> list[str]:
-    granted = sorted(_granted(kubectl).intersection(nodes)) if nodes else []
+def revoke(client: Client, nodes: Collection[str], *, is_trial: bool) -> list[str]:
+    granted = sorted(_granted(client).intersection(nodes)) if nodes else []
     for name in [] if is_trial else granted:
-        kubectl.delete(f"{_BINDINGS}/{_PREFIX}{name}")
+        client.delete(f"{_BINDINGS}/{_PREFIX}{name}")
     return [f"delete ClusterRoleBinding {_PREFIX}{name}" for name in granted]
 
 
-def sharing_nodes(kubectl: Kubectl) -> set[str]:
+def sharing_nodes(client: Client) -> set[str]:
     """The nodes that use the shared token, or that a rollout may yet roll back to it."""
     # In this order, a turn that begins or is rolled back meanwhile is seen in one reading or the other.
-    claimed = set(Ledger.read(kubectl).claims)
-    nodes, granted = read_nodes(kubectl), _granted(kubectl)
-    claimed.update(Ledger.read(kubectl).claims)
+    claimed = set(Ledger.read(client).claims)
+    nodes, granted = read_nodes(client), _granted(client)
+    claimed.update(Ledger.read(client).claims)
     as_service = {node.name for node in nodes if node.labels.get(names.KUBE_PROXY_LABEL) == "service"}
     return (as_service - granted) | {node.name for node in nodes if node.os == "windows" and node.name in claimed}
 
 
-def retire_shared_token(kubectl: Kubectl, leaving: Collection[str] = (), *, is_trial: bool) -> list[str]:
-    if not has_shared_token(kubectl) or sharing_nodes(kubectl).difference(leaving):
+def retire_shared_token(client: Client, leaving: Collection[str] = (), *, is_trial: bool) -> list[str]:
+    if not has_shared_token(client) or sharing_nodes(client).difference(leaving):
         return []
     if not is_trial:
-        kubectl.delete(_SHARED_TOKEN_PATH)
+        client.delete(_SHARED_TOKEN_PATH)
     return [f"delete Secret {names.WINDOWS_NAMESPACE}/{SHARED_TOKEN}, which no node uses any more"]
 
 
-def _granted(kubectl: Kubectl) -> set[str]:
-    found = (item["metadata"]["name"] for item in kubectl.items(_BINDINGS, labelSelector=names.OURS_SELECTOR))
+def _granted(client: Client) -> set[str]:
+    found = (item["metadata"]["name"] for item in client.items(_BINDINGS, labelSelector=names.OURS_SELECTOR))
     return {name[len(_PREFIX) :] for name in found if name.startswith(_PREFIX)}
 
 

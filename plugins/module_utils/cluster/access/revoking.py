@@ -8,7 +8,7 @@ from typing import Iterator, List, Mapping, Sequence
 from ... import names
 from ...node.registration import is_node_name
 from ...wording import listed
-from ..kubectl import Kubectl
+from ..client import Client
 from ..nodes import Node, Pod, delete_pod, read_nodes, read_pods
 from . import fence, proxy
 
@@ -43,28 +43,28 @@ def keeping_credentials(
     return {item.node_name: item.host for item in leaving if keeps_them(item)}
 
 
-def revoke(kubectl: Kubectl, leaving: Sequence[Leaving], *, is_trial: bool) -> Outcome:
+def revoke(client: Client, leaving: Sequence[Leaving], *, is_trial: bool) -> Outcome:
     """Comes before the Nodes are deleted, so that a run which is killed leaves no name open."""
-    nodes, going = {node.name: node for node in read_nodes(kubectl)}, {item.node_name for item in leaving}
-    barred = keeping_credentials(leaving, nodes, fence.removed_nodes(kubectl))
-    kept_out = fence.keep_out(kubectl, barred, is_trial=is_trial)
+    nodes, going = {node.name: node for node in read_nodes(client)}, {item.node_name for item in leaving}
+    barred = keeping_credentials(leaving, nodes, fence.removed_nodes(client))
+    kept_out = fence.keep_out(client, barred, is_trial=is_trial)
     changes = [f"keep {name} out until it is joined again" for name in kept_out]
     # The cluster would collect these only a minute after their Node, and until then their Secrets can be read.
-    pods = _bound_pods(kubectl, barred)
+    pods = _bound_pods(client, barred)
     for pod in [] if is_trial else pods:
-        delete_pod(kubectl, pod, grace_period=0)
+        delete_pod(client, pod, grace_period=0)
     changes += [f"delete the pods {listed(map(_title, pods))}"] if pods else []
     warnings = [
-        *_held_pods([] if is_trial or not pods else _bound_pods(kubectl, barred)),
-        *_other_credentials(kubectl, [nodes[name] for name in barred if name in nodes], going),
+        *_held_pods([] if is_trial or not pods else _bound_pods(client, barred)),
+        *_other_credentials(client, [nodes[name] for name in barred if name in nodes], going),
     ]
-    changes += proxy.revoke(kubectl, going, is_trial=is_trial)
-    changes += proxy.retire_shared_token(kubectl, going, is_trial=is_trial)
+    changes += proxy.revoke(client, going, is_trial=is_trial)
+    changes += proxy.retire_shared_token(client, going, is_trial=is_trial)
     return Outcome(changes, warnings)
 
 
-def _bound_pods(kubectl: Kubectl, nodes: Mapping[str, str]) -> list[Pod]:
-    return [pod for name in nodes for pod in read_pods(kubectl, fieldSelector=f"spec.nodeName={name}")]
+def _bound_pods(client: Client, nodes: Mapping[str, str]) -> list[Pod]:
+    return [pod for name in nodes for pod in read_pods(client, fieldSelector=f"spec.nodeName={name}")]
 
 
 def _title(pod: Pod) -> str:
@@ -79,7 +79,7 @@ def _held_pods(pods: Sequence[Pod]) -> Iterator[str]:
         )
 
 
-def _other_credentials(kubectl: Kubectl, unwiped: Sequence[Node], going: set[str]) -> Iterator[str]:
+def _other_credentials(client: Client, unwiped: Sequence[Node], going: set[str]) -> Iterator[str]:
     for node in unwiped:
         if node.is_control_plane:
             yield (
@@ -87,7 +87,7 @@ def _other_credentials(kubectl: Kubectl, unwiped: Sequence[Node], going: set[str
                 "which nothing can revoke. Wipe it."
             )
     as_service = {node.name for node in unwiped if node.labels.get(names.KUBE_PROXY_LABEL) == "service"}
-    sharing = proxy.sharing_nodes(kubectl) if as_service and proxy.has_shared_token(kubectl) else set()
+    sharing = proxy.sharing_nodes(client) if as_service and proxy.has_shared_token(client) else set()
     if staying := sorted(sharing - going):
         yield (
             f"{listed(sorted(as_service))}: its disk may hold the kube-proxy token that {listed(staying)} "

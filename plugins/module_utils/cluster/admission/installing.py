@@ -10,7 +10,7 @@ from typing import Any, Collection, Dict, Mapping, Sequence
 from ... import names
 from ...wording import listed
 from .. import apply
-from ..kubectl import Kubectl
+from ..client import Client
 from . import policy
 from .paths import SYSTEM_FOLDERS, Patterns
 from .pods import Holders, holders
@@ -55,10 +55,10 @@ class Outcome:
     notices: list[str] = field(default_factory=list)
 
 
-def converge(kubectl: Kubectl, request: Request, *, is_trial: bool = False) -> Outcome:
+def converge(client: Client, request: Request, *, is_trial: bool = False) -> Outcome:
     """Runs side by side each add their own names, so one that loses a race reads again."""
     written: dict[str, apply.Change] = {}
-    outcome = apply.despite_races(lambda: _attempt(kubectl, request, written, is_trial))
+    outcome = apply.despite_races(lambda: _attempt(client, request, written, is_trial))
     if not written:
         return outcome
     if not is_trial:
@@ -67,10 +67,10 @@ def converge(kubectl: Kubectl, request: Request, *, is_trial: bool = False) -> O
     return replace(outcome, objects=list(written), diff=[change.diff() for change in written.values()])
 
 
-def _attempt(kubectl: Kubectl, request: Request, written: dict[str, apply.Change], is_trial: bool) -> Outcome:
-    live = _read(kubectl)
+def _attempt(client: Client, request: Request, written: dict[str, apply.Change], is_trial: bool) -> Outcome:
+    live = _read(client)
     if request.mode == "none":
-        return _remove(kubectl, live, is_trial)
+        return _remove(client, live, is_trial)
     live_binding = live.get(policy.BINDING_PATH)
     if live_binding is None and not request.may_tighten:
         return Outcome()
@@ -90,7 +90,7 @@ def _attempt(kubectl: Kubectl, request: Request, written: dict[str, apply.Change
     refuses_more = kept is None or not policy.taints_in(record) <= set(rules.taints)
     found = Holders()
     if refuses_more or begins_to_enforce:
-        found = holders(kubectl, rules, Patterns.guarding(request.folders), exempt)
+        found = holders(client, rules, Patterns.guarding(request.folders), exempt)
     exempted = dict(found.privileged) if old_mode is None else {}
     newly_kept = {
         (namespace, path): titles
@@ -98,27 +98,27 @@ def _attempt(kubectl: Kubectl, request: Request, written: dict[str, apply.Change
         if refuses_more and namespace not in exempted and (kept is None or patterns.is_ambiguous(path))
     }
     rules = replace(rules, kept_paths={*rules.kept_paths, *(kept_path(*key) for key in newly_kept)})
-    _write(kubectl, policy.objects(rules, mode, {*exempt, *exempted}), live, written, is_trial)
+    _write(client, policy.objects(rules, mode, {*exempt, *exempted}), live, written, is_trial)
     notices = [*_exemptions(exempted), *_kept_paths(newly_kept)]
     if begins_to_enforce:
         notices += _coming_refusals(found, rules)
     return Outcome(exempted=exempted, notices=notices)
 
 
-def _read(kubectl: Kubectl) -> Objects:
+def _read(client: Client) -> Objects:
     found = {
         f"{path}/{item['metadata']['name']}": {"apiVersion": policy.API, "kind": kind, **item}
         for path, kind in policy.KINDS.items()
-        for item in kubectl.items(path)
+        for item in client.items(path)
     }
     return {path: found[path] for path in policy.PATHS if path in found}
 
 
-def _write(kubectl: Kubectl, wanted: Objects, live: Objects, written: dict[str, apply.Change], is_trial: bool) -> None:
+def _write(client: Client, wanted: Objects, live: Objects, written: dict[str, apply.Change], is_trial: bool) -> None:
     for path, item in wanted.items():
         change = apply.Change(apply.stamped(item), live.get(path))
         differs = apply.projection(change.live, change.wanted) != change.wanted
-        if differs and (is_trial or apply.swap(kubectl, path, change)):
+        if differs and (is_trial or apply.swap(client, path, change)):
             written.setdefault(change.title, change)
 
 
@@ -161,9 +161,9 @@ def _node_names(request: Request, known: set[str]) -> set[str]:
     return nodes if nodes == known or len(json.dumps(list(nodes))) <= _ROOM_FOR_NAMES else wanted
 
 
-def _remove(kubectl: Kubectl, live: Objects, is_trial: bool) -> Outcome:
+def _remove(client: Client, live: Objects, is_trial: bool) -> Outcome:
     titles = {path: f"{item['kind']} {item['metadata']['name']}" for path, item in reversed(list(live.items()))}
     for path in () if is_trial else titles:
-        kubectl.delete(path)
+        client.delete(path)
     diff = [{"prepared": f"delete {title}\n"} for title in titles.values()]
     return Outcome(list(titles.values()), diff, notices=[_RESTART_FIRST] if titles else [])

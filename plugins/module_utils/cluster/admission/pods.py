@@ -8,7 +8,7 @@ from typing import Any, Collection, Iterator, Mapping
 
 from ... import names
 from ...merging import merged
-from ..kubectl import Kubectl
+from ..client import Client
 from ..scheduling import Toleration
 from .paths import Patterns, steps_back
 from .policy import POD_SECURITY_LABEL, RESOURCES
@@ -92,10 +92,10 @@ class Holders:
     by_path: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
-def holders(kubectl: Kubectl, rules: Rules, node_folders: Patterns, exempt: Collection[str]) -> Holders:
+def holders(client: Client, rules: Rules, node_folders: Patterns, exempt: Collection[str]) -> Holders:
     """`node_folders` are the guarded ones without Windows' own."""
     found = Holders()
-    for dummy, title, judge, pod in sorted(_refused(kubectl, rules, exempt), key=lambda entry: entry[:2]):
+    for dummy, title, judge, pod in sorted(_refused(client, rules, exempt), key=lambda entry: entry[:2]):
         lenient = replace(judge, rules=replace(rules, patterns=node_folders), lets_stray=True)
         if lenient.refuses(pod):
             found.privileged[judge.namespace].append(title)
@@ -104,12 +104,12 @@ def holders(kubectl: Kubectl, rules: Rules, node_folders: Patterns, exempt: Coll
     return found
 
 
-def _refused(kubectl: Kubectl, rules: Rules, exempt: Collection[str]) -> Iterator[tuple[bool, str, Judge, Json]]:
+def _refused(client: Client, rules: Rules, exempt: Collection[str]) -> Iterator[tuple[bool, str, Judge, Json]]:
     """Each with whether another object owns it, and its title."""
-    privileged = kubectl.items("/api/v1/namespaces", labelSelector=f"{POD_SECURITY_LABEL}=privileged")
+    privileged = client.items("/api/v1/namespaces", labelSelector=f"{POD_SECURITY_LABEL}=privileged")
     skipped = {*exempt, *(namespace["metadata"]["name"] for namespace in privileged)}
-    classes = {item["metadata"]["name"]: item for item in kubectl.items("/apis/node.k8s.io/v1/runtimeclasses")}
-    for resource, item in _workloads(kubectl):
+    classes = {item["metadata"]["name"]: item for item in client.items("/apis/node.k8s.io/v1/runtimeclasses")}
+    for resource, item in _workloads(client):
         metadata, pod = item["metadata"], _pod_in(resource, item)
         owners = [owner["kind"] for owner in metadata.get("ownerReferences", [])]
         has_successor = resource == "pods" and bool(set(owners) - {"Node"})
@@ -123,10 +123,10 @@ def _refused(kubectl: Kubectl, rules: Rules, exempt: Collection[str]) -> Iterato
             yield bool(owners), f"{resource[:-1]}/{metadata['name']}", judge, pod
 
 
-def _workloads(kubectl: Kubectl) -> Iterator[tuple[str, dict[str, Any]]]:
+def _workloads(client: Client) -> Iterator[tuple[str, dict[str, Any]]]:
     for group, resources in RESOURCES.items():
         for resource in resources:
-            for item in kubectl.lean_items(f"/apis/{group}/v1/{resource}" if group else f"/api/v1/{resource}"):
+            for item in client.items(f"/apis/{group}/v1/{resource}" if group else f"/api/v1/{resource}"):
                 yield resource, item
 
 

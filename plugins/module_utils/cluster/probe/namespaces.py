@@ -8,7 +8,7 @@ import time
 from typing import Any, Mapping
 
 from ... import names
-from ..kubectl import Kubectl, KubectlError
+from ..client import ApiError, Client
 from ..rollout.session import Session, UnknownRuns
 from .settings import ProbeSettings
 from .state import Setup
@@ -26,7 +26,7 @@ def lifetime(settings: ProbeSettings) -> int:
 
 def create(session: Session, setup: Setup) -> str:
     """Also deletes what ended runs left. The name is no chance, so a call that is repeated finds the same namespace."""
-    others = list(session.kubectl.items(_PATH, labelSelector=names.PROBE_LABEL))
+    others = list(session.client.items(_PATH, labelSelector=names.PROBE_LABEL))
     controller = session.caller.run.partition(":")[0]
     runs = {_owner(raw).get("run", "") for raw in others if "deletionTimestamp" not in raw["metadata"]}
     neighbours = {run for run in runs - {session.caller.run} if run.partition(":")[0] == controller}
@@ -38,30 +38,30 @@ def create(session: Session, setup: Setup) -> str:
     while "deletionTimestamp" in by_name.get(f"{stem}-{number}", {}).get("metadata", ()):
         number += 1
     name = f"{stem}-{number}"
-    own = by_name.pop(name, None) or session.kubectl.create(_PATH, _namespace(name, session, setup))
+    own = by_name.pop(name, None) or session.client.create(_PATH, _namespace(name, session, setup))
     for other, raw in by_name.items():
         is_over = _created(raw) + _owner(raw).get("seconds", float("inf")) < _created(own)
         is_dead = session.caller.alive.get(_owner(raw).get("run", "")) is False
         is_ours = other.startswith(names.PROBE_NAMESPACE_PREFIX)
         if (is_over or is_dead) and is_ours and "deletionTimestamp" not in raw["metadata"]:
-            delete(session.kubectl, other)
+            delete(session.client, other)
             session.changed = True
     setup.namespaces_used = number
     return name
 
 
-def delete(kubectl: Kubectl, name: str) -> None:
+def delete(client: Client, name: str) -> None:
     """With a grace period, the pods of a node that is down would keep the namespace for ever."""
-    kubectl.delete(f"{_PATH}/{name}/pods?gracePeriodSeconds=0")
+    client.delete(f"{_PATH}/{name}/pods?gracePeriodSeconds=0")
     try:
-        kubectl.delete(f"{_PATH}/{name}")
-    except KubectlError as error:
+        client.delete(f"{_PATH}/{name}")
+    except ApiError as error:
         if error.reason != "Conflict":  # It is being deleted already.
             raise
 
 
-def exists(kubectl: Kubectl, name: str) -> bool:
-    return kubectl.find(f"{_PATH}/{name}") is not None
+def exists(client: Client, name: str) -> bool:
+    return client.find(f"{_PATH}/{name}") is not None
 
 
 def _namespace(name: str, session: Session, setup: Setup) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any, Collection, Mapping, Sequence
 
 from ... import names
 from ...wording import listed
-from ..kubectl import Kubectl, KubectlError
+from ..client import ApiError, Client
 from ..nodes import Node, read_nodes, read_pods
 from ..rollout.session import Session
 from . import causes, namespaces, objects, pairing, readings
@@ -33,8 +33,8 @@ _FIRST_WORD_SECONDS = 20
 _LOGS_AT_ONCE = 16
 
 
-def plan(kubectl: Kubectl, subjects: Collection[str], setup: Setup) -> Probe:
-    nodes, servers = read_nodes(kubectl), read_pods(kubectl, "kube-system", labelSelector="k8s-app=kube-dns")
+def plan(client: Client, subjects: Collection[str], setup: Setup) -> Probe:
+    nodes, servers = read_nodes(client), read_pods(client, "kube-system", labelSelector="k8s-app=kube-dns")
     dns_nodes = sorted({pod.node for pod in servers if pod.ready and not pod.deleting})
 
     def site(node: Node) -> Site:
@@ -55,12 +55,12 @@ def plan(kubectl: Kubectl, subjects: Collection[str], setup: Setup) -> Probe:
 
 def run(session: Session, subjects: Collection[str], setup: Setup) -> str | None:
     """A step's worth of probing. It ends with the results in the step's `wait.probe`, and its namespace deleted."""
-    wait, kubectl = session.rollout.wait, session.kubectl
+    wait, client = session.rollout.wait, session.client
     if wait.probe and wait.probe.outage != wait.outage:
         # Without the API server no Service reaches a node, so what failed meanwhile means nothing.
         discard(session)
     if wait.probe is None:
-        wait.probe = plan(kubectl, subjects, setup)
+        wait.probe = plan(client, subjects, setup)
         wait.probe.began, wait.probe.outage = wait.spent, wait.outage
     probe = wait.probe
     if not probe.is_done:
@@ -69,7 +69,7 @@ def run(session: Session, subjects: Collection[str], setup: Setup) -> str | None
             return waiting
         probe.is_done = True
     if probe.namespace and not probe.is_deleted:
-        namespaces.delete(kubectl, probe.namespace)
+        namespaces.delete(client, probe.namespace)
     probe.is_deleted = True
     return None
 
@@ -77,7 +77,7 @@ def run(session: Session, subjects: Collection[str], setup: Setup) -> str | None
 def discard(session: Session) -> None:
     probe = session.rollout.wait.probe
     if probe and probe.namespace:
-        namespaces.delete(session.kubectl, probe.namespace)
+        namespaces.delete(session.client, probe.namespace)
     session.rollout.wait.probe = None
 
 
@@ -88,33 +88,33 @@ def _look(session: Session, probe: Probe, setup: Setup) -> str | None:
     if not probe.namespace:
         try:
             probe.namespace = namespaces.create(session, setup)
-        except KubectlError as error:
+        except ApiError as error:
             _note_refusal(probe, error, list(probe.sites.values()), "namespace")
             return "a namespace for the probe"
-    raws = session.kubectl.lean_items(_path(probe, "pods"))
+    raws = session.client.items(_path(probe, "pods"))
     pods = {raw["metadata"]["name"]: raw for raw in raws if "deletionTimestamp" not in raw["metadata"]}
     if not probe.dials:
         waiting = _start(session, probe, setup, pods)
         if waiting:
             return waiting
-        _create_services(session.kubectl, probe, probe.running)
+        _create_services(session.client, probe, probe.running)
         _add_round(session, probe, pairing.first_dials(probe))
     return _dial(session, probe, setup, pods)
 
 
 def _start(session: Session, probe: Probe, setup: Setup, pods: Pods) -> str | None:
-    kubectl, elapsed = session.kubectl, session.rollout.wait.spent - probe.began
+    client, elapsed = session.client, session.rollout.wait.spent - probe.began
     starting = {objects.pod_name(node, objects.SERVER): site for node, site in probe.sites.items() if not site.outcome}
     missing = [site for name, site in starting.items() if name not in pods]
     if missing:
         lifetime = namespaces.lifetime(setup.settings)
         servers = [objects.server_pod(probe.namespace, site, lifetime) for site in missing]
-        _create(kubectl, probe, [objects.account(probe.namespace), *servers], missing)
-        _create_services(kubectl, probe, [site for site in starting.values() if not site.outcome])
+        _create(client, probe, [objects.account(probe.namespace), *servers], missing)
+        _create_services(client, probe, [site for site in starting.values() if not site.outcome])
     present = {name: site for name, site in starting.items() if name in pods}
     events = defaultdict(list)
     if elapsed >= _QUIET_SECONDS and not all(readings.is_running(pods[name]) for name in present):
-        for event in sorted(kubectl.items(_path(probe, "events")), key=lambda event: event.get("lastTimestamp") or ""):
+        for event in sorted(client.items(_path(probe, "events")), key=lambda event: event.get("lastTimestamp") or ""):
             events[event["involvedObject"]["name"]].append(event)
     for name, site in present.items():
         readings.note_start(site, pods[name], events[name], elapsed, setup.settings)
@@ -142,7 +142,7 @@ def _dial(session: Session, probe: Probe, setup: Setup, pods: Pods) -> str | Non
         elif not readings.is_running(server) or server["status"]["podIP"] != site.address:
             site.outcome, site.trouble = FAILED, "its probe pod stopped during the probe. Read its kubelet's log."
     elapsed = session.rollout.wait.spent - probe.round_began
-    is_late = _follow_clients(session.kubectl, probe, setup, pods, elapsed)
+    is_late = _follow_clients(session.client, probe, setup, pods, elapsed)
     unread = _read_logs(session, probe)
 
     failing = [dial for dial in probe.valid_dials if not dial.passed]
@@ -164,7 +164,7 @@ def _add_round(session: Session, probe: Probe, dials: Sequence[Dial]) -> None:
     probe.round_began = session.rollout.wait.spent
 
 
-def _follow_clients(kubectl: Kubectl, probe: Probe, setup: Setup, pods: Pods, elapsed: float) -> bool:
+def _follow_clients(client: Client, probe: Probe, setup: Setup, pods: Pods, elapsed: float) -> bool:
     """Starts the pods that dial, and reads their results. Tells whether their time is up."""
     clients: dict[tuple[str, str], dict[str, Dial]] = defaultdict(dict)
     for position, dial in enumerate(probe.dials):
@@ -188,7 +188,7 @@ def _follow_clients(kubectl: Kubectl, probe: Probe, setup: Setup, pods: Pods, el
             targets = {name: _address(probe, setup, dial) for name, dial in dials.items()}
             missing.append((site, objects.client_pod(probe.namespace, site, purpose, targets, lifetime)))
     if missing:
-        _create(kubectl, probe, [pod for dummy, pod in missing], [site for site, dummy in missing])
+        _create(client, probe, [pod for dummy, pod in missing], [site for site, dummy in missing])
     return is_late
 
 
@@ -211,7 +211,7 @@ def _read_logs(session: Session, probe: Probe) -> set[str]:
     def read(site: Site) -> None:
         if time.monotonic() < session.deadline:
             path = _path(probe, f"pods/{objects.pod_name(site.node, objects.SERVER)}/log?limitBytes=1000")
-            code, log, errors = session.kubectl.attempt("get", "--request-timeout=10s", "--raw", path)
+            code, log, errors = session.client.attempt("get", "--request-timeout=10s", "--raw", path)
             words = readings.quoted(re.sub(r'(Get )?"https://[^"]*": ', "", errors)) if code else ""
             site.log_error = "" if log.strip() and not code else words or "the log is empty"
             site.log_tries += bool(code) or session.rollout.wait.spent - probe.round_began >= _FIRST_WORD_SECONDS
@@ -221,33 +221,33 @@ def _read_logs(session: Session, probe: Probe) -> set[str]:
         list(workers.map(read, due))
     if any(site.log_error for site in due):
         # Raises if it is the API server that is away.
-        namespaces.exists(session.kubectl, probe.namespace)
+        namespaces.exists(session.client, probe.namespace)
     return {site.node for site in due if is_due(site)}
 
 
-def _create(kubectl: Kubectl, probe: Probe, items: Sequence[Mapping[str, Any]], sites: Sequence[Site]) -> None:
+def _create(client: Client, probe: Probe, items: Sequence[Mapping[str, Any]], sites: Sequence[Site]) -> None:
     document = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
     try:
-        kubectl.run("create", "--request-timeout=30s", "--validate=false", "-f", "-", stdin=document)
-    except KubectlError as error:
-        refusals = [line for line in error.stderr.splitlines() if not re.search(r"\(AlreadyExists\)|^Warning", line)]
+        client.run("create", "--request-timeout=30s", "--validate=false", "-f", "-", stdin=document)
+    except ApiError as error:
+        refusals = [line for line in error.message.splitlines() if not re.search(r"\(AlreadyExists\)|^Warning", line)]
         if refusals:
-            _note_refusal(probe, KubectlError(refusals[0]), sites, "pod")
+            _note_refusal(probe, ApiError(refusals[0]), sites, "pod")
 
 
-def _create_services(kubectl: Kubectl, probe: Probe, sites: Sequence[Site]) -> None:
+def _create_services(client: Client, probe: Probe, sites: Sequence[Site]) -> None:
     for node in pairing.service_backends(sites):
         if node not in probe.services:
             body = objects.service(node)
             try:
-                found = kubectl.find(_path(probe, f"services/{body['metadata']['name']}"))
-                probe.services[node] = (found or kubectl.create(_path(probe, "services"), body))["spec"]["clusterIP"]
-            except KubectlError as error:
-                probe.refusal = readings.quoted(error.stderr)
+                found = client.find(_path(probe, f"services/{body['metadata']['name']}"))
+                probe.services[node] = (found or client.create(_path(probe, "services"), body))["spec"]["clusterIP"]
+            except ApiError as error:
+                probe.refusal = readings.quoted(error.message)
 
 
-def _note_refusal(probe: Probe, error: KubectlError, sites: Sequence[Site], kind: str) -> None:
-    probe.refusal, probe.refusals = readings.quoted(error.stderr), probe.refusals + 1
+def _note_refusal(probe: Probe, error: ApiError, sites: Sequence[Site], kind: str) -> None:
+    probe.refusal, probe.refusals = readings.quoted(error.message), probe.refusals + 1
     if probe.refusals >= _MOST_REFUSALS:
         for site in sites:
             if site.runs or not site.outcome:

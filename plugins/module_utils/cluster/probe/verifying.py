@@ -6,7 +6,7 @@ import contextlib
 from typing import Any, Collection
 
 from ...errors import Refusal
-from ..kubectl import ApiUnavailable
+from ..client import ApiUnavailable
 from ..rollout.session import Session, advance
 from . import namespaces, running, table
 from .verdicts import judge
@@ -22,7 +22,7 @@ _GOING_SECONDS = 30
 
 
 def foresee(session: Session, nodes: Collection[str]) -> dict[str, Any]:
-    probe = running.plan(session.kubectl, nodes, session.rollout.probe_setup)
+    probe = running.plan(session.client, nodes, session.rollout.probe_setup)
     return {"lines": table.plan_lines(probe.sites.values()), "checks": {}, "failures": {}}
 
 
@@ -54,7 +54,7 @@ def _step(session: Session, nodes: Collection[str]) -> str | None:
             return waiting
         wait.spent = 0.0
     name = wait.probe.namespace if wait.probe else ""
-    if name and namespaces.exists(session.kubectl, name):
+    if name and namespaces.exists(session.client, name):
         if wait.spent < _GOING_SECONDS:
             return f"the namespace {name} to go"
         session.warnings.append(f"The namespace {name} is empty, but has not gone yet. kubectl describe says why.")

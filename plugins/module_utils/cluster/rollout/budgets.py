@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, Iterable, Mapping, Sequence
 
-from ..kubectl import Kubectl
+from ..client import Client
 from ..nodes import condition
 from ..scheduling import Requirement
 from .settings import RolloutSettings
@@ -105,8 +105,8 @@ class Budgets:
                 self._filed[budget.namespace, rarest.key, value].append(budget)
 
     @classmethod
-    def read(cls, kubectl: Kubectl) -> Budgets:
-        return cls(Budget.from_api(raw) for raw in kubectl.items("/apis/policy/v1/poddisruptionbudgets"))
+    def read(cls, client: Client) -> Budgets:
+        return cls(Budget.from_api(raw) for raw in client.items("/apis/policy/v1/poddisruptionbudgets"))
 
     def covering(self, pod: Workload) -> list[Budget]:
         """The budgets that the API server consults for this pod: none while it is pending or on its way out."""

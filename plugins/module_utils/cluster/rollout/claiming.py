@@ -27,8 +27,8 @@ def claim_wave(session: Session) -> str | None:
     """Leaves the wave in rollout.turns, which is empty when the caller's pools have nothing left to do."""
     rollout = session.rollout
     # In this order: if another run claims a node after the ledger was read, this run's write fails.
-    ledger = Ledger.read(session.kubectl)
-    standing = Standing(read_marked_nodes(session.kubectl), dict(ledger.claims), session.held_by_others(ledger))
+    ledger = Ledger.read(session.client)
+    standing = Standing(read_marked_nodes(session.client), dict(ledger.claims), session.held_by_others(ledger))
     rollout.pending = [target for target in rollout.pending if _has_work(session, standing, target)]
     due = [t for t in rollout.pending if t.pool in session.caller.pools or standing.is_unfinished(t.node)]
     if not due:
@@ -38,7 +38,7 @@ def claim_wave(session: Session) -> str | None:
     rivals = _rivals(standing, due)
     if rivals:
         return _wait_for_others(session, standing, rivals)
-    pods = read_workloads_on(session.kubectl, [target.node for target in due])
+    pods = read_workloads_on(session.client, [target.node for target in due])
     # A node that an earlier run began with is out of service already. Its drain waits instead.
     fresh = standing.ready_of({t.node: t.settings for t in due if not standing.is_unfinished(t.node)})
     awaited = protection.awaited_pods(pods, fresh, session.now())
@@ -66,18 +66,18 @@ def claim_wave(session: Session) -> str | None:
     if obstacles:
         return _wait_briefly(session, obstacles)
 
-    waves = standing.waves(due, rooms, pods, Budgets.read(session.kubectl), rollout.proven_pools)
+    waves = standing.waves(due, rooms, pods, Budgets.read(session.client), rollout.proven_pools)
     return _take(session, ledger, standing, with_canaries(waves, due, rollout.done))
 
 
 def lock_api_servers(session: Session) -> str | None:
     """While kubeadm restarts an API server, no other run may have a node out, or upgrade another API server."""
-    ledger = Ledger.read(session.kubectl)
+    ledger = Ledger.read(session.client)
     held = session.held_by_others(ledger)
     if held:
         return _wait_for_others(session, Standing({}, ledger.claims, held), list(held))
     ledger.claims[API_SERVERS] = session.claim()
-    ledger.write(session.kubectl)
+    ledger.write(session.client)
     session.changed = True
     return None
 
@@ -146,7 +146,7 @@ def _relapses(session: Session, standing: Standing) -> list[str]:
     passed = [t for t in session.rollout.done if t.node in standing.nodes and t.node not in standing.held]
     if not passed:
         return []
-    network = NetworkPods.read(session.kubectl)
+    network = NetworkPods.read(session.client)
     return [
         f"{target.host} passed the health gate, but now {problem}."
         for target in passed
@@ -158,10 +158,10 @@ def _api_servers_behind(session: Session, due: Sequence[Target]) -> list[str]:
     newest = max((target.version for target in due if target.version and target.was_behind), default=None)
     if newest is None:
         return []
-    pods = read_pods(session.kubectl, "kube-system", labelSelector="component=kube-apiserver")
+    pods = read_pods(session.client, "kube-system", labelSelector="component=kube-apiserver")
     return [
         f"{name}: its API server is at {version.tag}, and no kubelet may go to {newest.tag} before it."
-        for name, version in fleet_from([], pods, server_version(session.kubectl)).apiservers.items()
+        for name, version in fleet_from([], pods, server_version(session.client)).apiservers.items()
         if version < newest
     ]
 
@@ -182,7 +182,7 @@ def _take(session: Session, ledger: Ledger, standing: Standing, waves: Sequence[
             rollout_id = earlier.rollout_id if earlier else (failure or {}).get("rollout_id") or uuid.uuid4().hex
             ledger.claims[target.node] = session.claim(rollout_id, stage)
             turns.append(Turn(target, rollout_id, touched=stage == ACTING))
-    ledger.write(session.kubectl)
+    ledger.write(session.client)
     session.changed = True
     rollout.pending = [target for target in rollout.pending if target.node not in taken]
     rollout.turns, rollout.is_canary, rollout.waves_left = turns, wave.canary, len(waves)

@@ -8,7 +8,7 @@ from typing import Mapping, Sequence
 
 from ...errors import Refusal
 from ...wording import listed
-from ..kubectl import KubectlError, delete_options
+from ..client import ApiError, delete_options
 from . import marks, probing, protection
 from .budgets import Budgets, is_exempt
 from .ledger import ACTING, DRAINING
@@ -35,7 +35,7 @@ def drain(session: Session) -> str | None:
     session.renew()
 
     turns = {turn.target.node: turn for turn in rollout.turns}
-    pods = read_workloads_on(session.kubectl, turns)
+    pods = read_workloads_on(session.client, turns)
     for node, turn in turns.items():
         # Only the pods that are there now: one that tolerates the cordon may be put back for ever.
         if turn.pods is None:
@@ -61,7 +61,7 @@ def _move(
         return _abandon(session, refusals)
     waiting = {pod.node for pod in awaited}
     leaving = [pod for pod in left if pod.deleting or pod.node not in waiting]
-    budgets = Budgets.read(session.kubectl)
+    budgets = Budgets.read(session.client)
     limit = max(turn.target.settings.drain_seconds(turn.target.pool) for turn in session.rollout.turns)
     if _time_counted(session, left) >= limit:
         reasons = [f"The drain did not finish within {limit:.0f} s (drain_timeout)."]
@@ -84,20 +84,20 @@ def _time_counted(session: Session, left: Sequence[Workload]) -> float:
 def _cordon(session: Session) -> None:
     rollout = session.rollout
     session.renew(DRAINING)
-    pods = read_workloads(session.kubectl)
+    pods = read_workloads(session.client)
     serving = [pod for pod in pods if pod.ready and not pod.deleting and pod.is_replaced_when_evicted]
     ready = Counter(pod.owner for pod in serving)
     evicted: dict[str, dict[str, int]] = defaultdict(dict)
     for pod in serving:
         evicted[pod.node][pod.owner] = ready[pod.owner]
-    nodes = marks.read_marked_nodes(session.kubectl)
+    nodes = marks.read_marked_nodes(session.client)
     for turn in rollout.turns:
         marked = nodes.get(turn.target.node)
         if marked is None:
             raise Refusal(f"{turn.target.host}: its Node was deleted during this run. Run the same command again.")
         turn.node_uid = marked.node.uid
         baseline = turn.baseline if turn.was_probed else None
-        marks.cordon(session.kubectl, marked, rollout.job, evicted[marked.name], baseline)
+        marks.cordon(session.client, marked, rollout.job, evicted[marked.name], baseline)
         if rollout.for_good and not marked.node.ready:
             # Its pods serve nobody, and go with the Node. A budget could only keep a dead node in the cluster.
             turn.pods = []
@@ -107,7 +107,7 @@ def _cordon(session: Session) -> None:
 
 
 def _ready_nodes(session: Session, settings: Mapping[str, RolloutSettings]) -> dict[str, RolloutSettings]:
-    nodes = marks.read_marked_nodes(session.kubectl)
+    nodes = marks.read_marked_nodes(session.client)
     return {name: own for name, own in settings.items() if name in nodes and nodes[name].node.ready}
 
 
@@ -131,8 +131,8 @@ def _evict(session: Session, pods: Sequence[Workload], nodes: Mapping[str, Rollo
         settings = nodes[pod.node]
         try:
             _remove(session, pod, settings.drain_grace_period, is_exempt(budgets.covering(pod), settings))
-        except KubectlError as error:
-            wait.refusals[pod.uid] = error.stderr
+        except ApiError as error:
+            wait.refusals[pod.uid] = error.message
         if time.monotonic() >= session.deadline:
             return
 
@@ -141,11 +141,11 @@ def _remove(session: Session, pod: Workload, grace_period: int, bypass_budgets: 
     path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
     options = delete_options(pod.uid, grace_period if grace_period >= 0 else None)
     if bypass_budgets:
-        session.kubectl.delete(path, options)
+        session.client.delete(path, options)
         return
     metadata = {"name": pod.name, "namespace": pod.namespace}
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
-    session.kubectl.create(f"{path}/eviction", eviction)
+    session.client.create(f"{path}/eviction", eviction)
 
 
 def _obstacle(session: Session, pod: Workload, budgets: Budgets) -> str:
@@ -159,7 +159,7 @@ def _obstacle(session: Session, pod: Workload, budgets: Budgets) -> str:
 
 def _explain(session: Session, left: Sequence[Workload], budgets: Budgets) -> list[str]:
     lines = [f"{pod.node}: pod {pod} is still there: {_obstacle(session, pod, budgets)}." for pod in left]
-    siblings = read_workloads_of(session.kubectl, {pod.owner for pod in left if pod.owner and not pod.deleting})
+    siblings = read_workloads_of(session.client, {pod.owner for pod in left if pod.owner and not pod.deleting})
     lines += [
         f"Pod {pod}, of the same controller, is not ready: {pod.trouble or 'it gives no reason'}"
         for pod in siblings

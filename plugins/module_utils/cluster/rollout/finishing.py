@@ -21,14 +21,14 @@ _VERDICTS = {
 
 def uncordon(session: Session) -> None:
     session.renew()
-    nodes = marks.read_marked_nodes(session.kubectl)
+    nodes = marks.read_marked_nodes(session.client)
     for turn in session.rollout.with_status(PASSED, ROLLED_BACK, SPARED, FAILED):
         marked = nodes.get(turn.target.node)
         if marked and turn.status == FAILED:
             reason = " ".join(turn.troubles)
-            marks.mark_failed(session.kubectl, marked, session.rollout.job, turn.rollout_id, reason, turn.failed_probe)
+            marks.mark_failed(session.client, marked, session.rollout.job, turn.rollout_id, reason, turn.failed_probe)
         elif marked:
-            marks.restore(session.kubectl, marked)
+            marks.restore(session.client, marked)
         session.changed = True
 
 
@@ -37,7 +37,7 @@ def release(session: Session) -> str | None:
     rollout = session.rollout
     reasons = reasons_to_stop(rollout, session.caller.lost)
     if not reasons and rollout.evicted:
-        late = awaited_replacements(rollout.evicted, read_workloads_of(session.kubectl, rollout.evicted))
+        late = awaited_replacements(rollout.evicted, read_workloads_of(session.client, rollout.evicted))
         named = listed(f"{pod} ({pod.trouble or 'not ready'})" for pod in late)
         limit = max(turn.target.settings.drain_seconds(turn.target.pool) for turn in rollout.turns)
         if late and rollout.wait.spent < limit:

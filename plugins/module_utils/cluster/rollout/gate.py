@@ -120,11 +120,11 @@ def _await_health(
 def _problems(
     session: Session, turns: Sequence[Turn], versions: Mapping[str, Version | None], fresh: set[str]
 ) -> dict[str, list[str]]:
-    nodes, network = {node.name: node for node in read_nodes(session.kubectl)}, NetworkPods.read(session.kubectl)
+    nodes, network = {node.name: node for node in read_nodes(session.client)}, NetworkPods.read(session.client)
     components: dict[str, list[str]] = {}
     if turns[0].target.pool == CONTROL_PLANE:
         # A new kubelet may restart the static pods a moment after the Node turns Ready.
-        components = control_plane_troubles(nodes.values(), read_pods(session.kubectl, "kube-system"))
+        components = control_plane_troubles(nodes.values(), read_pods(session.client, "kube-system"))
     problems = {}
     for turn in turns:
         host, name = turn.target.host, turn.target.node
@@ -137,7 +137,7 @@ def _problems(
 def _fresh_heartbeats(session: Session, turns: Sequence[Turn]) -> set[str]:
     """A heartbeat is fresh if it differs from the first one seen. Its time is the node's, and is not read."""
     query = {"fieldSelector": f"metadata.name={turns[0].target.node}"} if len(turns) == 1 else {}
-    leases = session.kubectl.items(_LEASES, **query)
+    leases = session.client.items(_LEASES, **query)
     beats = {lease["metadata"]["name"]: lease["spec"].get("renewTime", "") for lease in leases}
     first = session.rollout.wait.heartbeats
     names = [turn.target.node for turn in turns]
@@ -149,18 +149,18 @@ def _restart_our_pods(session: Session, turns: Sequence[Turn]) -> None:
     names = {turn.target.node for turn in turns if turn.target.pool == "windows"}
     if not names or session.rollout.wait.pods_restarted:
         return
-    ours = {(daemonset.namespace, daemonset.name) for daemonset in read_daemonsets(session.kubectl) if daemonset.ours}
+    ours = {(daemonset.namespace, daemonset.name) for daemonset in read_daemonsets(session.client) if daemonset.ours}
     for namespace in sorted({namespace for namespace, dummy in ours}):
-        for pod in read_pods(session.kubectl, namespace):
+        for pod in read_pods(session.client, namespace):
             if pod.node in names and pod.owner_kind == "DaemonSet" and (namespace, pod.owner_name) in ours:
-                delete_pod(session.kubectl, pod)
+                delete_pod(session.client, pod)
                 session.changed = True
     session.rollout.wait.pods_restarted = True
 
 
 def _refuse_to_judge_without_controllers(session: Session) -> None:
     """Without these, a healthy node gets no new network pods."""
-    pods = read_pods(session.kubectl, "kube-system", labelSelector="tier=control-plane")
+    pods = read_pods(session.client, "kube-system", labelSelector="tier=control-plane")
     for component in ("kube-controller-manager", "kube-scheduler"):
         copies = [pod for pod in pods if pod.labels.get("component") == component]
         if copies and not any(pod.ready for pod in copies):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Mapping, Sequence
 
-from ..kubectl import Kubectl
+from ..client import Client
 from .workloads import Workload
 
 # What a container exits with on SIGTERM and on SIGKILL, unless it chooses otherwise.
@@ -47,9 +47,9 @@ def _matches_an_eviction(rule: Mapping[str, Any]) -> bool:
     return all(matches) if rule["action"] == "Ignore" else any(matches)
 
 
-def read_jobs(kubectl: Kubectl) -> dict[str, Job]:
+def read_jobs(client: Client) -> dict[str, Job]:
     """By the name under which a Workload knows its owner."""
     return {
         "{namespace}/Job/{name}".format_map(raw["metadata"]): Job.from_api(raw)
-        for raw in kubectl.items("/apis/batch/v1/jobs")
+        for raw in client.items("/apis/batch/v1/jobs")
     }

@@ -14,7 +14,7 @@ from typing import Any
 from ... import names
 from ...errors import Refusal
 from ...records import dump, load
-from ..kubectl import Kubectl
+from ..client import Client
 
 FORMAT = 1
 NAME = "mixedfleet-rollout"
@@ -47,31 +47,31 @@ class Ledger:
     resource_version: str = ""
 
     @classmethod
-    def read(cls, kubectl: Kubectl) -> Ledger:
-        raw = kubectl.find(f"{_CONFIG_MAPS}/{NAME}")
+    def read(cls, client: Client) -> Ledger:
+        raw = client.find(f"{_CONFIG_MAPS}/{NAME}")
         if raw is None:
             return cls()
         record = read_record(raw.get("data", {}).get("claims.json", ""), f"ConfigMap kube-system/{NAME}")
         claims = {name: load(Claim, claim) for name, claim in record.get("claims", {}).items()}
         return cls(claims, raw["metadata"]["resourceVersion"])
 
-    def write(self, kubectl: Kubectl) -> None:
+    def write(self, client: Client) -> None:
         """Fails with the reason Conflict or AlreadyExists if anyone wrote since this was read."""
         metadata: dict[str, Any] = {"name": NAME, "labels": {names.PREFIX + "holds": "claims"}}
         data = {"claims.json": write_record({"claims": dump(self.claims)})}
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
         if self.resource_version:
             metadata["resourceVersion"] = self.resource_version
-            written = kubectl.replace(f"{_CONFIG_MAPS}/{NAME}", body)
+            written = client.replace(f"{_CONFIG_MAPS}/{NAME}", body)
         else:
-            written = kubectl.create(_CONFIG_MAPS, body)
+            written = client.create(_CONFIG_MAPS, body)
         self.resource_version = written["metadata"]["resourceVersion"]
 
 
-def server_time(kubectl: Kubectl) -> int:
+def server_time(client: Client) -> int:
     """A dry run stores nothing, and its answer is stamped with the API server's time."""
     body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": f"{NAME}-"}}
-    stamp = kubectl.create(f"{_CONFIG_MAPS}?dryRun=All", body)["metadata"]["creationTimestamp"]
+    stamp = client.create(f"{_CONFIG_MAPS}?dryRun=All", body)["metadata"]["creationTimestamp"]
     return calendar.timegm(time.strptime(stamp, "%Y-%m-%dT%H:%M:%SZ"))
 
 

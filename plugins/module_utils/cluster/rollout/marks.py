@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 from typing import Any, Mapping
 
 from ... import names
-from ..kubectl import Kubectl
+from ..client import Client
 from ..nodes import Node
 from .ledger import read_record, write_record
 from .waves import CONTROL_PLANE
@@ -63,32 +62,31 @@ def _cordoned_anew(raw: Mapping[str, Any]) -> bool:
     return bool(managers) and names.FIELD_MANAGER not in managers
 
 
-def read_marked_nodes(kubectl: Kubectl) -> dict[str, MarkedNode]:
-    return {raw["metadata"]["name"]: MarkedNode.from_api(raw) for raw in kubectl.items("/api/v1/nodes")}
+def read_marked_nodes(client: Client) -> dict[str, MarkedNode]:
+    return {raw["metadata"]["name"]: MarkedNode.from_api(raw) for raw in client.items("/api/v1/nodes")}
 
 
 def cordon(
-    kubectl: Kubectl, marked: MarkedNode, job: str, evicted: Mapping[str, int], baseline: Mapping[str, str] | None
+    client: Client, marked: MarkedNode, job: str, evicted: Mapping[str, int], baseline: Mapping[str, str] | None
 ) -> None:
     """One write holds the cordon and its record, so that no crash leaves one without the other."""
     if not marked.node.cordoned:
         record = write_record({"job": job, "evicted": evicted, "baseline": baseline})
-        _patch(kubectl, marked, {CORDON: record}, {"unschedulable": True})
+        _patch(client, marked, {CORDON: record}, {"unschedulable": True})
 
 
-def restore(kubectl: Kubectl, marked: MarkedNode) -> None:
+def restore(client: Client, marked: MarkedNode) -> None:
     """Takes off our cordon and our marks. An operator's cordon stays."""
     if CORDON in marked.node.annotations or marked.failure:
-        _patch(kubectl, marked, {CORDON: None, FAILED: None}, {"unschedulable": None} if marked.cordon else {})
+        _patch(client, marked, {CORDON: None, FAILED: None}, {"unschedulable": None} if marked.cordon else {})
 
 
-def mark_failed(kubectl: Kubectl, marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool) -> None:
+def mark_failed(client: Client, marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool) -> None:
     record = write_record({"job": job, "rollout_id": rollout_id, "reason": reason[:_LONGEST_REASON], "probe": probe})
-    _patch(kubectl, marked, {FAILED: record}, {})
+    _patch(client, marked, {FAILED: record}, {})
 
 
-def _patch(kubectl: Kubectl, marked: MarkedNode, annotations: Mapping[str, Any], spec: Mapping[str, Any]) -> None:
+def _patch(client: Client, marked: MarkedNode, annotations: Mapping[str, Any], spec: Mapping[str, Any]) -> None:
     # With the resourceVersion, the write fails if someone cordoned the node since it was read.
     metadata = {"resourceVersion": marked.node.resource_version, "annotations": annotations}
-    options = ["--type=merge", "--request-timeout=30s", f"--field-manager={names.FIELD_MANAGER}"]
-    kubectl.run("patch", "node", marked.name, *options, "--patch", json.dumps({"metadata": metadata, "spec": spec}))
+    client.patch(f"/api/v1/nodes/{marked.name}", {"metadata": metadata, "spec": spec}, fieldManager=names.FIELD_MANAGER)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Sequence
 
+from ..client import ApiError
 from ..fleet_versions import fleet_from, server_version
-from ..kubectl import KubectlError
 from ..nodes import read_pods
 from .ledger import Ledger
 from .marks import read_marked_nodes
@@ -45,24 +45,24 @@ def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
 
 def read_standing(session: Session) -> Standing:
     """Reads the claims before and after the nodes, so that a live run's cordon is never seen without its claim."""
-    before = Ledger.read(session.kubectl)
-    nodes = read_marked_nodes(session.kubectl)
-    claims = {**before.claims, **Ledger.read(session.kubectl).claims}
+    before = Ledger.read(session.client)
+    nodes = read_marked_nodes(session.client)
+    claims = {**before.claims, **Ledger.read(session.client).claims}
     return Standing(nodes, claims, session.held_by_others(Ledger(claims)))
 
 
 def read_view(session: Session, hosts: Sequence[Host]) -> View:
-    kubectl, standing = session.kubectl, read_standing(session)
-    system_pods = read_pods(kubectl, "kube-system")
-    fleet = fleet_from([marked.node for marked in standing.nodes.values()], system_pods, server_version(kubectl))
+    client, standing = session.client, read_standing(session)
+    system_pods = read_pods(client, "kube-system")
+    fleet = fleet_from([marked.node for marked in standing.nodes.values()], system_pods, server_version(client))
     view = View(standing, fleet, system_pods)
     known = [host for host in hosts if host.node_name in standing.nodes]
     has_work = any(host.needs_roll or standing.is_unfinished(host.node_name) for host in known)
     if not has_work and session.rollout.job != REMOVAL:
         return view
-    pods = read_workloads(kubectl)
+    pods = read_workloads(client)
     now = session.now() if any(0 < pod.protected_until < math.inf for pod in pods) else 0
-    return with_workloads(view, kubectl, pods, now, for_good=session.rollout.job == REMOVAL)
+    return with_workloads(view, client, pods, now, for_good=session.rollout.job == REMOVAL)
 
 
 def removed_api_warnings(session: Session, plan: Plan) -> list[str]:
@@ -70,6 +70,6 @@ def removed_api_warnings(session: Session, plan: Plan) -> list[str]:
     if target is None:
         return []
     try:
-        return removed_apis_in_use(session.kubectl.text("/metrics"), target)
-    except KubectlError as error:
-        return [f"Whether removed APIs are in use is not known, as the metrics cannot be read: {error.stderr}"]
+        return removed_apis_in_use(session.client.text("/metrics"), target)
+    except ApiError as error:
+        return [f"Whether removed APIs are in use is not known, as the metrics cannot be read: {error.message}"]

@@ -35,7 +35,7 @@ def take_baseline(session: Session) -> str | None:
         waiting = running.run(session, [turn.target.node for turn in fresh], rollout.probe_setup)
         if waiting:
             return f"{waiting}, before anything changes"
-    nodes = read_marked_nodes(session.kubectl) if any(turn.touched for turn in turns) else {}
+    nodes = read_marked_nodes(session.client) if any(turn.touched for turn in turns) else {}
     verdicts = judge(rollout.wait.probe) if rollout.wait.probe else {}
     for turn in turns:
         marked = nodes.get(turn.target.node) if turn.touched else None

@@ -8,7 +8,7 @@ from typing import Collection, Iterator, List, Mapping, Sequence
 from ...errors import Refusal
 from ...settings import setting, switch, text_list
 from ...wording import listed
-from ..kubectl import KubectlError, delete_options
+from ..client import ApiError, delete_options
 from .blockers import Forecast, forecast
 from .ledger import Ledger
 from .losses import is_refused, job_losses, pod_losses, refused_losses
@@ -107,18 +107,18 @@ def deleted_but_claimed(hosts: Sequence[Host], standing: Standing) -> list[str]:
 
 
 def _drop_stale_claims(session: Session) -> None:
-    ledger = Ledger.read(session.kubectl)
+    ledger = Ledger.read(session.client)
     stale = set(session.rollout.deleted).intersection(ledger.claims).difference(session.held_by_others(ledger))
     if stale:
         ledger.claims = {name: claim for name, claim in ledger.claims.items() if name not in stale}
-        ledger.write(session.kubectl)
+        ledger.write(session.client)
         session.changed = True
 
 
 def _delete_node(session: Session, turn: Turn) -> bool:
     try:
-        return session.kubectl.delete(f"/api/v1/nodes/{turn.target.node}", delete_options(turn.node_uid))
-    except KubectlError as error:
+        return session.client.delete(f"/api/v1/nodes/{turn.target.node}", delete_options(turn.node_uid))
+    except ApiError as error:
         if error.reason != "Conflict":
             raise
         raise Refusal(

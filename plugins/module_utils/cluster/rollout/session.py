@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Callable, Iterable, Optional
 
 from ...errors import Refusal
-from ..kubectl import ApiUnavailable, Kubectl, KubectlError
+from ..client import ApiError, ApiUnavailable, Client
 from .ledger import API_SERVERS, CLAIMED, Claim, Ledger, server_time
 from .state import Caller, Rollout
 
@@ -26,8 +26,8 @@ class UnknownRuns(Exception):
 
 
 class Session:
-    def __init__(self, kubectl: Kubectl, rollout: Rollout, caller: Caller) -> None:
-        self.kubectl = kubectl
+    def __init__(self, client: Client, rollout: Rollout, caller: Caller) -> None:
+        self.client = client
         self.rollout = rollout
         self.caller = caller
         self.changed = False
@@ -38,7 +38,7 @@ class Session:
 
     def now(self) -> int:
         if self._clock_offset is None:
-            self._clock_offset = server_time(self.kubectl) - time.monotonic()
+            self._clock_offset = server_time(self.client) - time.monotonic()
         return int(self._clock_offset + time.monotonic())
 
     def held_by_others(self, ledger: Ledger) -> dict[str, Claim]:
@@ -62,7 +62,7 @@ class Session:
         """Makes sure that the wave is still this run's, and stays so. Every write to a Node comes after this."""
         if self._renewed and stage is None:
             return
-        ledger = Ledger.read(self.kubectl)
+        ledger = Ledger.read(self.client)
         for turn in self.rollout.turns:
             claim = ledger.claims.get(turn.target.node)
             if claim is None or claim.run != self.caller.run:
@@ -72,12 +72,12 @@ class Session:
                 )
             reached = claim.stage if stage is None or turn.touched else stage
             ledger.claims[turn.target.node] = self.claim(turn.rollout_id, reached)
-        ledger.write(self.kubectl)
+        ledger.write(self.client)
         self._renewed = True
 
     def give_up(self, finished: Iterable[str]) -> None:
         """Drops the claims on finished nodes. The run's others expire now, so that any controller may resume."""
-        ledger = Ledger.read(self.kubectl)
+        ledger = Ledger.read(self.client)
         dropped = {*finished, API_SERVERS}
         mine = [name for name, claim in ledger.claims.items() if claim.run == self.caller.run]
         for name in mine:
@@ -85,7 +85,7 @@ class Session:
             if name not in dropped:
                 ledger.claims[name] = replace(claim, expires=0)
         if mine:
-            ledger.write(self.kubectl)
+            ledger.write(self.client)
             self.changed = True
 
 
@@ -103,7 +103,7 @@ def advance(session: Session, step: Step, longest_outage: float) -> str | None:
             waiting = step(session)
             if waiting is None:
                 return None
-        except (ApiUnavailable, KubectlError) as error:
+        except (ApiUnavailable, ApiError) as error:
             if _lost_a_race(error):
                 waiting = "another writer, who was quicker"
             elif isinstance(error, ApiUnavailable) or began - last_outage < _UNSTEADY_SECONDS:
@@ -125,7 +125,7 @@ def advance(session: Session, step: Step, longest_outage: float) -> str | None:
 
 
 def _lost_a_race(error: Refusal) -> bool:
-    return isinstance(error, KubectlError) and error.reason in ("Conflict", "AlreadyExists")
+    return isinstance(error, ApiError) and error.reason in ("Conflict", "AlreadyExists")
 
 
 def _give_up_if_too_long(outage: float, longest: float, error: Refusal) -> None:

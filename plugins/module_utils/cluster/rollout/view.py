@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Mapping, Sequence
 
 from ...release.skew import Fleet
-from ..kubectl import Kubectl
+from ..client import Client
 from ..nodes import Pod
 from . import volumes
 from .budgets import Budgets
@@ -30,15 +30,15 @@ class View:
     now: float = 0
 
 
-def with_workloads(view: View, kubectl: Kubectl, pods: Sequence[Workload], now: float, for_good: bool = False) -> View:
+def with_workloads(view: View, client: Client, pods: Sequence[Workload], now: float, for_good: bool = False) -> View:
     """Reads what else decides the cost of a drain. A volume that no pod uses matters only to a node that leaves."""
     nodes = [marked.node for marked in view.standing.nodes.values()]
-    raws = kubectl.items(volumes.PATH) if for_good or any(pod.claims for pod in pods) else ()
+    raws = client.items(volumes.PATH) if for_good or any(pod.claims for pod in pods) else ()
     return replace(
         view,
         pods=pods,
-        budgets=Budgets.read(kubectl),
-        jobs=read_jobs(kubectl) if any(pod.is_of_a_job for pod in pods) else {},
+        budgets=Budgets.read(client),
+        jobs=read_jobs(client) if any(pod.is_of_a_job for pod in pods) else {},
         local_volumes=list(volumes.local_volumes(raws, nodes, pods)),
         now=now,
     )

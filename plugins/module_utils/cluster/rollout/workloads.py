@@ -9,11 +9,11 @@ import sys
 import time
 from typing import Any, Collection, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
-from ..kubectl import Kubectl
+from ..client import Client
 from ..nodes import condition, is_moved_by_a_drain
-from .pod_pages import DO_NOT_DISRUPT, shorten_healthy_pods
 from .scratch import SAFE_TO_EVICT, empty_dirs_with_data
 
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 # Beyond this many nodes or namespaces, one list of all pods is cheaper than a request for each.
 _MOST_ASKED_SINGLY = 3
 _BUILT_IN_GROUPS = ("", "apps", "batch")
@@ -179,25 +179,24 @@ def _trouble(raw: Mapping[str, Any]) -> str:
     return str(condition(raw, "PodScheduled").get("message") or waiting)
 
 
-def all_pods(kubectl: Kubectl) -> Iterator[dict[str, Any]]:
-    """With only the fields that a Workload is made of, and the volumes that hold Secrets."""
-    return kubectl.trimmed_items("/api/v1/pods", shorten_healthy_pods)
+def all_pods(client: Client) -> Iterator[dict[str, Any]]:
+    return client.items("/api/v1/pods")
 
 
-def read_workloads(kubectl: Kubectl) -> list[Workload]:
-    return list(workloads_from(all_pods(kubectl)))
+def read_workloads(client: Client) -> list[Workload]:
+    return list(workloads_from(all_pods(client)))
 
 
-def read_workloads_on(kubectl: Kubectl, nodes: Collection[str]) -> list[Workload]:
+def read_workloads_on(client: Client, nodes: Collection[str]) -> list[Workload]:
     if len(nodes) > _MOST_ASKED_SINGLY:
         wanted = set(nodes)
-        return [pod for pod in workloads_from(all_pods(kubectl)) if pod.node in wanted]
-    lists = [kubectl.lean_items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}") for node in nodes]
+        return [pod for pod in workloads_from(all_pods(client)) if pod.node in wanted]
+    lists = [client.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}") for node in nodes]
     return [pod for raws in lists for pod in workloads_from(raws)]
 
 
-def read_workloads_of(kubectl: Kubectl, owners: Collection[str]) -> list[Workload]:
+def read_workloads_of(client: Client, owners: Collection[str]) -> list[Workload]:
     namespaces = sorted({owner.partition("/")[0] for owner in owners})
     paths = [f"/api/v1/namespaces/{namespace}/pods" for namespace in namespaces]
-    lists = [kubectl.lean_items(path) for path in (paths if len(paths) <= _MOST_ASKED_SINGLY else ["/api/v1/pods"])]
+    lists = [client.items(path) for path in (paths if len(paths) <= _MOST_ASKED_SINGLY else ["/api/v1/pods"])]
     return [pod for raws in lists for pod in workloads_from(raws) if pod.owner in owners]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.merging import merged
 
@@ -19,7 +19,7 @@ def holding(*objects):
     """Like kubectl, prints nothing for no object, and a List only for several."""
     items = [merged(item, SERVER_FIELDS) for item in objects]
     answer = json.dumps(items[0] if len(items) == 1 else {"kind": "List", "items": items}) if items else ""
-    return Kubectl(["kubectl"], lambda command, stdin: (0, answer, ""))
+    return Client(["kubectl"], lambda command, stdin: (0, answer, ""))
 
 
 def test_servers_defaults_and_omitted_empty_values_are_no_difference():
@@ -67,7 +67,7 @@ def test_diff_hides_a_secrets_values():
 
 def test_pod_that_admission_refuses_is_reported_with_the_namespace_to_exempt():
     refusal = (1, "", "Error from server (Forbidden): violates PodSecurity")
-    kubectl = Kubectl(["kubectl"], lambda command, stdin: (0, "ok", "") if "/readyz" in command else refusal)
+    kubectl = Client(["kubectl"], lambda command, stdin: (0, "ok", "") if "/readyz" in command else refusal)
     with pytest.raises(Refusal, match=r"(?s)violates PodSecurity.*Exempt the namespace tools"):
         apply.try_pod(kubectl, daemonset())
 
@@ -76,6 +76,6 @@ def test_apply_that_loses_a_race_is_sent_again_but_not_for_ever():
     conflict = (1, "", 'error: Operation cannot be fulfilled on daemonsets.apps "agent": the object has been modified')
     answers = iter([conflict, (0, json.dumps(merged(daemonset(), SERVER_FIELDS)), "")])
     changes = [apply.Change(daemonset(), None)]
-    assert apply.apply(Kubectl(["kubectl"], lambda command, stdin: next(answers)), changes) == changes
+    assert apply.apply(Client(["kubectl"], lambda command, stdin: next(answers)), changes) == changes
     with pytest.raises(Refusal, match="Another writer was quicker"):
-        apply.apply(Kubectl(["kubectl"], lambda command, stdin: conflict), changes)
+        apply.apply(Client(["kubectl"], lambda command, stdin: conflict), changes)

@@ -7,7 +7,7 @@ import random
 import time
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe import (
     objects,
     pairing,
@@ -47,7 +47,7 @@ def verify(api, nodes=None, run="here:1", alive=(), calls=1000, between=lambda: 
     rollout, known = Rollout("verification", probe_setup=Setup(run.replace(":", ""))), {}
     for dummy in range(calls):
         rollout = load(Rollout, json.loads(json.dumps(dump(rollout))))
-        session = Session(Kubectl(["kubectl"], api, 0), rollout, Caller(run, alive=known))
+        session = Session(Client(["kubectl"], api, 0), rollout, Caller(run, alive=known))
         try:
             answer = verifying.verify(session, set(nodes or api.nodes), 120)
         except UnknownRuns as unknown:

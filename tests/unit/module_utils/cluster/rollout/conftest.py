@@ -6,7 +6,7 @@ import json
 import time
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import Kubectl
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Setup
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.planning import plan_rollout
@@ -46,7 +46,7 @@ class Run:
         wanted = {"needs_roll": True, "settings": given, **(host or {})}
         hosts = [load(Host, {"name": t.host, "node_name": t.node, **wanted}) for t in self.rollout.pending]
         self.rollout = Rollout(job, settings=load(RolloutSettings, given))
-        made = plan_rollout(Session(Kubectl(["kubectl"], self.api, 0), self.rollout, Caller(self.name)), hosts)
+        made = plan_rollout(Session(Client(["kubectl"], self.api, 0), self.rollout, Caller(self.name)), hosts)
         self.waves = made["waves"]
         return "\n".join(made["lines"]), "\n".join(made["problems"])
 
@@ -56,7 +56,7 @@ class Run:
         while True:
             self.rollout = load(Rollout, json.loads(json.dumps(dump(self.rollout))))
             caller = Caller(self.name, self.name, self.alive, self.pools, **reports)
-            session = Session(Kubectl(["kubectl"], self.api, 0), self.rollout, caller)
+            session = Session(Client(["kubectl"], self.api, 0), self.rollout, caller)
             waiting = advance(session, STEPS[name], 300)
             self.warnings += session.warnings
             if waiting is None or self.api.clock >= deadline:

@@ -2,10 +2,10 @@ import json
 import time
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl import (
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import (
+    ApiError,
     ApiUnavailable,
-    Kubectl,
-    KubectlError,
+    Client,
 )
 
 AWAY = (
@@ -46,7 +46,7 @@ def answering(*answers):
         answer = left.pop(0) if len(left) > 1 else left[0]
         return (1, "", answer) if isinstance(answer, str) else (0, json.dumps(answer), "")
 
-    return Kubectl(["kubectl"], runner, patience=30)
+    return Client(["kubectl"], runner, patience=30)
 
 
 @pytest.mark.parametrize("error", AWAY)
@@ -56,7 +56,7 @@ def test_api_server_that_is_briefly_away_is_waited_for(error):
 
 @pytest.mark.parametrize("error", FINAL)
 def test_answer_that_waiting_cannot_change_fails_at_once(error):
-    with pytest.raises(KubectlError) as raised:
+    with pytest.raises(ApiError) as raised:
         answering(error, {}).get("/version")
     assert error in str(raised.value)
 
@@ -70,8 +70,8 @@ def test_api_server_that_stays_away_is_not_mistaken_for_a_missing_object():
 def test_only_not_found_means_absent():
     missing = answering('Error from server (NotFound): nodes "win-1" not found')
     assert (missing.find("/x"), missing.delete("/x")) == (None, False)
-    for method in (Kubectl.find, Kubectl.delete):
-        with pytest.raises(KubectlError, match="Forbidden"):
+    for method in (Client.find, Client.delete):
+        with pytest.raises(ApiError, match="Forbidden"):
             method(answering(FORBIDDEN, READY, FORBIDDEN), "/x")
 
 
@@ -87,7 +87,7 @@ def test_list_is_read_to_its_last_page():
         page = {"items": [3], "metadata": {}} if is_last else {"items": [1, 2], "metadata": {"continue": "next"}}
         return 0, json.dumps(page), ""
 
-    assert list(Kubectl(["kubectl"], runner).items("/api/v1/pods", labelSelector="a=b")) == [1, 2, 3]
+    assert list(Client(["kubectl"], runner).items("/api/v1/pods", labelSelector="a=b")) == [1, 2, 3]
 
 
 def test_created_object_never_appears_on_the_command_line():
@@ -95,4 +95,4 @@ def test_created_object_never_appears_on_the_command_line():
         assert "hunter2" not in " ".join(command)
         return 0, stdin, ""
 
-    assert Kubectl(["kubectl"], runner).create("/secrets", {"token": "hunter2"}) == {"token": "hunter2"}
+    assert Client(["kubectl"], runner).create("/secrets", {"token": "hunter2"}) == {"token": "hunter2"}

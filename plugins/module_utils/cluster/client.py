@@ -9,12 +9,11 @@ from typing import Any, Callable, Iterator, Optional, Sequence, Tuple
 from urllib.parse import urlencode
 
 from ..errors import Refusal
-from .list_pages import read_page, without_managed_fields
 
 # Takes a command and its standard input; gives the exit code, standard output and standard error.
 Runner = Callable[[Sequence[str], Optional[str]], Tuple[int, str, str]]
 
-PAGE_SIZE = 2000
+PAGE_SIZE = 500
 _API_IS_AWAY = re.compile(
     r"connection refused|was refused|connection reset|Unable to connect|i/o timeout|handshake timeout|\bEOF\b"
     r"|deadline exceeded|Client\.Timeout|no route to host|http2: |etcdserver: |shutting down|has not been installed"
@@ -24,12 +23,12 @@ _API_IS_AWAY = re.compile(
 _IS_AN_ANSWER = re.compile(r"x509: |getting credentials|failed calling webhook|too large|space exceeded")
 
 
-class KubectlError(Refusal):
+class ApiError(Refusal):
     """The API server answered, and said no."""
 
     def __init__(self, stderr: str) -> None:
         super().__init__(f"kubectl failed: {stderr.strip()}")
-        self.stderr = stderr.strip()
+        self.message = stderr.strip()
         match = re.search(r"Error from server \((\w+)\)", stderr)
         self.reason = match[1] if match else ""
 
@@ -44,7 +43,7 @@ def delete_options(uid: str, grace_period: int | None = None) -> dict[str, Any]:
     return {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": uid}, **grace}
 
 
-class Kubectl:
+class Client:
     def __init__(self, command: Sequence[str], runner: Runner, patience: float = 120) -> None:
         self.command = list(command)
         self.patience = patience
@@ -68,7 +67,7 @@ class Kubectl:
                 if is_known_ready:
                     continue
             elif not _API_IS_AWAY.search(stderr) or _IS_AN_ANSWER.search(stderr):
-                raise KubectlError(stderr)
+                raise ApiError(stderr)
             if time.monotonic() >= deadline:
                 raise ApiUnavailable(
                     f"The API server has not answered for {self.patience:.0f} s: {stderr.strip().splitlines()[-1]}\n"
@@ -87,23 +86,17 @@ class Kubectl:
     def find(self, path: str) -> dict[str, Any] | None:
         try:
             return self.get(path)
-        except KubectlError as error:
+        except ApiError as error:
             if error.reason != "NotFound":
                 raise
             return None
 
     def items(self, path: str, **query: str | int) -> Iterator[dict[str, Any]]:
         """A list, page by page, so that a large one is never in memory whole."""
-        return self.trimmed_items(path, str, **query)
-
-    def lean_items(self, path: str, **query: str | int) -> Iterator[dict[str, Any]]:
-        """The same in half the time, for pods and nodes whose managedFields are not needed."""
-        return self.trimmed_items(path, without_managed_fields, **query)
-
-    def trimmed_items(self, path: str, trim: Callable[[str], str], **query: str | int) -> Iterator[dict[str, Any]]:
-        """`trim` gets the text of each page before it is parsed."""
         while True:
-            query["continue"] = yield from read_page(trim(self.text(path, limit=PAGE_SIZE, **query)))
+            page = self.get(path, limit=PAGE_SIZE, **query)
+            yield from page.get("items") or []
+            query["continue"] = page["metadata"].get("continue") or ""
             if not query["continue"]:
                 return
 
@@ -121,16 +114,19 @@ class Kubectl:
                 self._send("delete", path, options)
             else:
                 self.run("delete", "--request-timeout=30s", "--raw", path)
-        except KubectlError as error:
+        except ApiError as error:
             if error.reason != "NotFound":
                 raise
             return False
         return True
 
-    def patch(self, kind: str, name: str, body: dict[str, Any], namespace: str = "default") -> dict[str, Any]:
+    def patch(self, path: str, body: dict[str, Any], **query: str) -> dict[str, Any]:
         """A JSON merge patch. A resourceVersion in it makes it a compare-and-swap."""
-        options = ["--type=merge", "--output=json", "--request-timeout=30s", f"--namespace={namespace}"]
-        document: dict[str, Any] = json.loads(self.run("patch", kind, name, *options, "--patch", json.dumps(body)))
+        *scope, resource, name = path.split("/")
+        options = ["--type=merge", "--output=json", "--request-timeout=30s"]
+        options += [f"--namespace={scope[-1]}"] if "namespaces" in scope else []
+        options += [f"--field-manager={query['fieldManager']}"] if query else []
+        document: dict[str, Any] = json.loads(self.run("patch", resource, name, *options, "--patch", json.dumps(body)))
         return document
 
     def _send(self, verb: str, path: str, body: dict[str, Any], *options: str) -> dict[str, Any]:
