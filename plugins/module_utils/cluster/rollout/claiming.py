@@ -29,8 +29,10 @@ def claim_wave(session: Session) -> str | None:
     # In this order: if another run claims a node after the ledger was read, this run's write fails.
     ledger = Ledger.read(session.client)
     standing = Standing(read_marked_nodes(session.client), dict(ledger.claims), session.held_by_others(ledger))
-    rollout.pending = [target for target in rollout.pending if _has_work(session, standing, target)]
-    due = [t for t in rollout.pending if t.pool in session.caller.pools or standing.is_unfinished(t.node)]
+    pools = session.caller.pools
+    unjoined = {target.node for target in rollout.pending if target.rejoins and target.pool not in pools}
+    rollout.pending = [t for t in rollout.pending if t.node in unjoined or _has_work(session, standing, t)]
+    due = [t for t in rollout.pending if t.pool in pools or (t.node not in unjoined and standing.is_unfinished(t.node))]
     if not due:
         rollout.waves_left = 0
         return None

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Iterator, List, Optional, Sequence
 
+from ...release.skew import NodeVersions
 from ...release.versions import Version
 from ...wording import listed
+from ..nodes import Node
 from .blockers import Forecast, downtimes, forecast
 from .canaries import with_canaries
 from .ledger import API_SERVERS
 from .losses import refused_losses
+from .marks import MarkedNode
 from .settings import RolloutSettings
 from .standing import Standing
 from .state import Target
@@ -41,6 +44,9 @@ class Host:
     address: str = ""
     # False for a host that a removal takes for dead.
     contacted: bool = True
+    os: str = "linux"
+    # Its Node is down or gone, and the run joins it again before the workers' waves.
+    rejoins: bool = False
 
 
 @dataclass
@@ -56,10 +62,26 @@ class Plan:
     problems: list[str] = field(default_factory=list)
 
 
+def after_rejoins(view: View, hosts: Sequence[Host]) -> View:
+    """The cluster as the workers' waves will find it. A Node that is joined again keeps its cordon and its marks."""
+    nodes, versions = dict(view.standing.nodes), dict(view.fleet.nodes)
+    for host in hosts:
+        marked = nodes.get(host.node_name) or MarkedNode(Node(host.node_name, host.os))
+        # The control plane is upgraded before any host joins, so it has to be well as it is.
+        if host.rejoins and marked.pool != CONTROL_PLANE:
+            version = host.version if host.needs_roll else None
+            nodes[host.node_name] = replace(marked, node=replace(marked.node, ready=True, kubelet=str(version or "")))
+            versions.pop(host.node_name, None)
+            versions.update({host.node_name: NodeVersions(version)} if version else {})
+    return replace(view, standing=replace(view.standing, nodes=nodes), fleet=replace(view.fleet, nodes=versions))
+
+
 def make_plan(job: str, hosts: Sequence[Host], view: View) -> Plan:
+    view = after_rejoins(view, hosts)
     plan, standing = Plan(), view.standing
-    members = [host for host in hosts if host.joined and host.node_name in standing.nodes]
-    strangers = [host.name for host in hosts if not (host.joined and host.node_name in standing.nodes)]
+    members = [host for host in hosts if (host.joined or host.rejoins) and host.node_name in standing.nodes]
+    names = {host.name for host in members}
+    strangers = [host.name for host in hosts if host.name not in names and not host.rejoins]
     if strangers and not members:
         plan.problems.append(
             f"{listed(strangers)}: not in the cluster, and no other host is selected, so there is no node to {job}. "
@@ -88,9 +110,8 @@ def _target(job: str, host: Host, standing: Standing) -> Target:
     marked = standing.nodes[host.node_name]
     version = host.target_version if job == UPGRADE else None
     was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
-    return Target(
-        host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings, host.novelties
-    )
+    target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)
+    return replace(target, novelties=host.novelties, rejoins=host.rejoins)
 
 
 def _shared_node_names(hosts: Sequence[Host]) -> Iterator[str]:

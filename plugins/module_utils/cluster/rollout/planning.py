@@ -57,7 +57,7 @@ def read_view(session: Session, hosts: Sequence[Host]) -> View:
     fleet = fleet_from([marked.node for marked in standing.nodes.values()], system_pods, server_version(client))
     view = View(standing, fleet, system_pods)
     known = [host for host in hosts if host.node_name in standing.nodes]
-    has_work = any(host.needs_roll or standing.is_unfinished(host.node_name) for host in known)
+    has_work = any(host.needs_roll for host in hosts) or any(standing.is_unfinished(host.node_name) for host in known)
     if not has_work and session.rollout.job != REMOVAL:
         return view
     pods = read_workloads(client)

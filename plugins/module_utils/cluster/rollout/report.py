@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Iterator, Sequence
 
 from ...wording import listed
-from .plan import Host, Plan
+from .plan import Host, Plan, after_rejoins
 from .view import View
 from .waves import CONTROL_PLANE, Wave
 
@@ -14,7 +14,7 @@ _MOST_LINES = 200
 
 
 def plan_lines(plan: Plan, hosts: Sequence[Host], view: View) -> list[str]:
-    lines = []
+    lines, view = [], after_rejoins(view, hosts)
     if plan.api_servers:
         lines.append("API servers, one host at a time:")
     for host in plan.api_servers:

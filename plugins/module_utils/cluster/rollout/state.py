@@ -38,6 +38,8 @@ class Target:
     settings: RolloutSettings = field(default_factory=RolloutSettings)
     # What it gets that one node must try alone first.
     novelties: List[str] = field(default_factory=list)
+    # Whether the run joins it again first. Its turn then waits for its own pool's, even if it is unfinished.
+    rejoins: bool = False
 
 
 @dataclass

@@ -300,3 +300,27 @@ def test_run_whose_hosts_are_all_outside_the_cluster_is_refused_and_one_with_a_n
     (problem,) = make_plan("patch", [bare], view).problems
     assert problem.startswith("win-9: not in the cluster, and no other host is selected")
     assert make_plan("patch", [bare, Host("win-1", "win-1")], view).problems == []
+
+
+@pytest.mark.parametrize("its_node", [[node("win-2", "1.30.2", ready=False)], []])
+def test_broken_worker_that_is_joined_again_takes_no_slot_and_is_not_refused(its_node):
+    view = cluster("cp-1", "win-1", *its_node)
+    broken = Host("win-2", "win-2", joined=False, target_version=Version(1, 34, 3), os="windows")
+    without = make_plan("upgrade", [*hosts(view, "cp-1", "win-1"), broken], view)
+    assert ("no slot is left" if its_node else "Not in the cluster") in " ".join(without.problems + without.warnings)
+    made = make_plan("upgrade", [*hosts(view, "cp-1", "win-1"), replace(broken, rejoins=True)], view)
+    assert (waves(made), made.warnings) == (["cp-1", "win-1"], [])
+
+
+@pytest.mark.parametrize("its_node", [[node("win-2", ready=False)], []])
+def test_worker_that_is_joined_again_at_its_old_version_gets_a_wave(its_node):
+    view = cluster("cp-1", "win-1", *its_node)
+    old = Host("win-2", "win-2", False, Version(1, 33, 4), Version(1, 34, 3), True, os="windows", rejoins=True)
+    selected = [*hosts(view, "cp-1", "win-1"), old]
+    made = make_plan("upgrade", selected, view)
+    assert waves(made) == ["cp-1", "win-1", "win-2"]
+    assert "  win-2: 1.33.4 -> 1.34.3" in plan_lines(made, selected, view)
+    assert (
+        "too far behind"
+        in make_plan("upgrade", [selected[0], replace(old, version=Version(1, 30, 2))], view).problems[0]
+    )

@@ -213,3 +213,14 @@ def test_a_canary_that_relapses_stops_the_run(api, start):
     api.nodes["win-1"]["status"]["conditions"][0]["status"] = "False"
     with pytest.raises(Refusal, match="win-1 passed the health gate, but now the Node is not Ready"):
         run.step("claim")
+
+
+def test_node_that_is_joined_again_keeps_its_turn_until_its_pool_is_rolled(api, start):
+    run = start(nodes=["win-4"])
+    run.rollout.pending[0].rejoins, run.pools = True, ["control-plane"]
+    run.steps("claim")
+    assert (run.wave, run.warnings) == ({}, [])
+    api.add_nodes("win-4")
+    run.pools = ["windows"]
+    run.steps("claim")
+    assert list(run.wave) == ["win-4"]
