@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.wording import listed
-from ..plugin_utils.playbook.progress import ModuleAction
+from ..plugin_utils.playbook.action import ModuleAction
 
 
 class ActionModule(ModuleAction):

@@ -2,16 +2,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.playbook.action import Action
+from ..module_utils.errors import Refusal
+from ..plugin_utils.playbook.action import ModuleAction
 
 
-class ActionModule(Action):
+class ActionModule(ModuleAction):
+    """Serves the module of this name, and those that meta/runtime.yml routes here."""
+
     ARGUMENTS = {"module": {"type": "str", "required": True}, "arguments": {"type": "dict", "default": {}}}
 
     def work(self) -> dict[str, Any]:
+        if self._task.action.rpartition(".")[2] != "with_progress":
+            return super().work()
+        if self._task.async_val:
+            raise Refusal("with_progress cannot run with async. Call the module itself.")
+        arguments = self.validate_argument_spec(self.ARGUMENTS)[1]
         task, plugins = self._task.copy(), self._shared_loader_obj.action_loader
-        task.action = self.arguments["module"]
-        task.args = {**self._module_defaults(task.action), **self.arguments["arguments"]}
+        task.action = arguments["module"]
+        task.args = {**self._module_defaults(task.action), **arguments["arguments"]}
         action = plugins.get(
             task.action if plugins.has_plugin(task.action) else "ansible.legacy.normal",
             task=task,

@@ -17,6 +17,12 @@ class ActionModule(ActionBase):
     def run(self, tmp=None, task_vars=None):
         return {"folder": self._make_tmp_path()}
 """
+TALKING_MODULE = """#!/usr/bin/python
+from ansible.module_utils.basic import AnsibleModule
+
+module = AnsibleModule({"lines": {"type": "list"}})
+module.exit_json(log_lines=module.params["lines"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -74,3 +80,22 @@ def test_second_try_reaches_the_module_again(results):
 
 def test_skew_check_runs_with_async(results):
     assert results["detached"].get("violations") == [], results["detached"]
+
+
+def test_routed_module_shows_its_lines_for_the_log_unless_the_task_is_secret(tmp_path):
+    collection = tmp_path / "collections/ansible_collections/some/other"
+    files = {
+        "meta/runtime.yml": json.dumps({"plugin_routing": {"modules": {"talk": {"action_plugin": WITH_PROGRESS}}}}),
+        "plugins/modules/talk.py": TALKING_MODULE,
+    }
+    for name, text in files.items():
+        (collection / name).parent.mkdir(parents=True)
+        (collection / name).write_text(text)
+    tasks = [
+        {"some.other.talk": {"lines": ["First line", "  second line"]}},
+        {"some.other.talk": {"lines": ["sesame"]}, "no_log": True},
+    ]
+    (tmp_path / "play.json").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    output = run_locally("--inventory=,", tmp_path / "play.json").succeeded().output
+    assert "\nFirst line\n  second line\n" in output
+    assert "sesame" not in output

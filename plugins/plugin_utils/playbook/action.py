@@ -12,13 +12,13 @@ from ansible.utils.display import Display
 from ...module_utils.errors import Refusal
 from ...module_utils.names import COLLECTION
 from ..inventory.variables import host_settings
-from .progress import Progress, progress_of
+from .progress import Progress
 
 Settings = TypeVar("Settings")
 
 
 class Action(ActionBase):
-    """Validates the arguments, shows progress, and turns a Refusal into a failed task."""
+    """Validates the arguments, shows progress and a result's `log_lines`, and turns a Refusal into a failed task."""
 
     ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {}
     # Whether a refusal is about the task's own host, and so begins with its name.
@@ -35,8 +35,8 @@ class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
         self.variables = task_vars or {}
-        self.arguments = self.validate_argument_spec(self.ARGUMENTS)[1]
-        self.progress = progress_of(self._task, self.variables)
+        self.arguments = self.validated_arguments()
+        self.progress = Progress(self.host_name, str(self._task.name or self._task.action))
         try:
             with self.progress if self.SHOWS_PROGRESS else nullcontext():
                 result.update(self.work())
@@ -45,7 +45,11 @@ class Action(ActionBase):
         finally:
             # Without pipelining, Ansible sends a module through a folder on the host.
             self._remove_tmp_path(self._connection._shell.tmpdir)
+        self.say(*result.pop("log_lines", ()))
         return result
+
+    def validated_arguments(self) -> dict[str, Any]:
+        return dict(self.validate_argument_spec(self.ARGUMENTS)[1])
 
     @property
     def host_name(self) -> str:
@@ -74,4 +78,18 @@ class Action(ActionBase):
 
     def say(self, *lines: str) -> None:
         """Lines of the run's log. They appear under any stdout callback."""
-        Display().display("\n".join(lines))
+        if lines and not self._task.no_log:
+            Display().display("\n".join(lines))
+
+
+class ModuleAction(Action):
+    """Runs the task's module as Ansible would without an action plugin. The module checks its own arguments."""
+
+    _supports_async = True
+
+    def validated_arguments(self) -> dict[str, Any]:
+        return dict(self._task.args)
+
+    def work(self) -> dict[str, Any]:
+        wrap_async = self._task.async_val and not self._connection.has_native_async
+        return dict(self._execute_module(task_vars=self.variables, wrap_async=wrap_async))

@@ -6,9 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from ansible.plugins.action import normal
 from ansible.utils.display import Display
 
 QUIET_SECONDS = 30
@@ -60,16 +58,3 @@ class Progress:
     def _line(self, text: str) -> None:
         self._last_line = time.monotonic()
         self._show(f"After {self._last_line - self._began:.0f} s, {text}")
-
-
-def progress_of(task: Any, variables: dict[str, Any]) -> Progress:
-    return Progress(str(task.delegate_to or variables.get("inventory_hostname")), str(task.name or task.action))
-
-
-class ModuleAction(normal.ActionModule):
-    """Runs the task's module as Ansible would without an action plugin, and shows progress."""
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        with progress_of(self._task, task_vars or {}) as self.progress:
-            result: dict[str, Any] = super().run(tmp, task_vars)
-        return result
