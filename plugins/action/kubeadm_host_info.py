@@ -19,23 +19,24 @@ from ..module_utils.release.versions import Version
 from ..plugin_utils.bundle.folder import path_in_bundle
 from ..plugin_utils.control_plane.hand_edits.check import Verdict, judge_edits
 from ..plugin_utils.fleet.identity import identity_of
-from ..plugin_utils.linux import preflight as refusals
+from ..plugin_utils.linux import preflight
 from ..plugin_utils.linux.action import credentials_of, site_argument
 from ..plugin_utils.linux.bundle import DownloadingAction
-from ..plugin_utils.linux.situation import assess
+from ..plugin_utils.linux.situation import assess, plan_steps
 from ..plugin_utils.own_settings.linux import containerd_problems
 
 
 class ActionModule(DownloadingAction):
     ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
-        "job": {"type": "str", "choices": ["join", "upgrade", "reset", "none"], "default": "none"},
+        "job": {"type": "str", "choices": ["cluster", "join", "upgrade", "reset", "none"], "default": "none"},
         "cluster": {"type": "dict"},
         "upgrade_follows": {"type": "bool", "default": False},
     }
 
     def work(self) -> dict[str, Any]:
         site, job = self.site(self.arguments["cluster"]), self.arguments["job"]
-        api_server = site.cluster.api_server if site.cluster and job == "join" else ""
+        parts = ("join", "upgrade") if job == "cluster" else (job,)
+        api_server = site.cluster.api_server if site.cluster and "join" in parts else ""
         reading = self.call({"api_server": api_server}, "mixedfleet.kubeadm.kubeadm_host_facts")
         if reading.get("failed"):
             return reading
@@ -43,15 +44,18 @@ class ActionModule(DownloadingAction):
         facts = load(Facts, reading["facts"])
         credentials = credentials_of(facts, site.cluster, now)
         host = assess(facts, credentials, site, job)
-        case = refusals.Case(facts, credentials, site, host, facts.clock - now, self.arguments["upgrade_follows"])
-        edits = judge_edits(partial(self._preview, host), facts, site, host) if job == "upgrade" else Verdict()
-        may_replace = job == "join" and host.step == JOIN and reading["has_foreign_config"]
+        case = preflight.Case(facts, credentials, site, host, facts.clock - now, self.arguments["upgrade_follows"])
+        edits = judge_edits(partial(self._preview, host), facts, site, host) if "upgrade" in parts else Verdict()
+        may_replace = "join" in parts and host.step == JOIN and reading["has_foreign_config"]
         losses = containerd_problems(self._foreign_config, site) if may_replace else []
-        refuse_if_any([*refusals.problems(case, job), *edits.problems, *losses])
-        for warning in (*refusals.warnings(case, job), *edits.warnings):
+        parts = parts if host.joined else parts[:1]
+        problems = dict.fromkeys(problem for part in parts for problem in preflight.problems(case, part))
+        refuse_if_any([*problems, *edits.problems, *losses])
+        for warning in (*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings):
             self.warn(f"{self.host_name}: {warning}")
         identity = identity_of(facts.ca_certificate, facts.client_certificate, facts.addresses, facts.kubelet_server)
-        found = {**dump(host), "identity": dump(identity)}
+        rejoins = job == "cluster" and host.needs_join and bool(site.cluster and host.node_name in site.cluster.nodes)
+        found = {**dump(host), "identity": dump(identity), "steps": dump(plan_steps(host, job)), "rejoins": rejoins}
         # The facts that Ansible discovered on the way, such as the host's Python, spare later tasks the search.
         return {"changed": False, "ansible_facts": reading.get("ansible_facts", {}), **found}
 

@@ -12,9 +12,9 @@ description:
   - With O(job), it fails with every problem that stands in the way of that job.
 options:
   job:
-    description: The job to check the host for.
+    description: The job to check the host for. V(cluster) is a join or an upgrade, whichever the host needs.
     type: str
-    choices: [join, upgrade, patch, reset]
+    choices: [cluster, join, upgrade, patch, reset]
   upgrade_follows:
     description: The control plane will be upgraded before the join, so a version newer than its own is no problem.
     type: bool
@@ -70,6 +70,11 @@ needs_roll:
   description: Whether anything differs that can change only while the node is drained.
   returned: success
   type: bool
+steps:
+  description: What the job would do to a node, each step with its C(summary) and its C(cost).
+  returned: success
+  type: list
+  elements: dict
 needs_reboot:
   description: Whether the caller must also restart the drained host, to finish installing Hyper-V.
   returned: success

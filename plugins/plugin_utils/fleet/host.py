@@ -13,6 +13,9 @@ RESTART = "restart"
 DRAIN = "drain"
 CONTROL_PLANE = "control-plane"
 
+# What a playbook selects from the plan: every step, all but the joins, or those that disturb no workload.
+CLUSTER, UPGRADE, JOIN = "cluster", "upgrade", "join"
+
 
 @dataclass(frozen=True)
 class FileChange:
@@ -41,6 +44,8 @@ class Host:
     identity: Identity = field(default_factory=Identity)
     joined: bool = False
     needs_join: bool = False
+    # Its Node exists and is down, and the job mends that before any wave needs the slot.
+    rejoins: bool = False
     version: Version | None = None
     target_version: Version | None = None
     # What the job would do to it.
@@ -56,3 +61,8 @@ class Host:
     taints: list[str] | None = None
     # Set where kubeadm keeps the runtime's address on the Node, and the Node lacks it.
     cri_socket: str | None = None
+    # Whether its kube-proxy will be a service that uses the kubelet's certificate, once a join is through with it.
+    proxy_needs_access: bool = False
+
+    def costs(self, *costs: str) -> bool:
+        return any(step.cost in costs for step in self.steps)

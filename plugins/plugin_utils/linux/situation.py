@@ -10,6 +10,7 @@ from ...module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE, RESETTIN
 from ...module_utils.linux.survey import init_is_unfinished
 from ...module_utils.release.route import route
 from ...module_utils.release.versions import Version
+from ..fleet.host import CONTROL_PLANE, DRAIN, PlanStep
 
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "centos": "rhel", "fedora": "rhel"}
@@ -45,11 +46,13 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Host
     family = next((_FAMILIES[word] for word in facts.distributions if word in _FAMILIES), "")
     method = kubelet.method if kubelet else BINARY
 
-    if job == "upgrade":
+    if job == "upgrade" or (job == "cluster" and joined):
         changes = [f"control plane to {target}"] if upgrade_control_plane else []
         changes += [_roll_text(oldest, hops, method)] if needs_roll else []
     else:
-        changes = _join_changes(step, node, init_interrupted or facts.has_kubeconfig) if job == "join" else []
+        changes = (
+            _join_changes(step, node, init_interrupted or facts.has_kubeconfig) if job in ("join", "cluster") else []
+        )
     return Host(
         node_name=name,
         address=settings.ip or (node.address if node and is_member else "") or facts.default_address,
@@ -74,6 +77,15 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Host
         labels=settings.node_labels,
         taints=settings.node_taints,
     )
+
+
+def plan_steps(host: Host, job: str) -> list[PlanStep]:
+    """The plan words a first join itself, since only it knows which host creates the cluster."""
+    repairs = [PlanStep(_REPAIRS[host.step])] if job in ("join", "cluster") and host.step in _REPAIRS else []
+    if job in ("upgrade", "cluster") and host.joined:
+        costs = [CONTROL_PLANE] * host.needs_control_plane_upgrade + [DRAIN] * host.needs_roll
+        return repairs + [PlanStep(change, cost) for change, cost in zip(host.changes, costs, strict=True)]
+    return repairs or [PlanStep(change) for change in host.changes]
 
 
 def _is_half_made(facts: Facts, node: Node | None) -> bool:

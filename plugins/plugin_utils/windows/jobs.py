@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...module_utils.cluster.nodes import CRI_SOCKET
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.names import WINDOWS_TAINT
 from ...module_utils.release.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
 from ...module_utils.release.versions import Version
-from ..fleet.identity import Identity
+from ..fleet.host import CLUSTER, DRAIN, JOIN, UPGRADE, Host, PlanStep
 from . import hyperv, kube_proxy, layout, preflight
 from .originals import comparison
 from .plans import configure, fetch, images, join, prepare, switch
@@ -21,24 +21,12 @@ from .wanted import WantedNode, wanted_node
 
 
 @dataclass(frozen=True)
-class Summary:
-    """What playbooks need to know of a host. Linux hosts give the same keys."""
-
-    node_name: str
-    address: str
-    joined: bool
-    version: Version | None
-    identity: Identity
+class Summary(Host):
     os: str = "windows"
     build: int = 0
-    needs_join: bool = False
-    target_version: Version | None = None
-    needs_roll: bool = False
     # Its roll includes a restart of the host.
     needs_reboot: bool = False
     changes: list[str] = field(default_factory=list)
-    route: list[Version] = field(default_factory=list)
-    labels: dict[str, str] = field(default_factory=dict)
     # The labels that it needs from the moment that it is drained for its changes.
     next_labels: dict[str, str] = field(default_factory=dict)
     # Files that the controller must push first, each with its `source` and the host's `folder`.
@@ -46,12 +34,42 @@ class Summary:
     # How many images a join would import or pull, each of which can take many minutes.
     slow_images: int = 0
     kube_proxy_mode: str = "none"
-    # Whether its kube-proxy will be a service that uses the kubelet's certificate, once a join is through with it.
-    proxy_needs_access: bool = False
-    # Set where kubeadm keeps the runtime's address on the Node, and the Node lacks it.
-    cri_socket: str | None = None
-    # None leaves the Node's taints as they are.
-    taints: list[str] | None = None
+
+
+def takes_a_turn(situation: Situation, job: str) -> bool:
+    """Whether the job judges the host as a node to roll. Any other is joined, or kept in order."""
+    if job != CLUSTER or not situation.is_joined:
+        return job == UPGRADE and situation.is_joined
+    if situation.node is None:
+        return False
+    # A node that does not work and holds nothing gets its settings with no drain, but never a version.
+    return not situation.may_be_restarted or situation.target != situation.installed.get("kubelet")
+
+
+def look(situation: Situation, job: str, *, upgrade_follows: bool = False) -> tuple[Summary, list[str]]:
+    """The host's part of the plan, and its warnings. Refuses for what stands in the way of those steps."""
+    if takes_a_turn(situation, job):
+        wanted = wanted_for_upgrade(situation)
+        found = summary(situation, wanted, versions_for_upgrade(situation, wanted))
+        warnings = preflight.warnings(situation, wanted)
+        if found.needs_roll:
+            return replace(found, steps=[PlanStep(change, DRAIN) for change in found.changes]), list(warnings)
+        # What a join would refuse is no obstacle to a node that needs nothing.
+        if job == UPGRADE and (situation.node is None or not _upkeep(situation, wanted)):
+            return found, list(warnings)
+    elif job == UPGRADE:
+        refuse_if_any(preflight.ownership_problems(situation))
+        return summary(situation), []
+    wanted = wanted_for_join(situation, upgrade_follows=upgrade_follows)
+    found = summary(situation, wanted, versions_for_join(situation, wanted))
+    steps = _upkeep(situation, wanted) if situation.is_joined and situation.cluster else []
+    rejoins = job == CLUSTER and situation.node is not None and bool(found.needs_join or steps)
+    found = replace(found, steps=steps, rejoins=rejoins, needs_roll=found.needs_roll and job == JOIN)
+    return found, list(join_warnings(situation, wanted))
+
+
+def _upkeep(situation: Situation, wanted: WantedNode) -> list[PlanStep]:
+    return [PlanStep(line) for line in (preparation(situation, wanted) + joining(situation, wanted, None)).lines]
 
 
 def wanted_for_join(situation: Situation, *, upgrade_follows: bool = False) -> WantedNode:
