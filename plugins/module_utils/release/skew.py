@@ -7,8 +7,9 @@ https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/create-clu
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Dict, Iterator, Optional
+from typing import Collection, Dict, Iterator, Mapping, Optional
 
+from ..wording import listed
 from . import differences
 from .versions import Version
 
@@ -46,6 +47,14 @@ class Fleet:
         return max(self.apiservers.values())
 
 
+@dataclass
+class Verdict:
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Control-plane nodes whose kubelet must wait for an API server that is outside the run.
+    deferred: list[str] = field(default_factory=list)
+
+
 def allowed_lag(version: Version) -> int:
     """How many minors a kubelet or kube-proxy may trail by."""
     return 3 if version in differences.NODES_MAY_TRAIL_BY_THREE else 2
@@ -67,16 +76,74 @@ def violations(fleet: Fleet) -> list[Violation]:
     return found
 
 
-def node_problems(fleet: Fleet, name: str, node: NodeVersions, *, is_asked_for: bool) -> Iterator[str]:
-    """Why one host of either system may not run these versions. They were asked for, or are the cluster's own."""
-    alone = Fleet(fleet.apiservers, {name: node})
-    # The first is the cause; the others follow from it.
-    for violation in [found for found in violations(alone) if found.subject == name][:1]:
-        if is_asked_for:
-            cause, usual = violation.message.partition(": ")[2], "a host joins at the cluster's version"
-            yield f"kube_version is {node.kubelet}: {cause} Without kube_version, {usual}."
+def judge(
+    fleet: Fleet,
+    wanted: Mapping[str, Version] | None = None,
+    control_plane: Collection[str] = (),
+    joining: Mapping[str, NodeVersions] | None = None,
+) -> Verdict:
+    """Whether the nodes in `wanted` may go to their versions and those in `joining` join, while the others stay.
+
+    `control_plane` names all of the cluster's, selected or not. Its API servers move first, and hosts join last.
+    """
+    wanted = wanted or {}
+    goals = {version for name, version in wanted.items() if name in control_plane}
+    if len(goals) > 1:
+        tags = " and ".join(version.tag for version in sorted(goals))
+        return Verdict([f"The control-plane hosts ask for {tags}. Give them all the same kube_version."])
+    apiservers = dict(fleet.apiservers)
+    for goal in goals:
+        illegal = [violation.message for violation in _illegal_move(fleet, goal)]
+        if illegal:
+            return Verdict(illegal)
+        all_selected = all(name in wanted for name in control_plane)
+        apiservers.update({name: goal for name in apiservers if all_selected or name in wanted})
+
+    verdict, moved = Verdict(), Fleet(apiservers, fleet.nodes)
+    after = replace(moved, nodes={**fleet.nodes, **_moved_nodes(verdict, moved, wanted, control_plane)})
+    if moved.newest_apiserver.minors_ahead_of(fleet.newest_apiserver) > 0:
+        # The policy must hold between the control plane's move and the nodes', as well as at the end.
+        lead = f"With the control plane at {moved.newest_apiserver.tag}, a node would be out of skew."
+        verdict.problems += [f"{lead} {violation.message}" for violation in violations(moved)]
+    else:
+        for violation in violations(after):
+            # A breach that this run neither causes nor could mend must not keep others from being mended.
+            (verdict.problems if violation.subject in wanted else verdict.warnings).append(violation.message)
+    if joining:
+        # No host joins a control plane that breaks the policy itself. kubeadm moves the controllers with an API server.
+        met = fleet if apiservers == fleet.apiservers else moved
+        found = [violation.message for violation in violations(replace(met, nodes=dict(joining)))]
+        verdict.problems += [message for message in found if message not in verdict.problems]
+        verdict.warnings = [message for message in verdict.warnings if message not in found]
+    return verdict
+
+
+def _moved_nodes(
+    verdict: Verdict, fleet: Fleet, wanted: Mapping[str, Version], control_plane: Collection[str]
+) -> dict[str, NodeVersions]:
+    """Those that can go. The policy counts minors, but an upgrade takes no node past even an API server's patch."""
+    going, oldest = {}, fleet.oldest_apiserver
+    ahead: dict[Version, list[str]] = {}
+    for name, version in wanted.items():
+        present = fleet.nodes[name].kubelet if name in fleet.nodes else version
+        if version > oldest and name in control_plane:
+            verdict.deferred.append(name)
+        elif version > oldest and version != present:
+            ahead.setdefault(version, []).append(name)
+        elif version.minors_ahead_of(present) < 0:
+            verdict.problems.append(
+                f"{name}: {version.tag} is an older minor than its kubelet ({present.tag}), and kubeadm cannot take "
+                f"a node back. Choose {present.minor_line} or newer, or remove the node and join it again."
+            )
         else:
-            yield f"The control plane is part-way to {node.kubelet}. Finish its upgrade (upgrade-cluster.yml) first."
+            going[name] = NodeVersions(version)
+    for version, names in ahead.items():
+        older = listed(f"{name} ({running.tag})" for name, running in fleet.apiservers.items() if running < version)
+        verdict.problems.append(
+            f"{listed(names)}: kube_version {version} is newer than the API server on {older}, and a kubelet may "
+            "never be. Upgrade the control plane first (--limit kube_control_plane), or leave kube_version unset."
+        )
+    return going
 
 
 def upgrade_violations(fleet: Fleet, target: Version) -> list[Violation]:

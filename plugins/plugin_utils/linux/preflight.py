@@ -1,4 +1,4 @@
-"""Every reason for which a Linux host is refused before it changes."""
+"""Which rules a Linux host must pass for each job, and those that only Linux has."""
 
 from __future__ import annotations
 
@@ -6,24 +6,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...module_utils.cluster.snapshot import CLOCK_TOLERANCE
 from ...module_utils.linux import paths
 from ...module_utils.linux.facts import BINARY, JOIN, NOTHING, Credentials, Facts, Host
 from ...module_utils.linux.site import Site
 from ...module_utils.linux.state import DISPOSABLE, INIT_FINISHING
 from ...module_utils.node.eviction import NODE_DISK, reserved_bytes
-from ...module_utils.node.registration import is_node_name
 from ...module_utils.release import skew
-from ...module_utils.release.differences import KUBELET_NEEDS_CONTAINERD_2, KUBELET_REFUSES_CGROUP_V1
+from ...module_utils.release.differences import KUBELET_REFUSES_CGROUP_V1
 from ...module_utils.release.releases import (
     DEFAULT_CONTAINERD,
     OLDEST,
-    lowest_containerd,
-    needed_containerd,
-    unknown_release,
 )
 from ...module_utils.release.versions import Version
 from ...module_utils.runtime.containerd import setting_problems
+from ..fleet import preflight as shared
 from . import release_checks
 from .situation import ARCHITECTURES
 
@@ -42,35 +38,49 @@ class Case:
     # Whether the control plane will have been upgraded by the time that the host joins.
     upgrade_follows: bool = False
 
+    @property
+    def candidate(self) -> shared.Candidate:
+        facts, cluster = self.facts, self.site.cluster
+        return shared.Candidate(
+            os="linux",
+            node_name=self.host.node_name,
+            settings=self.site.settings,
+            cluster=cluster,
+            is_of_another_cluster=bool(cluster and facts.has_kubeconfig and not self.credentials.from_this_cluster),
+            address=self.host.address,
+            addresses=dict.fromkeys(facts.addresses, ""),
+            api_trouble=facts.api_trouble,
+            clock_offset=self.clock_offset,
+        )
+
 
 def problems(case: Case, job: str) -> list[str]:
     if not case.facts.is_root:
         return ["The tasks do not run as root. Connect as root, or as a user who may use sudo."]
-    checks = [_identity]
+    host, step = case.candidate, case.host.step
+    found, checks = list(shared.other_cluster(host)), []
     if job == "reset":
         checks += [_kubespray]
     elif job == "upgrade" and (case.host.needs_roll or case.host.needs_control_plane_upgrade):
-        checks += [_kubespray, _role, _installation, _target, _route, _containerd]
+        checks += [_kubespray, _role, _installation, _target, _route]
     elif job == "join":
-        checks += [_role, _name]
-        checks += [_kubespray, _connection] if case.host.step != NOTHING else []
-        if case.host.step == JOIN:
-            checks += [_system, _kernel, _selinux, _address, _leftovers, _target, _join_version, _size]
-            checks += [_runtime, _containerd, _proxy]
+        found += shared.name(host)
+        checks += [_role]
+        if step != NOTHING:
+            found += shared.connection(host)
+            checks += [_kubespray]
+        if step == JOIN:
+            found += [*shared.address(host), *shared.newcomer(host, case.site.proxies)]
+            checks += [_system, _kernel, _selinux, _leftovers, _target, _join_version, _size, _runtime_settings]
             checks += [] if case.facts.has_kubeconfig else [_disk]
-    return [problem for check in checks for problem in check(case)]
+    return found + [problem for check in checks for problem in check(case)]
 
 
 def warnings(case: Case, job: str) -> Iterator[str]:
     is_upgraded = job == "upgrade" and (case.host.needs_roll or case.host.needs_control_plane_upgrade)
     if case.host.target_version and (is_upgraded or (job == "join" and case.host.step == JOIN)):
-        # An upgrade leaves containerd as it is.
-        containerd = None if is_upgraded else case.site.settings.containerd_version
-        yield from unknown_release(case.host.target_version, containerd)
+        yield from shared.release_warnings(case.host.target_version, _runtime(case))
         yield from release_checks.warnings(case.site, case.host.target_version)
-        runtime, remedy = _containerd_in_use(case)
-        if runtime and runtime < lowest_containerd(case.host.target_version):
-            yield f"Its containerd {runtime} is not supported with {case.host.target_version.minor_line}. {remedy}"
     if job == "upgrade" and case.facts.has_kubeconfig and not case.host.joined:
         yield "It is not a working node, so it is not upgraded. cluster.yml repairs it."
     if job == "join" and case.host.step == JOIN:
@@ -80,14 +90,6 @@ def warnings(case: Case, job: str) -> Iterator[str]:
                 f"{firewall} is on, and its rules are left alone. It must let in TCP {', '.join(map(str, ports))} "
                 "and the pod network (UDP 4789 for VXLAN), and forward the pods' traffic."
             )
-
-
-def _identity(case: Case) -> Iterator[str]:
-    if case.site.cluster and case.facts.has_kubeconfig and not case.credentials.from_this_cluster:
-        yield (
-            "Its kubelet holds the credentials of another cluster. "
-            "Remove it from that cluster and reset it, or take it out of this inventory."
-        )
 
 
 def _kubespray(case: Case) -> Iterator[str]:
@@ -106,38 +108,6 @@ def _role(case: Case) -> Iterator[str]:
         yield (
             "It is in the group kube_control_plane, but joined as a worker. "
             "Move it to kube_node, or remove it with remove-node.yml so that it can join anew."
-        )
-
-
-def _name(case: Case) -> Iterator[str]:
-    wanted, name = case.site.settings.kube_override_hostname, case.host.node_name
-    if wanted and wanted.lower() != name:
-        yield (
-            f"It joined as {name}, but kube_override_hostname is {wanted}, and a node cannot be renamed. "
-            "Correct the variable, or remove the node and let it join anew."
-        )
-    if not is_node_name(name) or name.partition(".")[0] == "localhost":
-        yield f"'{name}' cannot name a node. Set kube_override_hostname to at most 63 letters, digits, '-' and '.'."
-    node = case.site.cluster.nodes.get(name) if case.site.cluster else None
-    if node and case.host.step == JOIN and node.ready and node.address not in case.facts.addresses:
-        yield (
-            f"The cluster has a Ready node called {name} at {node.address}, which is another machine. "
-            "Set kube_override_hostname, or wait for that node to turn NotReady if this host replaces it."
-        )
-
-
-def _connection(case: Case) -> Iterator[str]:
-    if case.site.cluster and case.facts.api_trouble:
-        yield (
-            f"It cannot connect to {case.site.cluster.api_server}, the address that this cluster publishes "
-            f"({case.facts.api_trouble}). Open the way there."
-        )
-    if abs(case.clock_offset) > CLOCK_TOLERANCE:
-        side = "ahead of" if case.clock_offset > 0 else "behind"
-        other = "control plane" if case.site.cluster else "controller"
-        yield (
-            f"Its clock is {abs(case.clock_offset) / 60:.0f} minutes {side} the {other}'s, "
-            "so certificates would not be valid. Correct it and run again."
         )
 
 
@@ -172,13 +142,6 @@ def _selinux(case: Case) -> Iterator[str]:
             "SELinux is enforcing, and kubeadm does not set up the policy that some pod networks then need. "
             "Set `preinstall_selinux_state: enforcing` to leave it so, or `preinstall_selinux_state: permissive`."
         )
-
-
-def _address(case: Case) -> Iterator[str]:
-    if not case.host.address:
-        yield "It has no default route to tell its address by. Set `ip` to the address that other nodes reach it at."
-    elif case.facts.addresses and case.host.address not in case.facts.addresses:
-        yield f"ip is {case.host.address}, which it does not have. Write one of: {', '.join(case.facts.addresses)}."
 
 
 def _leftovers(case: Case) -> Iterator[str]:
@@ -216,38 +179,30 @@ def _size(case: Case) -> Iterator[str]:
         yield f"It has {case.facts.memory_mib} MiB of memory, and kubeadm wants 1700 for a control plane. Add more."
 
 
-def _runtime(case: Case) -> Iterator[str]:
+def _runtime_settings(case: Case) -> Iterator[str]:
     settings, registries = case.site.settings, case.site.registries
     version = case.facts.foreign_containerd or settings.containerd_version
     return setting_problems(version, settings.containerd_extra_config, registries, has_hosts_folder=registries.are_set)
 
 
-def _proxy(case: Case) -> Iterator[str]:
-    return case.site.proxies.bypass_problems()
-
-
-def _containerd(case: Case) -> Iterator[str]:
-    target, (runtime, remedy) = case.host.target_version, _containerd_in_use(case)
-    if target and runtime and target in KUBELET_NEEDS_CONTAINERD_2 and runtime < needed_containerd(target):
-        yield f"Kubelet {target} does not start on its containerd {runtime}. {remedy}"
-
-
-def _containerd_in_use(case: Case) -> tuple[Version | None, str]:
-    """The version that the kubelet will meet, if containerd is its runtime, and how to get a newer one."""
+def _runtime(case: Case) -> shared.Runtime | None:
+    """None unless containerd is its runtime. An upgrade leaves containerd as it is."""
     install = f"install containerd {DEFAULT_CONTAINERD.minor_line} there"
     if case.host.step != JOIN:
         node = case.site.cluster.nodes.get(case.host.node_name) if case.site.cluster else None
         running = re.match(r"containerd://v?([0-9]+\.[0-9]+\.[0-9]+)", node.runtime if node else "")
-        return Version.parse(running[1]) if running else None, f"Drain the node, {install}, and uncordon it."
+        remedy = f"Drain the node, {install}, and uncordon it."
+        return shared.Runtime(Version.parse(running[1]), is_ours=False, remedy=remedy) if running else None
     if case.site.cri_socket != paths.CONTAINERD_SOCKET:
-        return None, ""
+        return None
     if case.facts.foreign_containerd:
-        return case.facts.foreign_containerd, f"Remove it, so that the join brings its own, or {install}."
-    return case.site.settings.containerd_version, f"Set containerd_version to {DEFAULT_CONTAINERD}."
+        remedy = f"Remove it, so that the join brings its own, or {install}."
+        return shared.Runtime(case.facts.foreign_containerd, is_ours=False, remedy=remedy)
+    return shared.Runtime(case.site.settings.containerd_version)
 
 
 def _disk(case: Case) -> Iterator[str]:
-    settings, shared = case.site.settings, case.site.kubelet_configuration
+    settings, configuration = case.site.settings, case.site.kubelet_configuration
     # What a patch makes of the thresholds, only kubeadm knows.
     if "eviction" in str(settings.kubeadm_patches):
         return
@@ -255,14 +210,12 @@ def _disk(case: Case) -> Iterator[str]:
         (reserved, disk.free_bytes, disk.path)
         for signal, disk in case.facts.disks.items()
         if signal == NODE_DISK or "root" not in settings.containerd_extra_config
-        if disk.free_bytes < (reserved := reserved_bytes(disk.total_bytes, shared, (), [signal]))
+        if disk.free_bytes < (reserved := reserved_bytes(disk.total_bytes, configuration, (), [signal]))
     ]
     if short:
         reserved, free, path = max(short)
-        yield (
-            f"The disk of {path} has {free / 2**30:.1f} GiB free, and the kubelet evicts pods below "
-            f"{reserved / 2**30:.1f}. Free some space, or lower evictionHard in the cluster's KubeletConfiguration."
-        )
+        remedy = ", or lower evictionHard in the cluster's KubeletConfiguration"
+        yield from shared.disk_room(f"The disk of {path}", free, reserved, remedy)
 
 
 def _join_version(case: Case) -> Iterator[str]:
@@ -272,19 +225,15 @@ def _join_version(case: Case) -> Iterator[str]:
     elif cluster and case.site.is_control_plane and cluster.version.minors_ahead_of(target) > 0:
         yield f"kube_version {target} is too old for this host to join a cluster at {cluster.version}. Leave it unset."
     elif cluster and not (case.upgrade_follows and target >= cluster.version):
-        # A control-plane host's kubelet has its own API server, which may be the very one that was left behind.
-        fleet = skew.Fleet({"its own": cluster.version}) if case.site.is_control_plane else cluster.versions
-        node = skew.NodeVersions(target, kubeadm=cluster.kubeadm_for(target))
-        is_asked_for = bool(case.site.settings.kube_version)
-        yield from skew.node_problems(fleet, case.host.node_name, node, is_asked_for=is_asked_for)
+        versions = skew.NodeVersions(target, kubeadm=cluster.kubeadm_for(target))
+        yield from shared.version_skew(case.candidate, versions, has_own_api_server=case.site.is_control_plane)
 
 
 def _target(case: Case) -> Iterator[str]:
     target = case.host.target_version
     if target is None:
         return
-    if target < OLDEST:
-        yield f"Kubernetes {target} is older than {OLDEST.minor_line}, the oldest that Linux hosts are managed at."
+    yield from shared.release(target, _runtime(case))
     yield from release_checks.problems(case.facts, case.site, case.host, target)
     refuses_v1 = case.site.kubelet_configuration.get("failCgroupV1", True)
     if target in KUBELET_REFUSES_CGROUP_V1 and case.facts.cgroup_version == 1 and refuses_v1:

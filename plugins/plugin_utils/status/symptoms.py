@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...module_utils.cluster.rollout.ledger import CLAIMED
-from ...module_utils.cluster.snapshot import CLOCK_TOLERANCE
 from ...module_utils.wording import listed
+from ..fleet.preflight import clock_error
 from . import wording
 from .findings import Scene
 from .hosts import KUBELET_CERTIFICATE, PROTECTED, Lifetime
@@ -99,8 +99,8 @@ def troubles(scene: Scene, row: Row) -> Iterator[str]:
     if row.reading:
         yield from row.reading.troubles
         ahead = row.reading.clock_offset - (scene.settings.clock_offset if scene.settings else 0)
-        if abs(ahead) > CLOCK_TOLERANCE:
-            yield f"its clock is {abs(ahead) / 60:.0f} min {'ahead' if ahead > 0 else 'behind'}"
+        if wrong := clock_error(ahead):
+            yield f"its clock is {wrong}"
 
 
 def low_disk(row: Row) -> Iterator[str]:

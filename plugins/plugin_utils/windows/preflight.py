@@ -1,16 +1,14 @@
-"""Everything that is checked before a Windows host is changed."""
+"""Which rules a Windows host must pass for each job, and those that only Windows has."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from urllib.parse import urlsplit
 
-from ...module_utils.cluster.snapshot import CLOCK_TOLERANCE
-from ...module_utils.node.registration import is_node_name
 from ...module_utils.release import differences, releases, skew
 from ...module_utils.release.releases import OLDEST_SUPPORTED_BUILD, SERVER_BUILDS
 from ...module_utils.runtime.containerd import setting_problems
+from ..fleet import preflight as shared
 from . import hyperv, layout, packages, tuning
 from .gmsa import checks as gmsa
 from .kubelet import reserved_disk_bytes
@@ -26,14 +24,26 @@ _CLIENT_EDITION, _DOMAIN_CONTROLLER = 1, 2
 _UPGRADE_GIB = 1
 
 
+def _candidate(situation: Situation) -> shared.Candidate:
+    facts, cluster = situation.facts, situation.cluster
+    return shared.Candidate(
+        os="windows",
+        node_name=situation.node_name,
+        settings=situation.settings,
+        cluster=cluster,
+        is_of_another_cluster=situation.membership is Membership.OTHER_CLUSTER,
+        address=situation.address.address if situation.address else "",
+        addresses={found.address: found.adapter for found in situation.usable_addresses},
+        api_trouble=(facts.api_server.error or "") if facts.api_server else "",
+        clock_offset=facts.system.clock_offset - (cluster.clock_offset if cluster else 0),
+    )
+
+
 def ownership_problems(situation: Situation) -> Iterator[str]:
     """Whether the host is ours to change at all."""
     facts = situation.facts
     if situation.membership is Membership.OTHER_CLUSTER:
-        yield (
-            f"It is joined to another cluster: {layout.CA_CERTIFICATE} is not this cluster's CA. "
-            "Remove it from that cluster first (remove-node.yml, with that cluster's inventory)."
-        )
+        yield from shared.other_cluster(_candidate(situation))
     elif situation.is_hand_built:
         yield (
             f"It is a node that was built by hand ({facts.services['kubelet'].command}). To take it over without a "
@@ -53,8 +63,7 @@ def ownership_problems(situation: Situation) -> Iterator[str]:
 def join_problems(situation: Situation, wanted: WantedNode, *, upgrade_follows: bool = False) -> Iterator[str]:
     yield from ownership_problems(situation)
     yield from _system_problems(situation)
-    yield from _identity_problems(situation)
-    yield from _cluster_problems(situation)
+    yield from _membership_problems(situation)
     yield from _version_problems(situation, wanted)
     yield from hyperv.problems(situation)
     yield from gmsa.problems(situation)
@@ -78,8 +87,7 @@ def upgrade_problems(situation: Situation, wanted: WantedNode) -> Iterator[str]:
     if situation.is_joined and may_need_restart(situation.facts, basic):
         features = ", ".join(basic.features)
         yield f"It lacks a Windows feature that it needs ({features}). Remove the node, and join it again."
-    yield from _identity_problems(situation)
-    yield from _cluster_problems(situation)
+    yield from _membership_problems(situation)
     yield from _version_problems(situation, wanted)
     if wanted.release.versions != situation.installed:
         yield from _disk_problems(situation)
@@ -91,12 +99,7 @@ def warnings(situation: Situation, wanted: WantedNode) -> Iterator[str]:
         yield f"Kubernetes does not list Windows build {system.build} as supported. Prefer Server 2022 or 2025."
     if system.product_type == _DOMAIN_CONTROLLER:
         yield "It is a domain controller. Whoever can run a pod on it could take over the domain."
-    yield from releases.unknown_release(versions["kubelet"], versions["containerd"])
-    if versions["containerd"] < releases.lowest_containerd(versions["kubelet"]):
-        yield (
-            f"containerd {versions['containerd']} is not listed for Kubernetes {versions['kubelet'].minor_line}. "
-            f"Set containerd_version to {releases.DEFAULT_CONTAINERD}."
-        )
+    yield from shared.release_warnings(versions["kubelet"], shared.Runtime(versions["containerd"]))
     if situation.cluster:
         yield from pod_network(situation.cluster, situation.settings).warnings(situation.facts)
     # A join refuses these. An upgrade must not depend on the domain.
@@ -137,62 +140,27 @@ def _system_problems(situation: Situation) -> Iterator[str]:
         yield f"Windows is installed in {system.root}, but kubeadm's paths need it on C:. Install Windows on C:."
 
 
-def _identity_problems(situation: Situation) -> Iterator[str]:
-    name, settings = situation.node_name, situation.settings
-    if not is_node_name(name):
-        yield (
-            f"'{name}' cannot be a node name, which has at most 63 letters, digits, '-' and '.'. "
-            "Set kube_override_hostname to such a name, or rename the computer."
-        )
-    if settings.kube_override_hostname not in (None, name):
-        yield (
-            f"It is joined as {name}, and a node cannot be renamed to {settings.kube_override_hostname}. "
-            "Put kube_override_hostname back, or remove the node (remove-node.yml) and join it again."
-        )
-    if situation.address is None and (settings.ip or settings.kube_node_cidr or situation.cluster):
-        held = ", ".join(f"{found.address} ({found.adapter})" for found in situation.usable_addresses) or "none"
-        within = f" within kube_node_cidr ({', '.join(settings.kube_node_cidr)})" if settings.kube_node_cidr else ""
-        cause = (
-            f"ip is {settings.ip}, which it does not have" if settings.ip else f"It has no one clear address{within}"
-        )
-        yield f"{cause}. Set ip to one of its IPv4 addresses: {held}."
-
-
-def _cluster_problems(situation: Situation) -> Iterator[str]:
-    cluster, facts = situation.cluster, situation.facts
-    if cluster is None:
-        return
-    yield from pod_network(cluster, situation.settings).problems()
-    if facts.api_server and facts.api_server.error:
-        yield (
-            f"It cannot connect to {urlsplit(cluster.api_server).netloc}, the address that this cluster publishes "
-            f"({facts.api_server.error}). Open the route and the firewall, or give the cluster a controlPlaneEndpoint "
-            "that every node can reach."
-        )
-    ahead = facts.system.clock_offset - cluster.clock_offset
-    if abs(ahead) > CLOCK_TOLERANCE:
-        amount = f"{abs(ahead) / 3600:.0f} h" if abs(ahead) >= 7200 else f"{abs(ahead) / 60:.0f} min"
-        yield (
-            f"Its clock is {amount} {'ahead of' if ahead > 0 else 'behind'} the control plane's, so certificates would "
-            "not be valid. Correct the clock and the time zone (w32tm /resync), then run again."
-        )
+def _membership_problems(situation: Situation) -> Iterator[str]:
+    host, settings, cluster = _candidate(situation), situation.settings, situation.cluster
+    yield from shared.name(host)
+    # Otherwise the way to the API server will tell its address, once there is one.
+    if settings.ip or settings.kube_node_cidr or cluster:
+        ranges = ", ".join(settings.kube_node_cidr)
+        yield from shared.address(host, ranges and f"kube_node_cidr ({ranges})")
+    if cluster:
+        yield from pod_network(cluster, settings).problems()
+    yield from shared.connection(host)
 
 
 def _version_problems(situation: Situation, wanted: WantedNode) -> Iterator[str]:
     settings, versions = situation.settings, wanted.release.versions
     kubelet = versions["kubelet"]
-    if kubelet < releases.OLDEST:
-        yield f"Kubernetes {kubelet} is too old for this collection. Use {releases.OLDEST.minor_line} or newer."
+    yield from shared.release(kubelet, shared.Runtime(versions["containerd"]))
     is_new = kubelet != situation.installed.get("kubelet")
     if is_new and kubelet in differences.WINDOWS_KUBELET_CANNOT_RESTART and not settings.kube_allow_bad_release:
         yield (
             f"On Windows, kubelet {kubelet} leaves a socket behind when it stops, and then cannot start again. "
             "Set kube_version to a later patch, or kube_allow_bad_release=true."
-        )
-    if versions["containerd"] < releases.needed_containerd(kubelet):
-        yield (
-            f"containerd {versions['containerd']} is too old for kubelet {kubelet}. "
-            f"Set containerd_version to {releases.DEFAULT_CONTAINERD}."
         )
     if versions["crictl"] in (broken := differences.CRICTL_CANNOT_SHOW_CONTAINERD):
         yield (
@@ -213,28 +181,20 @@ def _version_problems(situation: Situation, wanted: WantedNode) -> Iterator[str]
 
 
 def skew_problems(situation: Situation, wanted: WantedNode) -> Iterator[str]:
-    cluster, target, name = situation.cluster, situation.target, situation.node_name
-    if cluster is None:
-        return
-    kubeadm = None if situation.is_joined else wanted.release.versions["kubeadm"]
-    node = skew.NodeVersions(target, kubeadm=kubeadm)
-    yield from skew.node_problems(cluster.versions, name, node, is_asked_for=bool(situation.settings.kube_version))
+    if situation.cluster:
+        kubeadm = None if situation.is_joined else wanted.release.versions["kubeadm"]
+        yield from shared.version_skew(_candidate(situation), skew.NodeVersions(situation.target, kubeadm=kubeadm))
 
 
 def _newcomer_problems(situation: Situation, wanted: WantedNode) -> Iterator[str]:
-    facts, node, address = situation.facts, situation.node, situation.address
+    facts, address = situation.facts, situation.address
     yield from _disk_problems(situation)
     yield from _occupied_paths(situation)
-    yield from situation.settings.bypass_problems()
+    yield from shared.newcomer(_candidate(situation), situation.settings)
     if "docker" in facts.services and (facts.is_running("docker") or facts.services["docker"].automatic):
         yield (
             "Docker is in the way: its networks and its runtime clash with a node's. "
             "Uninstall it, or stop the docker service and disable it."
-        )
-    if node and (node.os != "windows" or (address and node.address not in ("", address.address))):
-        yield (
-            f"The cluster already has a {node.os} node named {node.name}, at {node.address}. Set "
-            "kube_override_hostname to another name, or delete that Node if its machine is gone."
         )
     if may_need_restart(facts, wanted) and not situation.settings.kube_windows_allow_reboot:
         yield (
@@ -260,12 +220,7 @@ def _disk_problems(situation: Situation) -> Iterator[str]:
     # A new host's room is there to be used, so it is asked for only once.
     if situation.is_joined or situation.facts.folders.get(layout.VERSIONS):
         room_gib = min(room_gib, _UPGRADE_GIB)
-    free_gib = system.free_bytes / 2**30
-    reserved_gib = reserved_disk_bytes(situation.cluster, situation.settings, system.disk_bytes) / 2**30
-    if free_gib < reserved_gib + room_gib:
-        prune = f" ({layout.PRUNE_IMAGES} deletes unused images)" if situation.is_joined else ""
-        yield (
-            f"Its disk C: has {free_gib:.1f} GiB free, and needs {reserved_gib + room_gib:.1f}: the kubelet evicts "
-            f"pods below {reserved_gib:.1f}, and downloads need {room_gib} more. Free some space{prune}, or lower "
-            "kube_windows_min_free_gib, or evictionHard in kubelet_config_extra_args."
-        )
+    reserved = reserved_disk_bytes(situation.cluster, situation.settings, system.disk_bytes)
+    prune = f" ({layout.PRUNE_IMAGES} deletes unused images)" if situation.is_joined else ""
+    remedy = f"{prune}, or lower kube_windows_min_free_gib, or evictionHard in kubelet_config_extra_args"
+    yield from shared.disk_room("Its disk C:", system.free_bytes, reserved, remedy, room_gib)

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Iterator, List, Optional, Sequence
 
+from ...release import skew
 from ...release.skew import NodeVersions
 from ...release.versions import Version
 from ...wording import listed
@@ -18,7 +19,7 @@ from .marks import MarkedNode
 from .settings import RolloutSettings
 from .standing import Standing
 from .state import Target
-from .upgrade_rules import control_plane_troubles, judge_versions
+from .upgrade_rules import control_plane_troubles
 from .view import View
 from .waves import CONTROL_PLANE, Room, Wave
 
@@ -124,7 +125,7 @@ def _shared_node_names(hosts: Sequence[Host]) -> Iterator[str]:
 def _plan_control_plane(plan: Plan, hosts: Sequence[Host], view: View) -> set[str]:
     wanted = {host.node_name: host.target_version for host in hosts if host.target_version}
     control_plane = {name for name, marked in view.standing.nodes.items() if marked.pool == CONTROL_PLANE}
-    verdict = judge_versions(view.fleet, wanted, control_plane)
+    verdict = skew.judge(view.fleet, wanted, control_plane)
     plan.problems += verdict.problems
     plan.warnings += verdict.warnings
     plan.api_servers = [host for host in hosts if host.needs_control_plane_upgrade or host.upgrade_interrupted]

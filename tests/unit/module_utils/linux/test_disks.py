@@ -19,8 +19,8 @@ def disks(kubelet_gib, images_gib):
 @pytest.mark.parametrize(
     ("free", "said"),
     [
-        ((9, 50), "/var/lib/kubelet has 9.0 GiB free, and the kubelet evicts pods below 10.0"),
-        ((14, 14), "/var/lib/containerd has 14.0 GiB free, and the kubelet evicts pods below 15.0"),
+        ((9, 50), "/var/lib/kubelet has 9.0 GiB free, and needs 10.0: the kubelet evicts pods below 10.0"),
+        ((14, 14), "/var/lib/containerd has 14.0 GiB free, and needs 15.0: the kubelet evicts pods below 15.0"),
         ((5, 5), "/var/lib/containerd has 5.0 GiB free"),
     ],
 )

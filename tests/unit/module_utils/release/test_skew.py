@@ -145,3 +145,29 @@ def test_fleet_is_within_the_policy_after_every_step_and_ends_at_the_target(lead
         assert breakers(fleet()) == set()
     assert {version for versions in state.values() for version in versions.values()} == {target}
     assert skew.upgrade_steps(fleet(), target) == []
+
+
+@given(st.lists(st.integers(30, 33), max_size=4), st.integers(32, 35))
+def test_an_upgrade_of_a_sound_fleet_is_refused_exactly_when_kube_skew_check_refuses_it(kubelets, minor):
+    nodes = {"cp": NodeVersions(at(33)), **{f"n{n}": NodeVersions(at(each)) for n, each in enumerate(kubelets)}}
+    fleet = Fleet({"cp": at(33)}, nodes)
+    verdict = skew.judge(fleet, dict.fromkeys(nodes, at(minor)), {"cp"})
+    assert bool(verdict.problems) == bool(skew.upgrade_violations(fleet, at(minor)))
+
+
+@given(st.integers(0, 1), st.integers(28, 36))
+def test_a_host_joins_exactly_when_the_policy_holds_with_it(lead, minor):
+    servers, newcomer = {"cp-1": at(33 + lead), "cp-2": at(33)}, {"new": NodeVersions(at(minor))}
+    assert bool(skew.judge(Fleet(servers), joining=newcomer).problems) == bool(breakers(Fleet(servers, newcomer)))
+
+
+def test_a_newcomer_is_judged_against_the_control_plane_as_the_same_run_leaves_it():
+    fleet, newcomer = Fleet({"cp": at(33)}, {"cp": NodeVersions(at(33))}), {"new": NodeVersions(at(34))}
+    assert skew.judge(fleet, {"cp": at(34)}, {"cp"}, newcomer).problems == []
+    assert "newer than the API server" in skew.judge(fleet, {}, {"cp"}, newcomer).problems[0]
+
+
+def test_a_control_plane_that_breaks_the_policy_takes_no_host_but_blocks_no_other_work():
+    fleet = Fleet({"cp": at(33)}, {"win": NodeVersions(at(32))}, schedulers={"cp": at(31)})
+    assert "scheduler v1.31.0 is too far behind" in skew.judge(fleet, joining={"new": NodeVersions(at(33))}).problems[0]
+    assert skew.judge(fleet, {"win": at(33)}, {"cp"}).problems == []

@@ -154,8 +154,8 @@ def test_each_family_gets_its_own_package_names(distributions, machine, expected
         ({"has_systemd": False}, site(), "systemd is not running"),
         ({"hostname": "localhost.localdomain"}, site(), "cannot name a node"),
         ({"hostname": "web_1"}, site(), "cannot name a node"),
-        ({"default_address": ""}, site(), "Set `ip`"),
-        ({}, site(ip="192.0.2.99"), "Write one of: 192.0.2.7"),
+        ({"default_address": ""}, site(), "no one clear address. Set ip"),
+        ({}, site(ip="192.0.2.99"), "one of its addresses: 192.0.2.7"),
         ({"api_trouble": "No route to host"}, site(), "No route to host"),
         ({"busy_ports": [10250]}, site(), "port 10250"),
         ({"busy_ports": [6443]}, site(groups=CONTROL_PLANE), "port 6443"),
@@ -167,7 +167,7 @@ def test_each_family_gets_its_own_package_names(distributions, machine, expected
         ({}, site(target="1.34.3"), "newer than the API server"),
         ({}, site(version="1.35.1", target="1.31.4"), "too far behind the API server"),
         ({}, site(target="1.32.3", groups=CONTROL_PLANE), "too old for this host"),
-        ({}, site(version=None, target="1.30.9"), "older than 1.31"),
+        ({}, site(version=None, target="1.30.9"), "Use 1.31 or newer"),
         ({"cgroup_version": 1}, site(version="1.35.1"), "cgroup v1"),
     ],
 )
@@ -203,8 +203,8 @@ def test_a_vendors_suffix_names_no_download():
 
 
 def test_a_wrong_clock_is_refused():
-    assert "420 minutes behind" in problems(BARE, NOBODY, site(), "join", clock_offset=-7 * 3600)
-    assert "4 minutes behind" in problems(BARE, NOBODY, site(), "join", clock_offset=-250)
+    assert "7 h behind" in problems(BARE, NOBODY, site(), "join", clock_offset=-7 * 3600)
+    assert "4 min behind" in problems(BARE, NOBODY, site(), "join", clock_offset=-250)
     assert not problems(BARE, NOBODY, site(), "join", clock_offset=-230)
 
 

@@ -201,7 +201,7 @@ def on_containerd(version, running, target):
 def test_an_upgrade_to_a_kubelet_that_needs_containerd_2_is_refused_before_the_drain(version):
     refusal = problems(member("1.37.2"), VALID, on_containerd(version, "v1.37.2", "1.38.0"), "upgrade")
 
-    assert "does not start on its containerd" in refusal
+    assert "is too old for kubelet 1.38.0" in refusal
     assert "containerd 2.3" in refusal
     assert not problems(member("1.37.2"), VALID, on_containerd("2.0.5", "v1.37.2", "1.38.0"), "upgrade")
 
@@ -215,7 +215,7 @@ def test_a_containerd_that_still_runs_the_kubelet_gets_only_advice_and_it_names_
 
 
 def test_a_host_does_not_join_with_a_containerd_on_which_its_kubelet_cannot_start():
-    assert "does not start" in problems(
+    assert "too old for kubelet" in problems(
         replace(BARE, foreign_containerd=V("1.7.28")), NOBODY, site(version="1.38.0"), "join"
     )
     assert "containerd_version" in problems(
