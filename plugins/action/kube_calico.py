@@ -6,7 +6,7 @@ from typing import Any
 
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.snapshot import Cluster
-from ..module_utils.linux.fetching import fetch
+from ..module_utils.linux.downloads import fetch
 from ..module_utils.records import load
 from ..module_utils.release.downloads import Mirrors
 from ..module_utils.runtime.proxies import Proxies

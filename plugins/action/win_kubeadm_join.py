@@ -4,12 +4,12 @@ from functools import partial
 from typing import Any
 
 from ..module_utils.cluster.tokens import split_token
+from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import diagnosis, jobs
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
 from ..plugin_utils.windows.plans.join import remove_tokens
 from ..plugin_utils.windows.remote import ContactLost
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Batch
 
 
 class ActionModule(WindowsAction):

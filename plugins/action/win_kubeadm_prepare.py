@@ -3,12 +3,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import refuse_if_any
+from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import jobs
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
 from ..plugin_utils.windows.gmsa import checks as gmsa
 from ..plugin_utils.windows.plans.prepare import may_need_restart
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Batch
 from ..plugin_utils.windows.wanted import wanted_node
 
 

@@ -3,12 +3,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import refuse_if_any
+from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import preflight
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, WindowsAction
 from ..plugin_utils.windows.plans.reset import reset
 from ..plugin_utils.windows.remote import ContactLost
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Batch
 
 
 class ActionModule(WindowsAction):

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.records import load
+from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.status.host_action import HostStatusAction
 from ..plugin_utils.status.hosts import Reading
 from ..plugin_utils.status.windows_host import QUERY, windows_reading
@@ -12,7 +13,6 @@ from ..plugin_utils.windows import remote
 from ..plugin_utils.windows.query import query
 from ..plugin_utils.windows.settings import WindowsSettings
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Batch
 
 # Long enough for another report to finish. A rollout's step is not waited for.
 _LOCK_SECONDS = 15

@@ -5,11 +5,11 @@ from typing import Any
 from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import dump
 from ..module_utils.release.versions import Version
+from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import jobs, layout, preflight
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
 from ..plugin_utils.windows.plans import configure, fetch, join, prepare, switch
 from ..plugin_utils.windows.situation import Situation
-from ..plugin_utils.windows.steps import Batch
 from ..plugin_utils.windows.wanted import WantedNode, wanted_node
 
 

@@ -46,10 +46,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.linux import backups
-from ..module_utils.linux.etcd import Etcd
+from ..module_utils.linux.etcd import backups
+from ..module_utils.linux.etcd.client import Etcd
 from ..module_utils.linux.job import reported, run_on_host
-from ..module_utils.linux.locking import locked
+from ..module_utils.linux.lock import locked
 from ..module_utils.linux.shell import Shell
 
 

@@ -43,8 +43,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.linux.control_plane.shared_certificates import share, withdraw
 from ..module_utils.linux.job import reported, run_on_host
-from ..module_utils.linux.sharing import share, withdraw
 from ..module_utils.linux.shell import Shell
 
 

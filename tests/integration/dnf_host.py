@@ -12,7 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.linux.installation import Installation
+from plugins.module_utils.linux.packages.installation import Installation
 from plugins.module_utils.linux.shell import Shell
 from plugins.module_utils.release.downloads import Mirrors
 from plugins.module_utils.release.versions import Version

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import apt, paths
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import APT, Program
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.packages import apt
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 

@@ -15,10 +15,13 @@ import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths, settings
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane.manifests import (
+    component_versions,
+    digests,
+)
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Facts, Host
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.job import Job
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.manifest_preview import Preview, preview
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.manifests import component_versions, digests
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.patches import write_patches
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site

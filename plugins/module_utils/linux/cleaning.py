@@ -9,9 +9,9 @@ from typing import Collection
 from ..errors import Refusal
 from ..names import CONTROL_PLANE_COMPONENTS
 from . import files, kubelet, paths
+from .control_plane.manifests import component_versions, manifest
 from .job import Job
 from .kubeadm import run_kubeadm
-from .manifests import component_versions, manifest
 from .shell import Shell
 from .state import DISPOSABLE, State
 

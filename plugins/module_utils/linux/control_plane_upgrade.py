@@ -10,12 +10,12 @@ from typing import Any, Mapping
 from ..errors import Refusal
 from ..release.versions import Version
 from . import files, paths
+from .control_plane.local_api import configured_version, restore_runtime_annotation, wait_until_steady
+from .control_plane.manifests import component_versions, digests
 from .job import Job, reported
 from .kubeadm import failure, staged_kubeadm
 from .kubeadm_config import render, rewritten_components, upgrade_document
-from .local_api import configured_version, restore_runtime_annotation, wait_until_steady
-from .locking import UPGRADE_UNIT
-from .manifests import component_versions, digests
+from .lock import UPGRADE_UNIT
 from .patches import write_patches
 from .state import State
 

@@ -7,11 +7,11 @@ import secrets
 from ..errors import Refusal
 from . import paths
 from .cleaning import start_over, supplied_files
+from .control_plane.local_api import local_client
+from .control_plane.manifests import component_versions, digests
 from .job import Job
 from .kubeadm import run_kubeadm, staged_kubeadm
 from .kubeadm_config import Document, init_documents
-from .local_api import local_client
-from .manifests import component_versions, digests
 from .patches import write_patches
 from .state import INIT_FINISHING, INIT_STARTING, RESETTING, State
 from .survey import has_unfinished_init

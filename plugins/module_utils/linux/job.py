@@ -20,8 +20,8 @@ from ..release.downloads import without_credentials
 from ..release.versions import Version
 from . import files
 from .facts import Host
-from .installation import Installation
-from .locking import locked
+from .lock import locked
+from .packages.installation import Installation
 from .shell import Shell
 from .site import Site
 from .state import State

@@ -7,14 +7,14 @@ from ..errors import Refusal
 from ..waiting import wait_until
 from . import files, kubelet, paths
 from .cleaning import forget_pod_network, has_been_a_node, start_over, supplied_files
+from .control_plane.local_api import local_client, restore_runtime_annotation, wait_until_steady
+from .control_plane.manifests import component_versions, digests
 from .facts import FINISH, JOIN, NOTHING, REGISTER, START
 from .job import Job
 from .kubeadm import run_kubeadm, staged_kubeadm
 from .kubeadm_config import cluster_documents, join_document, kubeconfig, taints_of
-from .local_api import local_client, restore_runtime_annotation, wait_until_steady
-from .manifests import component_versions, digests
+from .packages.programs import release_folder
 from .patches import write_patches
-from .programs import release_folder
 from .shell import which
 from .state import JOINING, JOINING_CONTROL_PLANE, RESETTING, State
 from .survey import client_certificate

@@ -11,7 +11,7 @@ from ..errors import Refusal
 from ..release.versions import Version
 from . import kubelet, paths
 from .kubeadm_config import Document, render
-from .programs import release_folder
+from .packages.programs import release_folder
 from .shell import Shell, last_lines
 
 

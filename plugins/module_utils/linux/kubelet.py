@@ -11,7 +11,7 @@ from ..release.versions import Version
 from ..waiting import wait_until
 from . import files, paths
 from .kubelet_flags import flags_by_place
-from .programs import version_of
+from .packages.programs import version_of
 from .shell import Shell
 
 _START_PATIENCE = 90

@@ -12,12 +12,12 @@ from typing import Any, Dict, List, Mapping, Optional, Sequence
 from ..errors import Refusal
 from ..release.versions import Version
 from . import files, paths
+from .control_plane.manifests import component_versions, digests, manifest
 from .job import Job
 from .kubeadm import run_kubeadm
 from .kubeadm_config import PATCH_MARK, Document, cluster_documents, rewritten_components, upgrade_document
-from .manifests import component_versions, digests, manifest
+from .packages.programs import find_programs, release_folder
 from .patches import our_patches
-from .programs import find_programs, release_folder
 from .site import Site
 from .state import State
 

@@ -6,15 +6,15 @@ import re
 from pathlib import Path
 
 from ..errors import Refusal
-from . import fetching, files, host_files, kubelet, paths, selinux
+from . import downloads, files, host_files, kubelet, paths, selinux
 from .facts import BINARY, JOIN
 from .foreign_config import foreign_text, is_kept
 from .host_files import HEADER
 from .images import import_images
 from .job import Job
 from .kubeadm import run_kubeadm
+from .packages.programs import NAMES, release_folder
 from .patches import check_resolver
-from .programs import NAMES, release_folder
 from .runtime_programs import Release, containerd_version, releases, try_extra_config, unpack
 from .shell import last_lines, which
 from .state import State
@@ -104,10 +104,10 @@ class Preparation:
 
     def _unpack(self, release: Release) -> None:
         if not self._must(f"install {release.download.name}"):
-            fetching.probe(release.download)
+            downloads.probe(release.download)
             return
         downloaded = paths.OURS / "download"
-        fetching.fetch(release.download, downloaded, 0o600)
+        downloads.fetch(release.download, downloaded, 0o600)
         self.state.archives[release.name] = ""
         self.state.containerd_restart_due |= release.name == "containerd"
         self.state.save()

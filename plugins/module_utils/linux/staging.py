@@ -10,7 +10,7 @@ from .images import import_images
 from .job import Job
 from .kubeadm import run_kubeadm, staged_kubeadm
 from .kubeadm_config import cluster_documents, upgrade_document
-from .programs import release_folder
+from .packages.programs import release_folder
 from .state import State
 
 

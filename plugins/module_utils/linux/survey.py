@@ -16,10 +16,10 @@ from ..node.disks import disk_of
 from ..node.eviction import IMAGE_DISK, NODE_DISK
 from ..release.versions import Version
 from . import files, kubelet, paths, selinux
+from .control_plane.manifests import component_versions
 from .facts import Facts, Kernel
 from .kernel import read_kernel
-from .manifests import component_versions
-from .programs import find_programs
+from .packages.programs import find_programs
 from .resolver import usable_resolvers
 from .runtime_programs import containerd_version
 from .shell import Shell, which

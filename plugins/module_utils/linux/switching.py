@@ -7,16 +7,16 @@ from typing import Any
 
 from ..errors import Refusal
 from . import files, kubelet, paths
-from .installation import Installation
-from .installer import prune
+from .control_plane.local_api import restore_runtime_annotation
+from .control_plane.manifests import component_versions
 from .job import Job, reported
 from .kubeadm import run_kubeadm, staged_kubeadm
 from .kubeadm_config import kubelet_phase, upgrade_document
-from .local_api import restore_runtime_annotation
-from .manifests import component_versions
+from .packages.installation import Installation
+from .packages.installer import prune
+from .packages.programs import release_folder
+from .packages.repositories import minors_in
 from .patches import our_patches, write_patches
-from .programs import release_folder
-from .repositories import minors_in
 from .state import Previous, State
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from ...module_utils import settings
 from ...module_utils.errors import Refusal, refuse_if_any
-from ...module_utils.linux import programs, runtime_programs
+from ...module_utils.linux import runtime_programs
+from ...module_utils.linux.packages import programs
 from ...module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ...module_utils.node.settings import NodeSettings
 from ...module_utils.release.downloads import Download, Mirrors

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...module_utils.errors import Refusal
-from ...module_utils.linux import fetching, files
+from ...module_utils.linux import downloads, files
 from ...module_utils.release.downloads import Download, Mirrors
 from ...module_utils.release.versions import Version
 from . import kubeadm_images
@@ -97,14 +97,14 @@ class Writer:
         return Download(f"{base}/{path}", path, variable, sha256, checksum_url)
 
     def _download(self, path: str, download: Download) -> str:
-        target, expected = self.folder / path, fetching.expected_checksum(download)
+        target, expected = self.folder / path, downloads.expected_checksum(download)
         found = file_digest(target) if target.exists() else None
         if found != expected:
             known = replace(download, sha256=expected)
             if self.check_mode:
-                fetching.probe(known)
+                downloads.probe(known)
             else:
-                fetching.fetch(known, target, 0o755 if path.endswith("/kubeadm") else 0o644)
+                downloads.fetch(known, target, 0o755 if path.endswith("/kubeadm") else 0o644)
             self.changes.append(f"replace {path}, which does not match its checksum" if found else f"download {path}")
         return expected
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.linux.facts import BINARY, JOIN, Host
-from ...module_utils.linux.programs import NAMES
+from ...module_utils.linux.packages.programs import NAMES
 from ...module_utils.linux.runtime_programs import releases
 from ...module_utils.linux.site import Site
 from ...module_utils.records import load

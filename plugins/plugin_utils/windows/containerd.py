@@ -25,9 +25,9 @@ from ...module_utils.runtime.containerd import (
 )
 from ...module_utils.runtime.registries import Registries
 from ...module_utils.runtime.toml import to_toml
+from ..executor.steps import Batch, Step
 from . import layout, packages, steps
 from .services import Service
-from .steps import Batch, Step
 
 # The first pause image with a build for Windows Server 2025.
 PAUSE_IMAGE = "pause:3.10.2"

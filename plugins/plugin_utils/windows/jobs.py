@@ -10,13 +10,13 @@ from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.names import WINDOWS_TAINT
 from ...module_utils.release.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
 from ...module_utils.release.versions import Version
+from ..executor.steps import Batch
 from ..fleet.host import CLUSTER, DRAIN, JOIN, UPGRADE, Host, PlanStep
 from . import hyperv, kube_proxy, layout, preflight
 from .originals import comparison
 from .plans import configure, fetch, images, join, prepare, switch
 from .records import REPAIR, Release
 from .situation import Membership, Situation
-from .steps import Batch
 from .wanted import WantedNode, wanted_node
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ...module_utils import names
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.release import differences
+from ..executor.steps import Step
 from . import kubelet, layout, packages, steps
 from .facts import HostFacts
 from .host_process import HostProcess, kubeconfig
@@ -58,7 +59,7 @@ def holds_shared_token(facts: HostFacts) -> bool:
     return layout.KUBE_PROXY_TOKEN in facts.hashes
 
 
-def give_up_shared_token(cluster: Cluster) -> list[steps.Step]:
+def give_up_shared_token(cluster: Cluster) -> list[Step]:
     """For a service that has stopped."""
     return [
         steps.write(_SERVICE_KUBECONFIG, kubelet.kubeconfig_text(cluster), shown=True),

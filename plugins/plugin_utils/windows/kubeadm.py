@@ -9,9 +9,9 @@ from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.node import kubeconfigs
 from ...module_utils.release import releases
 from ...module_utils.release.versions import Version
+from ..executor.steps import Step
 from . import layout, packages, steps
 from .records import Release, to_json
-from .steps import Step
 
 
 def discovery_kubeconfig(cluster: Cluster) -> str:

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ...module_utils.release.versions import Version
+from ..executor.steps import Step
 from . import layout, packages
 from .facts import ServiceFacts, environment_digest, holds_password
-from .steps import Step, command_line
+from .steps import command_line
 
 # Every service that a node of ours can have, in the order in which they start.
 NODE_SERVICES = ("containerd", "kubelet", "kube-proxy")

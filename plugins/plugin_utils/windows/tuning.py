@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ...module_utils.cluster.snapshot import Cluster
+from ..executor.steps import Step
 from . import steps
 from .facts import HostFacts, Ports
 from .situation import Situation
-from .steps import Step
 
 # These three are also the names in the ledger.
 SHARES_BY_NAME, UPDATE_MODE, FIRST_PORT = "EnableCompartmentNamespace", "AUOptions", "DynamicPortRangeStartPort"

@@ -12,6 +12,7 @@ from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.release import differences
 from ...module_utils.release.releases import DEFAULT_CONTAINERD, DEFAULT_IMAGE_REPOSITORY, NEWEST_KNOWN_CRICTL
 from ...module_utils.release.versions import Version
+from ..executor.steps import Step
 from . import containerd, hyperv, kube_proxy, kubelet, layout, packages
 from .facts import FirewallRule
 from .networks.base import PodNetwork
@@ -20,7 +21,6 @@ from .records import Release, stored_text
 from .services import Service
 from .settings import WindowsSettings
 from .situation import Situation
-from .steps import Step
 
 CONTAINERS_FEATURE = "Containers"
 FIREWALL_GROUP = names.COLLECTION

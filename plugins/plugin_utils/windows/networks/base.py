@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 
 from ....module_utils.cluster.snapshot import Cluster
 from ....module_utils.release.versions import Version
+from ...executor.steps import Step
 from ..facts import Address, HostFacts
 from ..records import Release
 from ..settings import WindowsSettings
-from ..steps import Step
 from .settings import AddonSettings
 
 

@@ -13,12 +13,13 @@ from ....module_utils.cluster.flannel import LOWEST_VNI, VXLAN_PORT
 from ....module_utils.errors import Refusal
 from ....module_utils.release import releases
 from ....module_utils.release.versions import Version
+from ...executor.steps import Step
 from .. import layout, packages
 from ..facts import Address, HostFacts
 from ..host_process import HostProcess
 from ..records import Release, to_json
 from ..settings import WindowsSettings
-from ..steps import Step, command_line
+from ..steps import command_line
 from . import virtual_switch
 from .base import PodNetwork
 

@@ -6,8 +6,8 @@ import ipaddress
 import json
 import re
 
+from ...executor.steps import Step
 from ..facts import Address, HostFacts
-from ..steps import Step
 
 # A network that holds the switch, and no pod. Its range is the one that Calico and SIG Windows give theirs.
 HOLDER = "mixedfleet-switch"

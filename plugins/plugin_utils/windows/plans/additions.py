@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ...certificates import Certificate
+from ...executor.steps import Batch, Step
 from .. import layout, steps, tuning
 from ..facts import HostFacts
 from ..records import Ledger, stored_text
 from ..situation import Situation
-from ..steps import Batch, Step
 from ..wanted import WantedNode
 
 

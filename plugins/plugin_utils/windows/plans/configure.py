@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ...executor.steps import Step
 from .. import containerd, hyperv, kube_proxy, layout, services, steps
 from ..facts import HostFacts, digest
 from ..situation import Situation
-from ..steps import Step
 from ..wanted import MANAGED_FILES, WantedNode
 
 # A diff shows settings, not our scripts. Users' extra settings may put a registry's password in containerd's file.

@@ -12,10 +12,10 @@ from urllib.parse import unquote, urlsplit
 
 from ....module_utils.release.versions import Version
 from ...bundle.folder import BundledFile
+from ...executor.steps import Batch, Step
 from .. import layout, packages, steps
 from ..settings import WindowsSettings
 from ..situation import Situation
-from ..steps import Batch, Step
 from .additions import untrusted_roots
 
 IMAGE_FILE, IMPORTED_MARK = "image.tar", "imported"

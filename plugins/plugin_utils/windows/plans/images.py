@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ....module_utils.release.versions import Version
+from ...executor.steps import Step
 from .. import containerd, packages, steps
 from ..situation import Situation
-from ..steps import Step
 from ..wanted import WantedNode
 from . import fetch
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from ....module_utils.cluster.snapshot import Cluster
 from ....module_utils.release.versions import Version
+from ...executor.steps import Batch, Step
 from .. import containerd, kube_proxy, kubeadm, layout, services, steps, tuning
 from ..facts import HostFacts
 from ..networks.choice import pod_network
 from ..records import Release
 from ..situation import Membership, Situation
-from ..steps import Batch, Step
 from ..wanted import WantedNode
 from . import configure, images
 from .prepare import FEATURE_SERVICES

@@ -6,12 +6,12 @@ import ntpath
 from collections.abc import Sequence
 
 from ....module_utils.release.versions import Version
+from ...executor.steps import Batch, Step
 from .. import containerd, hyperv, layout, packages, services, steps, tuning
 from ..facts import HostFacts, digest
 from ..gmsa import checks as gmsa
 from ..settings import WindowsSettings
 from ..situation import Situation
-from ..steps import Batch, Step
 from ..wanted import FIREWALL_GROUP, WantedNode
 from . import configure, fetch
 from .additions import additions, with_trust

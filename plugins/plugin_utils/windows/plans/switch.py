@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from ....module_utils.release.route import route
 from ....module_utils.release.versions import Version
+from ...executor.steps import Batch, Step
 from .. import containerd, kube_proxy, kubeadm, kubelet, layout, packages, services, steps
 from ..facts import HostFacts, digest
 from ..networks.choice import network_kind
 from ..records import Release, Saved, stored_text
 from ..situation import Situation
-from ..steps import Batch, Step
 from ..wanted import MANAGED_FILES, WantedNode
 from . import configure, images, prepare
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from .....module_utils.cluster.daemonsets import DaemonSet
 from .....module_utils.errors import Refusal
+from ....executor.steps import Step
 from ... import steps
 from ...facts import Address, HostFacts
 from ..base import PodNetwork, Rollout
@@ -197,7 +198,7 @@ class Calico(PodNetwork):
     def features(self) -> tuple[str, ...]:
         return () if self._state.is_overlay else self.known_features
 
-    def host_steps(self, facts: HostFacts) -> list[steps.Step]:
+    def host_steps(self, facts: HostFacts) -> list[Step]:
         return [] if self._state.is_overlay or facts.is_running(_ROUTING_SERVICE) else [steps.enable_routing()]
 
     def newcomer_problems(self, facts: HostFacts, address: Address) -> Iterator[str]:

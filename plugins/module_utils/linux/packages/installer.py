@@ -12,14 +12,14 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar, Mapping, Sequence
 
-from ..errors import Refusal
-from ..release.downloads import Mirrors
-from ..release.versions import Version
-from . import fetching, files, paths
-from .facts import Program
+from ...errors import Refusal
+from ...release.downloads import Mirrors
+from ...release.versions import Version
+from .. import downloads, files, paths
+from ..facts import Program
+from ..shell import Shell
 from .programs import release_folder
 from .repositories import package_version, pointed_at
-from .shell import Shell
 
 
 class Installer(ABC):
@@ -70,12 +70,12 @@ class Binaries(Installer):
         for name in names:
             download = self.mirrors.kubernetes(version, "linux", self.architecture, name)
             if dry_run:
-                fetching.probe(download)
+                downloads.probe(download)
             else:
-                fetching.fetch(download, release_folder(version) / name)
+                downloads.fetch(download, release_folder(version) / name)
 
     def lend(self, name: str, version: Version, folder: Path) -> None:
-        fetching.fetch(self.mirrors.kubernetes(version, "linux", self.architecture, name), folder / name)
+        downloads.fetch(self.mirrors.kubernetes(version, "linux", self.architecture, name), folder / name)
 
     def keep(self, names: Sequence[str], version: Version, dry_run: bool) -> None:
         for name in [] if dry_run else names:

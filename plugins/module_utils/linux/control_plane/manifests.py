@@ -7,11 +7,11 @@ import re
 from dataclasses import dataclass
 from typing import Iterable
 
-from ..cluster.fleet_versions import image_version
-from ..names import CONTROL_PLANE_COMPONENTS
-from ..release.versions import Version
-from . import files, paths
-from .kubelet import scalar
+from ...cluster.fleet_versions import image_version
+from ...names import CONTROL_PLANE_COMPONENTS
+from ...release.versions import Version
+from .. import files, paths
+from ..kubelet import scalar
 
 STATIC_PODS = (*CONTROL_PLANE_COMPONENTS, "etcd")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterable, Mapping
 
-from ..release.versions import Version
+from ...release.versions import Version
 
 # Mirrors keep the end of upstream's address: .../core:/stable:/v1.34/deb/. CRI-O's ends in the same way.
 _MINOR = re.compile(r"(?<!cri-o:/stable:/v)(?<!cri-o/stable/v)(?<=/v)1\.[0-9]+(?=/(?:deb|rpm)\b)")

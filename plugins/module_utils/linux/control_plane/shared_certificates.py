@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .kubeadm import run_kubeadm
-from .kubeadm_config import Document
+from ..kubeadm import run_kubeadm
+from ..kubeadm_config import Document
+from ..shell import Shell, which
 from .local_api import local_client
 from .manifests import manifest
-from .shell import Shell, which
 
 _SECRETS = "/api/v1/namespaces/kube-system/secrets"
 

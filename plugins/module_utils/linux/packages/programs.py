@@ -6,10 +6,10 @@ import os
 import re
 from pathlib import Path
 
-from ..release.versions import Version
-from . import paths
-from .facts import APT, BINARY, DNF, Program
-from .shell import Shell, which
+from ...release.versions import Version
+from .. import paths
+from ..facts import APT, BINARY, DNF, Program
+from ..shell import Shell, which
 
 _VERSION_ARGUMENTS = {"kubeadm": ("version", "--output=short"), "kubectl": ("version", "--client")}
 NAMES = ("kubeadm", "kubelet", "kubectl")

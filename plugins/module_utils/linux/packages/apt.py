@@ -6,15 +6,16 @@ import re
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from ..errors import Refusal
-from ..release.versions import Version
-from ..waiting import wait_until
-from . import files, signing_keys
-from .facts import Program
+from ...errors import Refusal
+from ...release.versions import Version
+from ...waiting import wait_until
+from .. import files
+from ..facts import Program
+from ..shell import Outcome, Shell, last_lines
+from . import signing_keys
 from .installer import Packages
 from .programs import release_folder
 from .repositories import key_url, keyrings_in, pointed_at
-from .shell import Outcome, Shell, last_lines
 
 _ETC = Path("/etc/apt")
 _LOCK_PATIENCE = 600

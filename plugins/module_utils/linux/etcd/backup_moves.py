@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator, Sequence
 
-from ..errors import Refusal
-from ..node.eviction import reserved_bytes
-from . import files
+from ...errors import Refusal
+from ...node.eviction import reserved_bytes
+from .. import files
 from .backups import NAME, PARTIAL
 
 # Each piece passes through the controller's memory, so the CA's key never rests in a copy there.

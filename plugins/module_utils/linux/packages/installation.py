@@ -5,16 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from ..errors import Refusal
-from ..release.downloads import Mirrors
-from ..release.versions import Version
-from . import files, paths
+from ...errors import Refusal
+from ...release.downloads import Mirrors
+from ...release.versions import Version
+from .. import files, paths
+from ..facts import APT, BINARY, DNF, Program
+from ..shell import Shell
 from .apt import Apt
 from .dnf import Dnf
-from .facts import APT, BINARY, DNF, Program
 from .installer import Binaries, Installer
 from .programs import find_programs, release_folder, version_of
-from .shell import Shell
 
 
 class Installation:

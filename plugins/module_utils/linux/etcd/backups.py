@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 from typing import Iterable
 
-from . import files, paths
-from .etcd import Etcd
+from .. import files, paths
+from .client import Etcd
 
 NAME = re.compile(r"etcd-snapshot-[0-9]{8}T[0-9]{6}Z")
 PARTIAL = ".etcd-snapshot.part"

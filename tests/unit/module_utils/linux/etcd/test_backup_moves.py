@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import backup_moves as moves
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd import backup_moves as moves
 
 SNAPSHOT = "etcd-snapshot-20270104T091500Z"
 FILES = {f"{SNAPSHOT}/snapshot.db": random.Random(1).randbytes(250), f"{SNAPSHOT}/kubernetes.tar.gz": b"keys"}

@@ -7,15 +7,15 @@ import time
 from pathlib import Path
 from typing import Sequence
 
-from ..cluster.client import Client
-from ..cluster.nodes import CRI_SOCKET, Pod, read_pods
-from ..errors import Refusal
-from ..names import CONTROL_PLANE_COMPONENTS
-from ..release.versions import Version
-from ..waiting import wait_until
-from . import kubelet, paths
+from ...cluster.client import Client
+from ...cluster.nodes import CRI_SOCKET, Pod, read_pods
+from ...errors import Refusal
+from ...names import CONTROL_PLANE_COMPONENTS
+from ...release.versions import Version
+from ...waiting import wait_until
+from .. import kubelet, paths
+from ..shell import Shell, which
 from .manifests import manifest
-from .shell import Shell, which
 
 _PATIENCE = 300
 _STEADY_SECONDS = 5

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.repositories import (
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.packages.repositories import (
     package_version,
     pointed_at,
     relocked,

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import fetching
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import downloads
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
@@ -35,7 +35,7 @@ def server(monkeypatch):
 
     for name in ("http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(fetching.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(downloads.time, "sleep", lambda seconds: None)
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         running.url = f"http://127.0.0.1:{running.server_port}"
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
@@ -50,7 +50,7 @@ def kubelet(url, **checksums):
 def test_a_download_that_breaks_off_is_tried_again(server, tmp_path):
     server.bodies = {f"/{PATH}": [(b"prog", 7), b"program"], f"/{PATH}.sha256": [DIGEST.encode()]}
 
-    fetching.fetch(kubelet(server.url), tmp_path / "kubelet")
+    downloads.fetch(kubelet(server.url), tmp_path / "kubelet")
 
     assert (tmp_path / "kubelet").read_bytes() == b"program"
 
@@ -59,7 +59,7 @@ def test_a_pinned_checksum_wins_and_a_file_that_fails_it_is_not_kept(server, tmp
     server.bodies = {f"/{PATH}": [b"program"], f"/{PATH}.sha256": [DIGEST.encode()]}
 
     with pytest.raises(Refusal, match="thrown away"):
-        fetching.fetch(kubelet(server.url, **{PATH: "0" * 64}), tmp_path / "kubelet")
+        downloads.fetch(kubelet(server.url, **{PATH: "0" * 64}), tmp_path / "kubelet")
 
     assert not list(tmp_path.iterdir())
 
@@ -68,7 +68,7 @@ def test_a_missing_release_names_the_mirrors_variable(server):
     server.bodies = {}
 
     with pytest.raises(Refusal, match=r"The mirror has no .* dl_k8s_io_url"):
-        fetching.probe(kubelet(server.url))
+        downloads.probe(kubelet(server.url))
 
 
 def test_downloads_go_through_the_proxy(server, tmp_path, monkeypatch):
@@ -77,7 +77,7 @@ def test_downloads_go_through_the_proxy(server, tmp_path, monkeypatch):
     for name, value in Site(proxies=Proxies(http_proxy=server.url)).proxy_environment.items():
         monkeypatch.setenv(name, value)
 
-    fetching.fetch(kubelet(mirror, **{PATH: DIGEST}), tmp_path / "kubelet")
+    downloads.fetch(kubelet(mirror, **{PATH: DIGEST}), tmp_path / "kubelet")
 
     assert (tmp_path / "kubelet").read_bytes() == b"program"
 
@@ -91,7 +91,7 @@ def test_a_mirror_inside_a_subnet_of_no_proxy_is_reached_directly():
 def test_a_mirrors_address_may_hold_a_password(server, tmp_path):
     server.bodies = {f"/{PATH}": [b"program"]}
 
-    fetching.fetch(kubelet(server.url.replace("//", "//me:secret@"), **{PATH: DIGEST}), tmp_path / "kubelet")
+    downloads.fetch(kubelet(server.url.replace("//", "//me:secret@"), **{PATH: DIGEST}), tmp_path / "kubelet")
 
     assert (tmp_path / "kubelet").exists()
 
@@ -105,8 +105,8 @@ def test_a_mirrors_address_may_hold_a_password(server, tmp_path):
     ],
 )
 def test_every_form_of_checksum_file_is_read(text):
-    assert fetching.published_checksum(text, "runc.arm64") == DIGEST
+    assert downloads.published_checksum(text, "runc.arm64") == DIGEST
 
 
 def test_an_error_page_is_no_checksum():
-    assert fetching.published_checksum("<html>Sign in</html>", "runc.arm64") is None
+    assert downloads.published_checksum("<html>Sign in</html>", "runc.arm64") is None

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from typing import IO, Any, Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
-from ..errors import Refusal
-from .manifests import manifest
+from ...errors import Refusal
+from ..control_plane.manifests import manifest
 
 _HASH_SIZE = 32
 _PATIENCE = 30

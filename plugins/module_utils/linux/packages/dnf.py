@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from ..errors import Refusal
-from ..release.versions import Version
-from . import files
+from ...errors import Refusal
+from ...release.versions import Version
+from .. import files
+from ..shell import last_lines
 from .installer import Packages
 from .repositories import relocked
-from .shell import last_lines
 
 _REPOSITORIES = Path("/etc/yum.repos.d")
 _VERSIONLOCK = Path("/etc/dnf/plugins/versionlock.list")

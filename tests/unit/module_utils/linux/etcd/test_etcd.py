@@ -7,9 +7,9 @@ import json
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.backups import surplus
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane_upgrade import choose_verb
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd import (
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.backups import surplus
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.client import (
     Member,
     removal_problem,
     write_snapshot,
