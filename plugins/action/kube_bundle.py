@@ -9,7 +9,7 @@ from ..module_utils.release.downloads import Mirrors, without_credentials
 from ..module_utils.runtime.proxies import Proxies
 from ..plugin_utils.bundle.contents import Contents
 from ..plugin_utils.bundle.way_out import way_out
-from ..plugin_utils.bundle.writing import Writer
+from ..plugin_utils.bundle.writer import Writer
 from ..plugin_utils.inventory.site import SiteSettings
 from ..plugin_utils.playbook.action import Action
 

@@ -10,7 +10,7 @@ from ..module_utils.cluster.rollout.removal import RemovalSettings
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump
 from ..module_utils.settings import read_settings, variable_names
-from ..plugin_utils.inventory import review
+from ..plugin_utils.inventory import mistakes
 from ..plugin_utils.inventory.documented import documented_variables
 from ..plugin_utils.inventory.groups import (
     Inventory,
@@ -61,9 +61,9 @@ class ActionModule(Action):
         hosts = {name: self._read(name, name in windows) for name in names}
         known = {variable.name for variable in documented_variables()}
         for warning in (
-            *review.group_warnings(groups, set(fleet.hosts)),
-            *review.variable_warnings(hosts.values(), known),
-            *review.version_warnings([hosts[name] for name in fleet.selected]),
+            *mistakes.group_warnings(groups, set(fleet.hosts)),
+            *mistakes.variable_warnings(hosts.values(), known),
+            *mistakes.version_warnings([hosts[name] for name in fleet.selected]),
         ):
             self.warn(warning)
         refuse_if_any(refusals)
@@ -80,12 +80,12 @@ class ActionModule(Action):
             found = {name: variables[name] for name in names if name in variables and name not in found} | found
         return found
 
-    def _read(self, host: str, is_windows: bool) -> review.HostVariables:
+    def _read(self, host: str, is_windows: bool) -> mistakes.HostVariables:
         hostvars = self.variables["hostvars"]
         written = hostvars.raw_get(host)
         options = context.CLIARGS
         values = {"ansible_connection": options.get("connection"), "ansible_user": options.get("remote_user")}
-        values.update({name: written[name] for name in review.JUDGED if name in written})
+        values.update({name: written[name] for name in mistakes.JUDGED if name in written})
         unresolved = [name for name, value in values.items() if not _is_plain(value)]
         resolver, unreadable = hostvars[host] if unresolved else {}, []
         for name in unresolved:
@@ -95,17 +95,17 @@ class ActionModule(Action):
             except AnsibleError as error:
                 unreadable.append(f"{name} cannot be read: {error}")
                 del values[name]
-        return review.HostVariables(host, is_windows, written, values, unreadable)
+        return mistakes.HostVariables(host, is_windows, written, values, unreadable)
 
-    def _problems(self, fleet: Inventory, hosts: Mapping[str, review.HostVariables]) -> dict[str, str]:
+    def _problems(self, fleet: Inventory, hosts: Mapping[str, mistakes.HostVariables]) -> dict[str, str]:
         """One bad host does not stop the others, unless it is of the control plane."""
         only_windows = "windows" in self.arguments["needs"]
         concerned = [name for name in fleet.selected if hosts[name].is_windows or not only_windows]
         contacted = set() if "no_connections" in self.arguments["needs"] else self._contacted(concerned)
-        found = {name: review.host_problems(hosts[name], name in contacted) for name in concerned}
+        found = {name: mistakes.host_problems(hosts[name], name in contacted) for name in concerned}
         found = {name: problems for name, problems in found.items() if problems}
         if len(found) == len(concerned) or not set(fleet.control_plane).isdisjoint(found):
-            refuse_if_any(review.grouped(found))
+            refuse_if_any(mistakes.grouped(found))
         return {name: str(Refusal(problems).about(name)) for name, problems in found.items()}
 
     def _contacted(self, hosts: Sequence[str]) -> set[str]:

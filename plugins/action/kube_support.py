@@ -27,7 +27,7 @@ from ..plugin_utils.support.scrubbing import Scrubber
 from ..plugin_utils.support.secret_names import SECRET_NAME
 from ..plugin_utils.support.secrets import secrets_in
 from ..plugin_utils.support.settings import SupportSettings
-from ..plugin_utils.windows import language_mode
+from ..plugin_utils.windows.connection import language_mode
 
 # These hold no secret of the inventory. Some are large, and some have names that look as if they did.
 _NOT_SEARCHED = (

@@ -11,9 +11,9 @@ from ..module_utils.errors import Refusal
 from ..module_utils.node.settings import NodeSettings
 from ..module_utils.records import dump, load
 from ..module_utils.settings import read_settings
+from ..plugin_utils.addons import admission, cluster_objects
+from ..plugin_utils.addons.executor import carry_out
 from ..plugin_utils.playbook.action import Action
-from ..plugin_utils.windows import addons, admission
-from ..plugin_utils.windows.carrying_out import carry_out
 from ..plugin_utils.windows.networks.base import Rollout
 from ..plugin_utils.windows.networks.settings import AddonSettings
 from ..plugin_utils.windows.settings import WindowsOptions
@@ -39,7 +39,7 @@ class ActionModule(Action):
         settings = read_settings(AddonSettings, variables)
         mode = read_settings(admission.AdmissionSettings, variables).kube_windows_admission
         stages = self._stages(cluster, settings)
-        for daemonset in addons.strays(cluster, read_settings(NodeSettings, variables).node_taints):
+        for daemonset in cluster_objects.strays(cluster, read_settings(NodeSettings, variables).node_taints):
             self.warn(
                 f"DaemonSet {daemonset} selects no system, and no taint keeps it off Windows nodes, so its pods would "
                 "land there and fail. Give it the nodeSelector kubernetes.io/os: linux."
@@ -71,7 +71,7 @@ class ActionModule(Action):
     def _stages(self, cluster: Cluster, settings: AddonSettings) -> list[Rollout]:
         options = {host: self._options(host) for host in self._hosts}
         plan = partial(
-            addons.stages,
+            cluster_objects.stages,
             cluster,
             settings,
             self.arguments["builds"],

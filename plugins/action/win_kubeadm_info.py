@@ -6,7 +6,7 @@ from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import dump
 from ..plugin_utils.fleet.endpoint import dependence
 from ..plugin_utils.fleet.host import CLUSTER, JOIN, UPGRADE
-from ..plugin_utils.updates.planning import patch_problems
+from ..plugin_utils.updates.findings import patch_problems
 from ..plugin_utils.windows import jobs, preflight
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, WindowsAction
 

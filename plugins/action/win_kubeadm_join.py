@@ -7,8 +7,8 @@ from ..module_utils.cluster.tokens import split_token
 from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import diagnosis, jobs
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
+from ..plugin_utils.windows.connection.remote import ContactLost
 from ..plugin_utils.windows.plans.join import remove_tokens
-from ..plugin_utils.windows.remote import ContactLost
 from ..plugin_utils.windows.situation import Situation
 
 

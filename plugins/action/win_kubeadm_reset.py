@@ -6,8 +6,8 @@ from ..module_utils.errors import refuse_if_any
 from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import preflight
 from ..plugin_utils.windows.action import SHARED_ARGUMENTS, WindowsAction
+from ..plugin_utils.windows.connection.remote import ContactLost
 from ..plugin_utils.windows.plans.reset import reset
-from ..plugin_utils.windows.remote import ContactLost
 from ..plugin_utils.windows.situation import Situation
 
 

@@ -9,7 +9,7 @@ from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.status.host_action import HostStatusAction
 from ..plugin_utils.status.hosts import Reading
 from ..plugin_utils.status.windows_host import QUERY, windows_reading
-from ..plugin_utils.windows import remote
+from ..plugin_utils.windows.connection import remote
 from ..plugin_utils.windows.query import query
 from ..plugin_utils.windows.settings import WindowsSettings
 from ..plugin_utils.windows.situation import Situation

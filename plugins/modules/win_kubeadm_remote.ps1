@@ -3,18 +3,18 @@
 
 # Ansible.Basic would compile C# on every call, and write the arguments, token included, to the event log.
 #Requires -Module Ansible.ModuleUtils.Legacy
-#AnsibleRequires -PowerShell ..module_utils.WinDownloads
-#AnsibleRequires -PowerShell ..module_utils.WinFacts
-#AnsibleRequires -PowerShell ..module_utils.WinFiles
-#AnsibleRequires -PowerShell ..module_utils.WinLayers
-#AnsibleRequires -PowerShell ..module_utils.WinOptions
-#AnsibleRequires -PowerShell ..module_utils.WinOriginals
-#AnsibleRequires -PowerShell ..module_utils.WinPrograms
-#AnsibleRequires -PowerShell ..module_utils.WinServices
-#AnsibleRequires -PowerShell ..module_utils.WinStatus
-#AnsibleRequires -PowerShell ..module_utils.WinSwitch
-#AnsibleRequires -PowerShell ..module_utils.WinSystem
-#AnsibleRequires -PowerShell ..module_utils.WinTuning
+#AnsibleRequires -PowerShell ..module_utils.windows.WinDownloads
+#AnsibleRequires -PowerShell ..module_utils.windows.WinFacts
+#AnsibleRequires -PowerShell ..module_utils.windows.WinFiles
+#AnsibleRequires -PowerShell ..module_utils.windows.WinLayers
+#AnsibleRequires -PowerShell ..module_utils.windows.WinOptions
+#AnsibleRequires -PowerShell ..module_utils.windows.WinOriginals
+#AnsibleRequires -PowerShell ..module_utils.windows.WinPrograms
+#AnsibleRequires -PowerShell ..module_utils.windows.WinServices
+#AnsibleRequires -PowerShell ..module_utils.windows.WinStatus
+#AnsibleRequires -PowerShell ..module_utils.windows.WinSwitch
+#AnsibleRequires -PowerShell ..module_utils.windows.WinSystem
+#AnsibleRequires -PowerShell ..module_utils.windows.WinTuning
 
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'

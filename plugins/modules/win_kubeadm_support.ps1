@@ -3,7 +3,7 @@
 
 # It takes no lock, since logs are wanted most while another run is stuck.
 #Requires -Module Ansible.ModuleUtils.Legacy
-#AnsibleRequires -PowerShell ..module_utils.WinReports
+#AnsibleRequires -PowerShell ..module_utils.windows.WinReports
 
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'

@@ -18,7 +18,8 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.rejections import rejections
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.templates import templates_in
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import containerd, jobs, preflight
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, preflight
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs import containerd
 
 from tests.manifests import windows_spec, workload
 from tests.unit.module_utils.runtime.test_containerd import IMAGES, NEW_KEY, on_linux, on_windows

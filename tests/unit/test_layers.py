@@ -54,6 +54,14 @@ def test_layer_imports_only_what_lies_below_it(layer):
     assert [(path, name) for path, name in imports_below(layer) if not is_within(name, allowed)] == []
 
 
+@pytest.mark.parametrize(("system", "other"), [("linux", "windows"), ("windows", "linux")])
+def test_linux_and_windows_never_import_each_other(system, other):
+    layers = ("module_utils", "plugin_utils")
+    found = [each for each in imports_below("plugins") if Path(each[0]).parts[2] == system]
+    assert found
+    assert [(path, name) for path, name in found if is_within(name, [f"plugins.{at}.{other}" for at in layers])] == []
+
+
 def test_lab_takes_nothing_from_the_product():
     product = ("plugins", "ansible_collections.mixedfleet")
     assert [(path, name) for path, name in imports_below("tests/lab") if is_within(name, product)] == []

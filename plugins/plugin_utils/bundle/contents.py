@@ -17,7 +17,7 @@ from ...module_utils.release.releases import DEFAULT_IMAGE_REPOSITORY, OLDEST
 from ...module_utils.release.versions import Version
 from ...module_utils.settings import setting
 from ..windows import wanted
-from ..windows.networks.calico import install as calico
+from ..windows.networks.calico import installation as calico
 from ..windows.networks.choice import network_kind
 from ..windows.networks.settings import AddonSettings
 from ..windows.settings import WindowsSettings

@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any
 from urllib.parse import unquote
 
-from ..inventory.pasting import as_yaml
+from ..inventory.yaml_snippets import as_yaml
 from ..support.scrubbing import REMOVED, Scrubber
 
 

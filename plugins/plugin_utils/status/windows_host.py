@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.node.disks import Disk
-from ..windows import layout, tuning
+from ..windows import layout, system_settings
 from ..windows.plans import configure, join, prepare
 from ..windows.situation import Situation
 from ..windows.wanted import wanted_node
@@ -66,7 +66,7 @@ def _with_drift(reading: Reading, situation: Situation) -> Reading:
     without_images = replace(situation, settings=settings)
     upkeep = prepare.prepare(without_images, running, []) + join.upkeep(without_images, running)
     differences = configure.differences(situation, wanted_node(situation, situation.target))
-    troubles = [*reading.troubles, *tuning.concerns(situation)]
+    troubles = [*reading.troubles, *system_settings.concerns(situation)]
     return replace(reading, needs_roll=differences, needs_upkeep=upkeep.lines, troubles=troubles)
 
 

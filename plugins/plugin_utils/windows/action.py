@@ -13,11 +13,11 @@ from ...module_utils.records import dump, load
 from ...module_utils.waiting import attempts
 from ..executor.action import HostAction
 from ..executor.steps import Batch, Outcome
-from . import remote
+from .connection import remote
+from .connection.remote import Answer, ContactLost
 from .facts import HostFacts
-from .originals import reading
+from .originals import setup
 from .query import query
-from .remote import Answer, ContactLost
 from .settings import WindowsSettings
 from .situation import Situation
 
@@ -62,8 +62,8 @@ class WindowsAction(HostAction[Situation]):
             reply.update(self.execute("win_kubeadm_remote", arguments))
             return reply
 
-        remote.call(execute, self.run_command, Batch(), {**usual, "originals": reading.query(situation.facts)})
-        return replace(situation, originals=reading.Originals.from_reply(reply))
+        remote.call(execute, self.run_command, Batch(), {**usual, "originals": setup.query(situation.facts)})
+        return replace(situation, originals=setup.Originals.from_reply(reply))
 
     def snapshot(self, **notes: Any) -> dict[str, Any]:
         earlier = self.arguments.get("snapshot") or {}

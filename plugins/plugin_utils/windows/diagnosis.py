@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import kube_proxy, layout
+from . import layout
 from .facts import HostFacts
+from .programs import kube_proxy
 
 
 def host_problems(facts: HostFacts) -> Iterator[str]:

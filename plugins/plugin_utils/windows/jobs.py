@@ -12,9 +12,10 @@ from ...module_utils.release.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
 from ...module_utils.release.versions import Version
 from ..executor.steps import Batch
 from ..fleet.host import CLUSTER, DRAIN, JOIN, UPGRADE, Host, PlanStep
-from . import hyperv, kube_proxy, layout, preflight
+from . import hyperv, layout, preflight
 from .originals import comparison
 from .plans import configure, fetch, images, join, prepare, switch
+from .programs import kube_proxy
 from .records import REPAIR, Release
 from .situation import Membership, Situation
 from .wanted import WantedNode, wanted_node

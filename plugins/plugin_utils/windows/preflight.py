@@ -9,13 +9,14 @@ from ...module_utils.release import differences, releases, skew
 from ...module_utils.release.releases import OLDEST_SUPPORTED_BUILD, SERVER_BUILDS
 from ...module_utils.runtime.containerd import setting_problems
 from ..fleet import preflight as shared
-from . import hyperv, layout, packages, tuning
+from . import hyperv, layout, system_settings
 from .gmsa import checks as gmsa
-from .kubelet import reserved_disk_bytes
 from .networks.choice import pod_network
 from .plans.configure import can_wait
 from .plans.prepare import may_need_restart
 from .plans.switch import cni_files_in_the_way
+from .programs import packages
+from .programs.kubelet import reserved_disk_bytes
 from .services import NODE_SERVICES
 from .situation import Membership, Situation
 from .wanted import WantedNode
@@ -105,7 +106,7 @@ def warnings(situation: Situation, wanted: WantedNode) -> Iterator[str]:
     # A join refuses these. An upgrade must not depend on the domain.
     yield from gmsa.problems(situation)
     yield from gmsa.warnings(situation)
-    yield from tuning.concerns(situation)
+    yield from system_settings.concerns(situation)
     yield from _settings_without_effect(situation, wanted)
     if wanted.defender_exclusions and situation.facts.defender_exclusions is None:
         yield "Defender does not run here, so no exclusion is added. Exclude containerd.exe in your own antivirus."

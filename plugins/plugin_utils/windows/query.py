@@ -6,12 +6,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils.cluster.snapshot import Cluster
-from . import containerd, hyperv, layout, tuning
+from . import hyperv, layout, system_settings
 from .gmsa import checks as gmsa
 from .networks.choice import NETWORKS
 from .plans.additions import NODE_FOLDERS
 from .plans.configure import SHOWN_FILES
 from .plans.prepare import FEATURE_SERVICES, registry_files
+from .programs import containerd
 from .services import NODE_SERVICES
 from .settings import WindowsSettings
 from .wanted import CONTAINERS_FEATURE, FIREWALL_GROUP, MANAGED_FILES
@@ -39,7 +40,7 @@ def query(cluster: Cluster | None, settings: WindowsSettings, *, with_texts: boo
         "service_accounts": sorted({found.account.lower() for found in gmsa.testable(settings)}),
         "services": [*_SERVICES, *(name for network in NETWORKS.values() for name in network.known_services)],
         "firewall_group": FIREWALL_GROUP,
-        "registry_values": tuning.REGISTRY_QUERY,
+        "registry_values": system_settings.REGISTRY_QUERY,
         "folders": [*NODE_FOLDERS, layout.PREVIOUS, layout.STAGING, layout.INBOX],
         "parents": [layout.VERSIONS, layout.IMAGES],
         "permissions": layout.PROTECTED,

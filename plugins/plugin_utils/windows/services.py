@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from ...module_utils.release.versions import Version
 from ..executor.steps import Step
-from . import layout, packages
+from . import layout
 from .facts import ServiceFacts, environment_digest, holds_password
+from .programs import packages
 from .steps import command_line
 
 # Every service that a node of ours can have, in the order in which they start.

@@ -15,7 +15,7 @@ from ..fleet.endpoint import leads_only_to
 from ..fleet.identity import Identity, identity_of
 from . import layout
 from .facts import Address, HostFacts
-from .originals.reading import Originals
+from .originals.setup import Originals
 from .records import REPAIR, Release
 from .settings import WindowsSettings
 

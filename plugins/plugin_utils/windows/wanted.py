@@ -13,10 +13,11 @@ from ...module_utils.release import differences
 from ...module_utils.release.releases import DEFAULT_CONTAINERD, DEFAULT_IMAGE_REPOSITORY, NEWEST_KNOWN_CRICTL
 from ...module_utils.release.versions import Version
 from ..executor.steps import Step
-from . import containerd, hyperv, kube_proxy, kubelet, layout, packages
+from . import hyperv, layout
 from .facts import FirewallRule
 from .networks.base import PodNetwork
 from .networks.choice import NETWORKS, network_kind, pod_network
+from .programs import containerd, kube_proxy, kubelet, packages
 from .records import Release, stored_text
 from .services import Service
 from .settings import WindowsSettings

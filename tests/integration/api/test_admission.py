@@ -14,7 +14,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admissi
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.pods import Judge
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.rules import Rules
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
 
 from tests.api_server import api_server
 from tests.unit.module_utils.cluster.admission.spellings import HARMLESS, LINUX_TOO, OWNING, SYSTEM, respelled

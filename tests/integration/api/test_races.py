@@ -8,8 +8,8 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installing, policy
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import addons
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons import cluster_objects
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings
 
 from tests.api_server import api_server
@@ -75,7 +75,7 @@ def test_names_of_nodes_that_are_gone_make_way_before_the_policy_is_full(api):
 def test_three_slices_apply_the_add_ons_at_once_and_each_finds_its_own_afterwards(api):
     def lacking(build):
         return apply.differences(
-            client(api), list(map(apply.stamped, addons.definitions(cluster(), AddonSettings(), [build])))
+            client(api), list(map(apply.stamped, cluster_objects.definitions(cluster(), AddonSettings(), [build])))
         )
 
     builds = [20348, 26100, 29000]

@@ -11,7 +11,7 @@ import yaml
 
 from ....module_utils.linux import paths
 from ....module_utils.linux.manifest_preview import kept_patches
-from ...inventory.pasting import as_yaml
+from ...inventory.yaml_snippets import as_yaml
 from ...support.scrubbing import REMOVED, Scrubber
 from .kubelet import KUBELET
 from .manifests import Edit, pod_in

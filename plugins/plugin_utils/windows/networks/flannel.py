@@ -14,9 +14,10 @@ from ....module_utils.errors import Refusal
 from ....module_utils.release import releases
 from ....module_utils.release.versions import Version
 from ...executor.steps import Step
-from .. import layout, packages
+from .. import layout
 from ..facts import Address, HostFacts
 from ..host_process import HostProcess
+from ..programs import packages
 from ..records import Release, to_json
 from ..settings import WindowsSettings
 from ..steps import command_line

@@ -18,11 +18,12 @@ from ...own_settings.containerd_file import SANDBOX_IMAGE, Comparison, OurFile, 
 from ...own_settings.edits import Edit, is_given
 from ...own_settings.trees import Path, leaves, tree_of
 from ...support.scrubbing import REMOVED
-from .. import kubelet, layout
+from .. import layout
+from ..programs import kubelet
 from ..situation import Situation
 from ..wanted import WantedNode
 from .kubelet_start import KubeletStart, kubelet_start
-from .reading import START_SCRIPT, Originals, containerd_command, containerd_config
+from .setup import START_SCRIPT, Originals, containerd_command, containerd_config
 
 # The Node keeps the first three. The others do nothing with containerd, or are about the service and its log.
 _NEEDLESS_FLAGS = (

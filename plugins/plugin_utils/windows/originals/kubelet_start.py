@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .. import layout
 from .command_lines import flags_in, split_program
-from .reading import START_SCRIPT, Originals
+from .setup import START_SCRIPT, Originals
 
 _SERVICE = "the kubelet service"
 _COMMAND = re.compile(r"\$cmd\s*\+?=\s*\"(.*)\"", re.IGNORECASE)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...certificates import Certificate
 from ...executor.steps import Batch, Step
-from .. import layout, steps, tuning
+from .. import layout, steps, system_settings
 from ..facts import HostFacts
 from ..records import Ledger, stored_text
 from ..situation import Situation
@@ -44,7 +44,7 @@ def additions(situation: Situation, wanted: WantedNode) -> Batch:
         before,
         defender_exclusions=sorted({*before.defender_exclusions, *new_exclusions} - set(old_exclusions)),
         trusted_roots=sorted({*before.trusted_roots, *(root.thumbprint for root in new_roots)} - set(old_roots)),
-        tuning=before.tuning | tuning.due(situation),
+        tuning=before.tuning | system_settings.due(situation),
     )
     planned = removals(facts, Ledger(defender_exclusions=old_exclusions, trusted_roots=old_roots))
     if after != facts.ledger:
@@ -105,7 +105,7 @@ def removals(facts: HostFacts, entries: Ledger) -> list[Step]:
         if process in (facts.defender_exclusions or ())
     ]
     roots = [replace(_distrust(facts, thumbprint), may_fail=True) for thumbprint in entries.trusted_roots]
-    return [*exclusions, *roots, *tuning.undo(facts, entries.tuning)]
+    return [*exclusions, *roots, *system_settings.undo(facts, entries.tuning)]
 
 
 def has_abandoned_root(facts: HostFacts) -> bool:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...executor.steps import Step
-from .. import containerd, hyperv, kube_proxy, layout, services, steps
+from .. import hyperv, layout, services, steps
 from ..facts import HostFacts, digest
+from ..programs import containerd, kube_proxy
 from ..situation import Situation
 from ..wanted import MANAGED_FILES, WantedNode
 

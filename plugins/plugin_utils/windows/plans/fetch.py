@@ -13,7 +13,8 @@ from urllib.parse import unquote, urlsplit
 from ....module_utils.release.versions import Version
 from ...bundle.folder import BundledFile
 from ...executor.steps import Batch, Step
-from .. import layout, packages, steps
+from .. import layout, steps
+from ..programs import packages
 from ..settings import WindowsSettings
 from ..situation import Situation
 from .additions import untrusted_roots

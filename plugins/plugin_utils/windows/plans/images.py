@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from ....module_utils.release.versions import Version
 from ...executor.steps import Step
-from .. import containerd, packages, steps
+from .. import steps
+from ..programs import containerd, packages
 from ..situation import Situation
 from ..wanted import WantedNode
 from . import fetch

@@ -8,9 +8,10 @@ from dataclasses import replace
 from ....module_utils.cluster.snapshot import Cluster
 from ....module_utils.release.versions import Version
 from ...executor.steps import Batch, Step
-from .. import containerd, kube_proxy, kubeadm, layout, services, steps, tuning
+from .. import layout, services, steps, system_settings
 from ..facts import HostFacts
 from ..networks.choice import pod_network
+from ..programs import containerd, kube_proxy, kubeadm
 from ..records import Release
 from ..situation import Membership, Situation
 from ..wanted import WantedNode
@@ -27,7 +28,7 @@ def join(situation: Situation, wanted: WantedNode, cluster: Cluster, token: str)
         Step("require_service", {"name": name}, "find the Containers feature at work", remedy, quiet=True)
         for name in FEATURE_SERVICES
     ]
-    planned += tuning.changes(situation, at_join=True)
+    planned += system_settings.changes(situation, at_join=True)
     planned += wanted.network_steps
     if situation.address:
         planned += pod_network(cluster, situation.settings).newcomer_steps(facts, situation.address)

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from ....module_utils.release.versions import Version
 from ...executor.steps import Batch, Step
-from .. import containerd, hyperv, layout, packages, services, steps, tuning
+from .. import hyperv, layout, services, steps, system_settings
 from ..facts import HostFacts, digest
 from ..gmsa import checks as gmsa
+from ..programs import containerd, packages
 from ..settings import WindowsSettings
 from ..situation import Situation
 from ..wanted import FIREWALL_GROUP, WantedNode
@@ -36,7 +37,7 @@ def prepare(situation: Situation, wanted: WantedNode, versions: Sequence[tuple[s
         + Batch([*_folders(facts), *_passwords(facts)])
         + fetch.install(missing)
         + Batch([*_features(situation, wanted), *_firewall(situation, wanted), *_registries(situation)])
-        + Batch(tuning.changes(situation))
+        + Batch(system_settings.changes(situation))
     )
 
 

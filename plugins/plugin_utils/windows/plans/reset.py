@@ -8,10 +8,11 @@ from dataclasses import replace
 from ....module_utils import names
 from ....module_utils.runtime.containerd import DATA_ENTRY
 from ...executor.steps import Batch, Step
-from .. import containerd, kubeadm, layout, packages, services, steps
+from .. import layout, services, steps
 from ..facts import HostFacts
 from ..networks.choice import NETWORKS
 from ..networks.virtual_switch import HOLDER
+from ..programs import containerd, kubeadm, packages
 from ..records import Ledger
 from .additions import NODE_FOLDERS, has_abandoned_root, removals
 from .prepare import remove_firewall_rule

@@ -9,9 +9,10 @@ from dataclasses import replace
 from ....module_utils.release.route import route
 from ....module_utils.release.versions import Version
 from ...executor.steps import Batch, Step
-from .. import containerd, kube_proxy, kubeadm, kubelet, layout, packages, services, steps
+from .. import layout, services, steps
 from ..facts import HostFacts, digest
 from ..networks.choice import network_kind
+from ..programs import containerd, kube_proxy, kubeadm, kubelet, packages
 from ..records import Release, Saved, stored_text
 from ..situation import Situation
 from ..wanted import MANAGED_FILES, WantedNode

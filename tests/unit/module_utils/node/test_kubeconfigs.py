@@ -6,7 +6,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapsho
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.kubeadm_config import kubeconfig
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.kubeadm import discovery_kubeconfig
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs.kubeadm import discovery_kubeconfig
 
 CLUSTER = Cluster(Version(1, 34, 3), Fleet({}, {}), "https://api:6443", "CA")
 SERVER = {"server": "https://api:6443", "certificate-authority-data": "Q0E="}

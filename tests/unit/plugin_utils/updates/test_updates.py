@@ -3,7 +3,7 @@ import re
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.updates.planning import (
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.updates.findings import (
     patch_problems,
     search_lines,
     with_updates,

@@ -4,7 +4,7 @@ from unittest.mock import MagicMock
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.action import WindowsAction
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.remote import ContactLost
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.connection.remote import ContactLost
 
 CUT = ContactLost("('Connection aborted.', RemoteDisconnected('Remote end closed connection without response'))")
 DOWN = ContactLost("Failed to establish a new connection: [Errno 113] No route to host")

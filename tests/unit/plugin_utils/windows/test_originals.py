@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, layout
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import ServiceFacts
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.originals import reading
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.originals import setup
 
 from tests.unit.plugin_utils.own_settings.refusals import names, to_keep, to_let_go
 from tests.unit.plugin_utils.windows.host import Host
@@ -73,13 +73,13 @@ $cmd = "C:\\k\\kubelet.exe  $global:KubeletArgs  {FLAGS}{edited.get("flags", "")
 Invoke-Expression $cmd
 """
     files = {
-        reading.START_SCRIPT: script.replace("\n", "\r\n"),
+        setup.START_SCRIPT: script.replace("\n", "\r\n"),
         layout.KUBEADM_FLAGS: f'KUBELET_KUBEADM_ARGS="{FROM_KUBEADM} {edited.get("from_kubeadm", "")}"\n',
         layout.KUBELET_CONFIG: json.dumps(ON_THE_NODE | edited.get("fields", {})),
         edited.get("path", rf"{HOME}\config.toml"): edited.get("config", CONFIG_OF_1_7),
     }
-    asked = {path: text for path, text in files.items() if path in reading.query(host.facts())["files"]}
-    originals = reading.Originals(asked, RUNS_SCRIPT | edited.get("nssm", {}), edited.get("environments", {}))
+    asked = {path: text for path, text in files.items() if path in setup.query(host.facts())["files"]}
+    originals = setup.Originals(asked, RUNS_SCRIPT | edited.get("nssm", {}), edited.get("environments", {}))
     within = cluster_with_node(kubelet="v1.33.4", runtime="containerd://1.7.28")
     situation = host.situation(
         replace(within, kubelet_configuration=SHARED), kube_windows_adopt=True, **dict(variables)

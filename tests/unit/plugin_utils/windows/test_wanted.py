@@ -5,7 +5,8 @@ import json
 import tomllib
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import kubeadm, layout
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs import kubeadm
 
 from tests.unit.plugin_utils.windows.host import wanted
 from tests.unit.plugin_utils.windows.world import ADDRESS, TOKEN, certificate, cluster

@@ -15,7 +15,7 @@ from ... import steps
 from ...facts import Address, HostFacts
 from ..base import PodNetwork, Rollout
 from ..settings import AddonSettings
-from . import adapters, install, mender, rules
+from . import adapters, installation, mender, rules
 from .daemonset import CNI_FILE, WindowsDaemonSet, windows_image
 from .state import ENDPOINT_MAP, LOWEST_VNI, OPERATOR_API, READS, VXLAN_PORT, WINDOWS_DAEMONSET, State
 
@@ -193,7 +193,7 @@ class Calico(PodNetwork):
 
     @classmethod
     def images(cls, settings: AddonSettings, system: str) -> list[str]:
-        return install.images(settings, system)
+        return installation.images(settings, system)
 
     def features(self) -> tuple[str, ...]:
         return () if self._state.is_overlay else self.known_features

@@ -2,8 +2,8 @@ import random
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.paths import SYSTEM_FOLDERS, Patterns
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.admission import FOLDERS
 
 from tests.unit.module_utils.cluster.admission.spellings import HARMLESS, LINUX_TOO, OWNING, SYSTEM, respelled
 

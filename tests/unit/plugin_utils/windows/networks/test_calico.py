@@ -8,7 +8,8 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.merging import 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import Address, ServiceFacts
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.calico import daemonset, install
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.calico import daemonset
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.calico import installation as install
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.choice import pod_network
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.plans.reset import reset

@@ -5,7 +5,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.daemons
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import addons
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons import cluster_objects
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.choice import (
     network_kind,
     pod_network,
@@ -93,11 +93,11 @@ def test_kinds_are_defined_first_and_a_trial_leaves_their_objects_out(own):
     )
     settings = own("{apiVersion: own.test/v1, kind: Net, metadata: {name: a}}", kind, daemonset("agent"))
     for is_trial in (False, True):
-        first, second = addons.stages(cluster(), settings, is_trial=is_trial)
+        first, second = cluster_objects.stages(cluster(), settings, is_trial=is_trial)
         assert [item["kind"] for item in first.definitions + first.awaited] == ["CustomResourceDefinition"] * 2
         assert ("Net" in [item["kind"] for item in second.definitions]) != is_trial
 
 
 def test_without_the_taint_every_daemonset_that_selects_no_system_is_named():
     found = cluster(daemonsets=[DaemonSet("monitoring", "exporter")])
-    assert (addons.strays(found), addons.strays(found, [])) == ([], found.daemonsets)
+    assert (cluster_objects.strays(found), cluster_objects.strays(found, [])) == ([], found.daemonsets)

@@ -11,7 +11,7 @@ from ...module_utils.cluster.admission.installing import Request
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.cluster.taints import PASSING_TAINTS, Taint
 from ...module_utils.settings import setting
-from . import layout
+from ..windows import layout
 
 # containerd reads drop-in settings from its default folder, and an adopted node may have been running from there.
 FOLDERS = (*layout.PROTECTED, *layout.NODE_TREES, layout.STAGING, layout.INBOX, r"C:\Program Files\containerd")

@@ -1,7 +1,7 @@
 """Ansible puts the word kerberos before every failure of that transport, whatever its cause."""
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.connection_remedies import remedy
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.connection.remedies import remedy
 
 KINIT = "Kerberos auth failure for principal svc@CORP.EXAMPLE: kinit: {} while getting initial credentials"
 TICKET = "kerberos: authGSSClientStep() failed: (('Unspecified GSS failure.', 851968), ('{}', -1765328377))"

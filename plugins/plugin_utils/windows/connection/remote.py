@@ -9,12 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils.errors import Refusal
-from ..executor.steps import Batch, Step
-from ..playbook.connection_errors import controller_error, is_connection_error
+from ....module_utils.errors import Refusal
+from ...executor.steps import Batch, Step
+from ...playbook.connection_errors import controller_error, is_connection_error
+from ..facts import HostFacts
 from . import language_mode
-from .connection_remedies import remedy
-from .facts import HostFacts
+from .remedies import remedy
 
 _LOCK_SECONDS = 1800
 _SIGNS_OF_A_CUT = ("connection aborted", "connection reset", "connection broken", "read timed out")

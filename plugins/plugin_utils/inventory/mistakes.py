@@ -13,7 +13,7 @@ from ...module_utils.settings import read_settings
 from ...module_utils.wording import listed
 from . import connections
 from .groups import GROUP_NAMES
-from .spelling import Speller
+from .speller import Speller
 
 # The variables whose values are judged here. The roles judge the rest, where they use them.
 JUDGED = ("kube_version", *connections.VARIABLES)

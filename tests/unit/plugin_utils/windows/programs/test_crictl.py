@@ -2,7 +2,8 @@
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import containerd, layout
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs import containerd
 
 from tests.lab.windows.programs import artifacts
 from tests.lab.windows.programs.containerd import crictl, pipe

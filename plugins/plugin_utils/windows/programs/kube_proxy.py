@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...module_utils import names
-from ...module_utils.cluster.snapshot import Cluster
-from ...module_utils.release import differences
-from ..executor.steps import Step
-from . import kubelet, layout, packages, steps
-from .facts import HostFacts
-from .host_process import HostProcess, kubeconfig
-from .networks.base import PodNetwork
-from .records import Release, to_json
-from .services import Service, logged
+from ....module_utils import names
+from ....module_utils.cluster.snapshot import Cluster
+from ....module_utils.release import differences
+from ...executor.steps import Step
+from .. import layout, steps
+from ..facts import HostFacts
+from ..host_process import HostProcess, kubeconfig
+from ..networks.base import PodNetwork
+from ..records import Release, to_json
+from ..services import Service, logged
+from . import kubelet, packages
 
 NAME = "kube-proxy"
 HEALTH_PORT = 10256

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ...module_utils.release.downloads import Download, Mirrors
-from ...module_utils.release.versions import Version
-from . import layout
+from ....module_utils.release.downloads import Download, Mirrors
+from ....module_utils.release.versions import Version
+from .. import layout
 
 # Flannel publishes no checksum for flanneld.exe. This is the one that RKE2 pins.
 _PINNED = {

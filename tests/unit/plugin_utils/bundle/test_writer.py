@@ -18,7 +18,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.contents import Contents, File
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.folder import read_bundle
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.way_out import way_out
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.writing import Writer
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.writer import Writer
 
 OLD, NEW, TOOL = "dl.k8s.io/v1.33.4/kubelet.exe", "dl.k8s.io/v1.34.3/kubelet.exe", "github.com/tool/tool.tgz"
 KUBEADM = "dl.k8s.io/v1.34.3/kubeadm"

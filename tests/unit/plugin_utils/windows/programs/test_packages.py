@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.packages import package
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs.packages import package
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,15 @@ from ...module_utils.cluster.daemonsets import OWN_NETWORK, DaemonSet
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import refuse_if_any
 from ...module_utils.release.releases import SERVER_BUILDS
-from . import adoption, hyperv, kube_proxy
-from .gmsa import objects as gmsa
-from .host_process import metadata
-from .networks.base import Rollout
-from .networks.choice import pod_network
-from .networks.settings import AddonSettings
-from .settings import WindowsOptions
+from ..windows import hyperv
+from ..windows.gmsa import objects as gmsa
+from ..windows.host_process import metadata
+from ..windows.networks.base import Rollout
+from ..windows.networks.choice import pod_network
+from ..windows.networks.settings import AddonSettings
+from ..windows.programs import kube_proxy
+from ..windows.settings import WindowsOptions
+from . import foreign_daemonsets
 
 _CRD = "CustomResourceDefinition"
 _POD_SECURITY = {f"pod-security.kubernetes.io/{mode}": "privileged" for mode in ("enforce", "audit", "warn")}
@@ -38,7 +40,7 @@ def stages(
     unknown = {item.get("spec", {}).get("group") for item in kinds} if is_trial else set()
     others = [item for item in objects if item["kind"] != _CRD and item["apiVersion"].partition("/")[0] not in unknown]
     patches = linux_only_patches(cluster) + (
-        [] if network.name == OWN_NETWORK else adoption.keep_off_our_nodes(cluster)
+        [] if network.name == OWN_NETWORK else foreign_daemonsets.keep_off_our_nodes(cluster)
     )
     return [
         *([Rollout(kinds, awaited=list(map(_name_only, kinds)))] if kinds else []),

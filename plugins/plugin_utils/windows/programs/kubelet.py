@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils.cluster.snapshot import Cluster
-from ...module_utils.merging import merged
-from ...module_utils.node import eviction, kubeconfigs
-from ...module_utils.node.registration import kubelet_may_set
-from . import layout, packages
-from .records import Release, to_json
-from .services import Service, logged
-from .settings import WindowsSettings
+from ....module_utils.cluster.snapshot import Cluster
+from ....module_utils.merging import merged
+from ....module_utils.node import eviction, kubeconfigs
+from ....module_utils.node.registration import kubelet_may_set
+from .. import layout
+from ..records import Release, to_json
+from ..services import Service, logged
+from ..settings import WindowsSettings
+from . import packages
 
 # Windows has no out-of-memory killer, so an overfull node pages until it stalls.
 _RESERVED = {"cpu": "500m", "memory": "2Gi", "ephemeral-storage": "1Gi"}

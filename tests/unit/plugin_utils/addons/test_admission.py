@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.daemonsets import DaemonSet
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import admission
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons import admission
 
 from tests.unit.plugin_utils.windows.world import cluster, cluster_with_node
 

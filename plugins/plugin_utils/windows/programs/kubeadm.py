@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils.cluster.snapshot import Cluster
-from ...module_utils.node import kubeconfigs
-from ...module_utils.release import releases
-from ...module_utils.release.versions import Version
-from ..executor.steps import Step
-from . import layout, packages, steps
-from .records import Release, to_json
+from ....module_utils.cluster.snapshot import Cluster
+from ....module_utils.node import kubeconfigs
+from ....module_utils.release import releases
+from ....module_utils.release.versions import Version
+from ...executor.steps import Step
+from .. import layout, steps
+from ..records import Release, to_json
+from . import packages
 
 
 def discovery_kubeconfig(cluster: Cluster) -> str:

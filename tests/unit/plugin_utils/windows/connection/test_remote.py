@@ -11,7 +11,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.action import kube_support
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.executor.steps import Batch
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.status.contact import QuietAction, Unanswered
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import remote
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.connection import remote
 
 FAILED = {"failed": True, "msg": "MODULE FAILURE", "module_stderr": "Der Typ kann nicht erstellt werden."}
 OUR_ERRORS = [KeyError("steps"), OSError(28, "No space left on device"), AnsibleError("could not find the module")]

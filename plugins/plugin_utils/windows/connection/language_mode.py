@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable
 
-from ..playbook.connection_errors import is_connection_error
+from ...playbook.connection_errors import is_connection_error
 
 _SCRIPT = base64.b64encode("$ExecutionContext.SessionState.LanguageMode".encode("utf-16-le")).decode()
 # Ansible's own way to start PowerShell, which each connection plugin passes on as it is.

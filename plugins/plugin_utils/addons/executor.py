@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..playbook.action import Action
-from .networks.base import Rollout
+from ..windows.networks.base import Rollout
 
 
 def _answers(action: Action, stages: Iterable[Rollout]) -> Iterator[dict[str, Any]]:

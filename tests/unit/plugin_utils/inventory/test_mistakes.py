@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory import review
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory import mistakes
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.connections import (
     connection_problems,
     password_warning,
@@ -12,14 +12,14 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.group
     missing_memberships,
     sort_inventory,
 )
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.spelling import Speller
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.speller import Speller
 
 KNOWN = {variable.name for variable in documented_variables()}
 GROUPS = {"kube_control_plane": ["cp"], "kube_node": ["cp", "linux"], "kube_windows": ["win"]}
 
 
 def host(name, **variables):
-    return review.HostVariables(name, True, variables, variables)
+    return mistakes.HostVariables(name, True, variables, variables)
 
 
 def windows_problems(**given):
@@ -88,34 +88,34 @@ def test_variables_of_kubespray_and_others_raise_no_alarm(name):
 
 
 def test_none_of_our_own_variables_is_taken_for_another():
-    assert review.variable_warnings([host("win", **dict.fromkeys(KNOWN, "1"))], KNOWN) == []
+    assert mistakes.variable_warnings([host("win", **dict.fromkeys(KNOWN, "1"))], KNOWN) == []
 
 
 def test_warning_is_given_once_for_a_whole_fleet():
     fleet = [host(f"win-{number}", node_label="a=b") for number in range(5000)]
-    assert review.variable_warnings(fleet, KNOWN) == [
+    assert mistakes.variable_warnings(fleet, KNOWN) == [
         "win-0, win-1, win-2 and 4997 more: node_label is not a variable of this collection. Did you mean node_labels?"
     ]
 
 
 def test_similar_name_beside_the_right_one_is_left_alone():
-    assert review.variable_warnings([host("win", k8s_version="1.34.3", kube_version="1.34.3")], KNOWN) == []
+    assert mistakes.variable_warnings([host("win", k8s_version="1.34.3", kube_version="1.34.3")], KNOWN) == []
 
 
 def test_unknown_variable_with_our_prefix_gets_a_warning():
-    (warning,) = review.variable_warnings([host("win", kube_windows_colour="blue")], KNOWN)
+    (warning,) = mistakes.variable_warnings([host("win", kube_windows_colour="blue")], KNOWN)
     assert "kube_windows_colour is not a variable" in warning
 
 
 def test_version_that_leaves_windows_behind_gets_a_warning():
-    (warning,) = review.version_warnings([host("cp", kube_version="1.34.3"), host("win")])
+    (warning,) = mistakes.version_warnings([host("cp", kube_version="1.34.3"), host("win")])
     assert warning.startswith("win: kube_version is not set, though it is for cp.")
-    assert review.version_warnings([host("cp"), host("win")]) == []
+    assert mistakes.version_warnings([host("cp"), host("win")]) == []
 
 
 def test_mistyped_group_gets_a_warning_only_if_it_leaves_a_host_out():
     groups = {"kube-windows": ["win"], "kube_nodes": ["linux"], "etcd": ["db"]}
-    assert review.group_warnings(groups, {"linux"}) == [
+    assert mistakes.group_warnings(groups, {"linux"}) == [
         "The group kube-windows is not used, which leaves out win. Did you mean kube_windows?"
     ]
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils.merging import merged
-from ...module_utils.release import differences
-from ...module_utils.release.versions import Version
-from ...module_utils.runtime.containerd import (
+from ....module_utils.merging import merged
+from ....module_utils.release import differences
+from ....module_utils.release.versions import Version
+from ....module_utils.runtime.containerd import (
     IGNORED_KEY_REMEDY,
     IMAGES,
     OLD_CRI,
@@ -23,11 +23,12 @@ from ...module_utils.runtime.containerd import (
     sandbox_name,
     trial_file,
 )
-from ...module_utils.runtime.registries import Registries
-from ...module_utils.runtime.toml import to_toml
-from ..executor.steps import Batch, Step
-from . import layout, packages, steps
-from .services import Service
+from ....module_utils.runtime.registries import Registries
+from ....module_utils.runtime.toml import to_toml
+from ...executor.steps import Batch, Step
+from .. import layout, steps
+from ..services import Service
+from . import packages
 
 # The first pause image with a build for Windows Server 2025.
 PAUSE_IMAGE = "pause:3.10.2"
