@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.probe.settings import ProbeSettings
-from ..module_utils.cluster.probe.verifying import ARGUMENTS
+from ..module_utils.cluster.probe.verification import ARGUMENTS
 from ..module_utils.cluster.rollout.state import Rollout
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet.probe_setup import probe_setup
-from ..plugin_utils.playbook.stepping import SteppingAction
+from ..plugin_utils.playbook.stepped_action import SteppingAction
 
 
 class ActionModule(SteppingAction):

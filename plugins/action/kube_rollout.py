@@ -16,7 +16,7 @@ from ..module_utils.records import dump, load
 from ..module_utils.wording import listed
 from ..plugin_utils.fleet.endpoint import dependence
 from ..plugin_utils.fleet.probe_setup import probe_setup
-from ..plugin_utils.playbook.stepping import SteppingAction
+from ..plugin_utils.playbook.stepped_action import SteppingAction
 from ..plugin_utils.playbook.terminal import has_terminal
 
 # The facts in which the role leaves a host's failure, by the step that judges it.

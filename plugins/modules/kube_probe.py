@@ -72,7 +72,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import cluster_module, connect, run_module
-from ..module_utils.cluster.probe.verifying import ARGUMENTS, foresee, verify
+from ..module_utils.cluster.probe.verification import ARGUMENTS, foresee, verify
 from ..module_utils.cluster.rollout.session import Session, UnknownRuns
 from ..module_utils.cluster.rollout.state import Caller, Rollout
 from ..module_utils.records import dump, load

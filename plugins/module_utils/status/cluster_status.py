@@ -11,8 +11,8 @@ from ..cluster.daemonsets import read_daemonsets
 from ..cluster.fleet_versions import fleet_from, server_version
 from ..cluster.health import NetworkPods
 from ..cluster.nodes import read_pods
+from ..cluster.rollout.availability import Standing
 from ..cluster.rollout.ledger import Claim, Ledger
-from ..cluster.rollout.standing import Standing
 from ..cluster.rollout.upgrade_rules import control_plane_troubles
 from ..cluster.rollout.view import View, with_workloads
 from ..cluster.rollout.workloads import Workload, all_pods, workloads_from

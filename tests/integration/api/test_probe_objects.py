@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import ApiError, Client
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe import namespaces, objects, running
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe import namespaces, objects, runner
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Setup
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
@@ -28,7 +28,7 @@ def session(api):
 
 
 def test_pods_for_both_systems_pass_the_restricted_level_and_go_although_no_kubelet_answers(api, session):
-    assert "starting" in running.run(session, NODES.values(), Setup("restricted"))
+    assert "starting" in runner.run(session, NODES.values(), Setup("restricted"))
     probe = session.rollout.wait.probe
     pods = f"/api/v1/namespaces/{probe.namespace}/pods"
     assert {pod["spec"]["nodeName"] for pod in api.get(pods)["items"]} >= set(NODES.values())

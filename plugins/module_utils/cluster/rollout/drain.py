@@ -9,7 +9,7 @@ from typing import Mapping, Sequence
 from ...errors import Refusal
 from ...wording import listed
 from ..client import ApiError, delete_options
-from . import marks, probing, protection
+from . import marks, probe_gate, protection
 from .budgets import Budgets, is_exempt
 from .ledger import ACTING, DRAINING
 from .losses import refused_losses
@@ -25,7 +25,7 @@ _ASK_AGAIN_SECONDS = 5
 def drain(session: Session) -> str | None:
     """Ends with every turn DRAINED, or with rollout.stop saying why not."""
     rollout = session.rollout
-    waiting = None if session.caller.lost else probing.take_baseline(session)
+    waiting = None if session.caller.lost else probe_gate.take_baseline(session)
     if waiting:
         return waiting
     if session.caller.lost or rollout.stop:

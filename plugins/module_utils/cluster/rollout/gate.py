@@ -9,8 +9,8 @@ from ...release.versions import Version
 from ..daemonsets import read_daemonsets
 from ..health import NetworkPods
 from ..nodes import Node, delete_pod, read_nodes, read_pods
-from ..probe import running
-from . import probing
+from ..probe import runner
+from . import probe_gate
 from .session import Session
 from .state import DRAINED, FAILED, PASSED, REJECTED, ROLLED_BACK, Turn
 from .upgrade_rules import control_plane_troubles
@@ -75,12 +75,12 @@ def _judge(
         return waiting
     problems = rollout.wait.health or {}
     healthy = [turn for turn in judged if turn.target.host not in problems]
-    probed = [turn for turn in healthy if probing.is_probed(rollout, turn) and (good == PASSED or turn.failed_probe)]
-    waiting = probing.await_probe(session, probed, is_late)
+    probed = [turn for turn in healthy if probe_gate.is_probed(rollout, turn) and (good == PASSED or turn.failed_probe)]
+    waiting = probe_gate.await_probe(session, probed, is_late)
     if waiting:
         return waiting
 
-    unproven = probing.failures(session, probed)
+    unproven = probe_gate.failures(session, probed)
     for turn in turns:
         host, subject = turn.target.host, "Once rolled back, it" if turn.troubles else "It"
         turn.status = bad if host in failures or host in problems or host in unproven else good
@@ -102,7 +102,7 @@ def _await_health(
     wait = session.rollout.wait
     if not turns or (wait.health is not None and wait.health_outage == wait.outage):
         return None
-    running.discard(session)
+    runner.discard(session)
     fresh = _fresh_heartbeats(session, turns)
     _restart_our_pods(session, turns)
     silent = [turn.target.host for turn in turns if turn.target.node not in fresh]

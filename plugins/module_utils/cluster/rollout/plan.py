@@ -11,13 +11,13 @@ from ...release.skew import NodeVersions
 from ...release.versions import Version
 from ...wording import listed
 from ..nodes import Node
+from .availability import Standing
 from .blockers import Forecast, downtimes, forecast
 from .canaries import with_canaries
 from .ledger import API_SERVERS
 from .losses import refused_losses
 from .marks import MarkedNode
 from .settings import RolloutSettings
-from .standing import Standing
 from .state import Target
 from .upgrade_rules import control_plane_troubles
 from .view import View

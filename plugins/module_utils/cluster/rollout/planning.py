@@ -8,13 +8,13 @@ from typing import Any, Sequence
 from ..client import ApiError
 from ..fleet_versions import fleet_from, server_version
 from ..nodes import read_pods
+from .availability import Standing
 from .ledger import Ledger
 from .marks import read_marked_nodes
 from .plan import Host, Plan, make_plan
 from .removal import REMOVAL, deleted_but_claimed, plan_removal
 from .report import plan_lines, removal_lines
 from .session import Session
-from .standing import Standing
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
 from .workloads import read_workloads

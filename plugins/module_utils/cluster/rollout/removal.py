@@ -9,13 +9,13 @@ from ...errors import Refusal
 from ...settings import setting, switch, text_list
 from ...wording import listed
 from ..client import ApiError, delete_options
+from .availability import Standing
 from .blockers import Forecast, forecast
 from .ledger import Ledger
 from .losses import is_refused, job_losses, pod_losses, refused_losses
 from .plan import Host, Plan
 from .session import Session
 from .settings import RolloutSettings
-from .standing import Standing
 from .state import DRAINED, PASSED, Target, Turn
 from .upgrade_rules import control_plane_troubles
 from .view import View

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from .claiming import claim_wave, lock_api_servers, unlock_api_servers
 from .drain import drain
-from .finishing import release, uncordon
 from .gate import await_api, gate, gate_after_rollback
+from .next_wave import claim_wave, lock_api_servers, unlock_api_servers
 from .plan import UPGRADE
 from .removal import delete_nodes
 from .session import Step
 from .state import CANARIES, EVERY_NODE, NO_NODE
+from .wave_end import release, uncordon
 from .waves import POOLS
 
 STEPS: dict[str, Step] = {

@@ -9,9 +9,9 @@ from ...release.skew import Fleet
 from ..client import Client
 from ..nodes import Pod
 from . import volumes
+from .availability import Standing
 from .budgets import Budgets
 from .jobs import Job, read_jobs
-from .standing import Standing
 from .workloads import Workload
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node, Pod
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.availability import Standing
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.budgets import Budget, Budgets
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import MarkedNode
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host, make_plan
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.removal import plan_removal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.report import plan_lines
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.standing import Standing
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.upgrade_rules import (
     removed_apis_in_use,
 )

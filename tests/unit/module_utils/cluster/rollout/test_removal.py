@@ -1,10 +1,10 @@
 from __future__ import annotations
 
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.availability import Standing
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Claim
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.removal import deleted_but_claimed
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.standing import Standing
 
 
 def test_only_the_runs_own_claimed_hosts_without_a_node_count_as_deleted():

@@ -8,7 +8,7 @@ from typing import Any, Collection
 from ...errors import Refusal
 from ..client import ApiUnavailable
 from ..rollout.session import Session, advance
-from . import namespaces, running, table
+from . import namespaces, runner, table
 from .verdicts import judge
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -22,7 +22,7 @@ _GOING_SECONDS = 30
 
 
 def foresee(session: Session, nodes: Collection[str]) -> dict[str, Any]:
-    probe = running.plan(session.client, nodes, session.rollout.probe_setup)
+    probe = runner.plan(session.client, nodes, session.rollout.probe_setup)
     return {"lines": table.plan_lines(probe.sites.values()), "checks": {}, "failures": {}}
 
 
@@ -33,7 +33,7 @@ def verify(session: Session, nodes: Collection[str], longest_outage: float) -> d
         raise
     except Refusal:
         with contextlib.suppress(Refusal):
-            running.discard(session)
+            runner.discard(session)
         raise
     probe = session.rollout.wait.probe
     if waiting or probe is None:
@@ -49,7 +49,7 @@ def verify(session: Session, nodes: Collection[str], longest_outage: float) -> d
 def _step(session: Session, nodes: Collection[str]) -> str | None:
     wait = session.rollout.wait
     if wait.probe is None or not wait.probe.is_deleted:
-        waiting = running.run(session, nodes, session.rollout.probe_setup)
+        waiting = runner.run(session, nodes, session.rollout.probe_setup)
         if waiting:
             return waiting
         wait.spent = 0.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Mapping, Sequence
 
-from ..probe import running
+from ..probe import runner
 from ..probe.state import BLOCKED, CLUSTER, FAILED, LOG, NO_IMAGE, OK, PEER, POD, PULLING
 from ..probe.verdicts import Verdict, judge
 from .marks import read_marked_nodes
@@ -32,7 +32,7 @@ def take_baseline(session: Session) -> str | None:
     fresh = [turn for turn in turns if not turn.touched and is_probed(rollout, turn)]
     if fresh:
         session.renew()
-        waiting = running.run(session, [turn.target.node for turn in fresh], rollout.probe_setup)
+        waiting = runner.run(session, [turn.target.node for turn in fresh], rollout.probe_setup)
         if waiting:
             return f"{waiting}, before anything changes"
     nodes = read_marked_nodes(session.client) if any(turn.touched for turn in turns) else {}
@@ -53,7 +53,7 @@ def await_probe(session: Session, turns: Sequence[Turn], is_late: bool) -> str |
     """Probes until nothing new is wrong or the gate's time is up: after a restart, Services take a while to return."""
     if not turns:
         return None
-    waiting = running.run(session, [turn.target.node for turn in turns], session.rollout.probe_setup)
+    waiting = runner.run(session, [turn.target.node for turn in turns], session.rollout.probe_setup)
     if waiting or is_late:
         return waiting
     for turn, verdict in _verdicts(session, turns):

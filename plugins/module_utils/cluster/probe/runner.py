@@ -14,7 +14,7 @@ from ...wording import listed
 from ..client import ApiError, Client
 from ..nodes import Node, read_nodes, read_pods
 from ..rollout.session import Session
-from . import causes, namespaces, objects, pairing, readings
+from . import causes, namespaces, objects, pairs, readings
 from .state import BLOCKED, DNS, FAILED, SERVICE, Dial, Probe, Setup, Site
 
 Pods = Mapping[str, Mapping[str, Any]]
@@ -46,7 +46,7 @@ def plan(client: Client, subjects: Collection[str], setup: Setup) -> Probe:
             found.outcome, found.trouble = FAILED, f"the Node is not Ready: {reason}. Check the host and its kubelet."
         return found
 
-    chosen = [node for node in nodes if node.name in subjects] + pairing.choose_peers(nodes, subjects, dns_nodes)
+    chosen = [node for node in nodes if node.name in subjects] + pairs.choose_peers(nodes, subjects, dns_nodes)
     sites = {node.name: site(node) for node in chosen}
     trouble = "the cluster has no such Node. Join the host, or give its Node's name in kube_override_hostname."
     sites.update({name: Site(name, "", outcome=FAILED, trouble=trouble) for name in subjects if name not in sites})
@@ -98,7 +98,7 @@ def _look(session: Session, probe: Probe, setup: Setup) -> str | None:
         if waiting:
             return waiting
         _create_services(session.client, probe, probe.running)
-        _add_round(session, probe, pairing.first_dials(probe))
+        _add_round(session, probe, pairs.first_dials(probe))
     return _dial(session, probe, setup, pods)
 
 
@@ -148,7 +148,7 @@ def _dial(session: Session, probe: Probe, setup: Setup, pods: Pods) -> str | Non
     failing = [dial for dial in probe.valid_dials if not dial.passed]
     rounds = max((dial.round for dial in probe.dials), default=0)
     if failing and rounds < _MOST_ROUNDS and (is_late or all(dial.tries >= _DOUBTFUL_TRIES for dial in failing)):
-        opinions = pairing.second_opinions(probe)
+        opinions = pairs.second_opinions(probe)
         if opinions:
             _add_round(session, probe, opinions)
             return f"second opinions on the probe of {listed(sorted({dial.source for dial in failing}))}"
@@ -236,7 +236,7 @@ def _create(client: Client, probe: Probe, items: Sequence[Mapping[str, Any]], si
 
 
 def _create_services(client: Client, probe: Probe, sites: Sequence[Site]) -> None:
-    for node in pairing.service_backends(sites):
+    for node in pairs.service_backends(sites):
         if node not in probe.services:
             body = objects.service(node)
             try:

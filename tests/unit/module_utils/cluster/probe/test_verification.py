@@ -10,9 +10,9 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe import (
     objects,
-    pairing,
+    pairs,
     readings,
-    verifying,
+    verification,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.settings import IMAGE, ProbeSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Dial, Setup
@@ -49,7 +49,7 @@ def verify(api, nodes=None, run="here:1", alive=(), calls=1000, between=lambda: 
         rollout = load(Rollout, json.loads(json.dumps(dump(rollout))))
         session = Session(Client(["kubectl"], api, 0), rollout, Caller(run, alive=known))
         try:
-            answer = verifying.verify(session, set(nodes or api.nodes), 120)
+            answer = verification.verify(session, set(nodes or api.nodes), 120)
         except UnknownRuns as unknown:
             known.update({other: other in alive for other in unknown.runs})
             continue
@@ -195,7 +195,7 @@ def test_lone_windows_node_is_not_asked_to_dial_a_whole_fleet(fleet, monkeypatch
 
     monkeypatch.setattr(objects, "client_pod", counted)
     answer = verify(fleet(60, 1))
-    assert (sizes, answer["failures"]) == ([pairing.MOST_DIALS["windows"]], {})
+    assert (sizes, answer["failures"]) == ([pairs.MOST_DIALS["windows"]], {})
     assert {"dns", "service", "to-linux", "from-linux"} <= having(answer, "ok")["win1"]
 
 

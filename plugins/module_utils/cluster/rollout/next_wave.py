@@ -12,12 +12,12 @@ from ..fleet_versions import fleet_from, server_version
 from ..health import NetworkPods
 from ..nodes import read_pods
 from . import protection
+from .availability import Standing
 from .budgets import Budgets
 from .canaries import with_canaries
 from .ledger import ACTING, API_SERVERS, CLAIMED, Ledger
 from .marks import read_marked_nodes
 from .session import Session
-from .standing import Standing
 from .state import Target, Turn
 from .waves import CONTROL_PLANE, POOLS, Wave
 from .workloads import Workload, read_workloads_on
