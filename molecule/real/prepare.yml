@@ -19,7 +19,9 @@
         quiet: true
 
     - name: Check the cluster and the hosts
-      ansible.builtin.import_role: {name: mixedfleet.kubeadm.windows_node, tasks_from: preflight}
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: plan}
+      vars:
+        kube_job: join
 
     - name: Refuse a host that is a node already
       ansible.builtin.assert:

@@ -2,4 +2,4 @@
 - name: Upgrade the Windows nodes to the cluster's version
   ansible.builtin.import_playbook: ../../playbooks/upgrade_cluster.yml
   vars:
-    kube_upgrade_hosts: kube_windows
+    kube_job_hosts: kube_windows

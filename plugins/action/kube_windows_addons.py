@@ -29,17 +29,21 @@ class ActionModule(Action):
         "nodes": {"type": "list", "elements": "str", "default": []},
         "is_join": {"type": "bool", "default": True},
         "try_pods": {"type": "bool", "default": True},
+        "network_follows": {"type": "bool", "default": False},
         "timeout": {"type": "int", "default": 300},
     }
     NAMES_HOST = False
 
     def work(self) -> dict[str, Any]:
         cluster = load(Cluster, self.arguments["cluster"])
+        if self.arguments["network_follows"] and cluster.lacks_network:
+            return {"changed": False, "objects": [], "exempted": {}}
         variables = self.variables["hostvars"][self._settings_host]
         settings = read_settings(AddonSettings, variables)
         mode = read_settings(admission.AdmissionSettings, variables).kube_windows_admission
         stages = self._stages(cluster, settings)
-        for daemonset in cluster_objects.strays(cluster, read_settings(NodeSettings, variables).node_taints):
+        taints = self._taints()
+        for daemonset in cluster_objects.strays(cluster, taints[0] if taints else None):
             self.warn(
                 f"DaemonSet {daemonset} selects no system, and no taint keeps it off Windows nodes, so its pods would "
                 "land there and fail. Give it the nodeSelector kubernetes.io/os: linux."
@@ -48,7 +52,7 @@ class ActionModule(Action):
         definitions = [item for stage in stages for item in stage.definitions]
         joining, is_join = self.arguments["nodes"], self.arguments["is_join"]
         guarded = self._guard(
-            admission.request(cluster, mode, definitions, joining, is_join=is_join, node_taints=self._taints())
+            admission.request(cluster, mode, definitions, joining, is_join=is_join, node_taints=taints)
         )
         if guarded.get("failed"):
             return guarded
@@ -64,18 +68,13 @@ class ActionModule(Action):
     def _settings_host(self) -> str:
         return str(self.arguments["settings_of"] or self.variables["inventory_hostname"])
 
-    @property
-    def _hosts(self) -> list[str]:
-        return list(self.arguments["options_of"] or [self._settings_host])
-
     def _stages(self, cluster: Cluster, settings: AddonSettings) -> list[Rollout]:
-        options = {host: self._options(host) for host in self._hosts}
         plan = partial(
             cluster_objects.stages,
             cluster,
             settings,
             self.arguments["builds"],
-            options=options,
+            options={host: self._options(host) for host in self._hosts},
             try_pods=self.arguments["try_pods"],
         )
         stages = plan()
@@ -83,15 +82,20 @@ class ActionModule(Action):
         lacks_kinds = self.check_mode and stages[0].awaited and carry_out(self, stages[:1])["changed"]
         return plan(is_trial=True) if lacks_kinds else stages
 
+    @property
+    def _hosts(self) -> list[str]:
+        return list(self.arguments["options_of"] or [self._settings_host])
+
     def _taints(self) -> list[list[str] | None]:
         taints = []
         for host in self._hosts:
-            # Such a host is refused in its own turn, so it gets no Node and must not stop the others.
+            # A host whose variables cannot be read is refused when it is looked at, and must not stop the others.
             with suppress(Refusal):
                 taints.append(read_settings(NodeSettings, self.variables["hostvars"][host]).node_taints)
         return taints
 
     def _options(self, host: str) -> WindowsOptions:
+        """No host can be passed over: the service accounts that only it lists would lose their gMSA."""
         try:
             return read_settings(WindowsOptions, self.variables["hostvars"][host])
         except Refusal as refusal:

@@ -45,6 +45,10 @@ options:
     description: Submit one pod of each DaemonSet as a dry run, and fail if admission refuses it.
     type: bool
     default: true
+  network_follows:
+    description: Do nothing in a cluster that has no pod network and no Ready node.
+    type: bool
+    default: false
   timeout:
     description: Seconds to wait for Calico's operator to create its Windows DaemonSet.
     type: int

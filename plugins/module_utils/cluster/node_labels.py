@@ -68,6 +68,18 @@ def label_differences(node: Node, labels: Mapping[str, str], taints: Sequence[st
     ]
 
 
+def registration_differences(
+    node: Node, labels: Mapping[str, str], taints: Sequence[str] | None, cri_socket: str | None, host: str | None
+) -> list[str]:
+    """Empty exactly where label_patch is."""
+    ours = _recorded(node.annotations, node.name)
+    notes = {CRI_SOCKET: cri_socket, names.HOST_ANNOTATION: host}
+    is_recorded = ours == _Ours(sorted(labels), ours.taints if taints is None else sorted(taints))
+    is_noted = all(key in node.annotations for key, value in notes.items() if value)
+    is_in_order = is_recorded and is_noted and not _label_changes(node.labels, ours, labels)
+    return label_differences(node, labels, taints) or ([] if is_in_order else ["update our notes on its Node"])
+
+
 def _recorded(annotations: Mapping[str, str], node_name: str) -> _Ours:
     """A damaged record only means that nothing is known to be ours."""
     try:

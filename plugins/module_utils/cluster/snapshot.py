@@ -57,12 +57,19 @@ class Cluster:
     removed_nodes: Dict[str, str] = field(default_factory=dict)
     # Whether the token that kube-proxy services once shared still works.
     has_shared_proxy_token: bool = False
+    # The nodes for which a join's token exists.
+    token_nodes: List[str] = field(default_factory=list)
     # Where api_server leads to only one of several control-plane nodes, that one.
     endpoint_node: str = ""
     # Seconds by which the clock of the host that read the cluster is ahead of the controller's.
     clock_offset: float = 0.0
     # When it was read, by that host's clock, in seconds since 1970.
     read_at: float = 0.0
+
+    @property
+    def lacks_network(self) -> bool:
+        """With a Ready node, it has one that we do not know."""
+        return self.network.plugin is None and not any(node.ready for node in self.nodes.values())
 
     def kubeadm_for(self, kubelet: Version) -> Version:
         """kubeadm cannot work with a newer control plane, but it can set up an older kubelet."""

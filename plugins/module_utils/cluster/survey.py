@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Callable, Dict, List, Mapping, Sequence, TypeVar
 
 from .. import names
@@ -17,6 +17,7 @@ from .fleet_versions import fleet_from, server_version
 from .health import NetworkPods
 from .nodes import Node, read_nodes, read_pods
 from .snapshot import Network
+from .tokens import token_nodes
 
 _DOCUMENTS = {
     "configuration": ("kube-system", "kubeadm-config", "ClusterConfiguration"),
@@ -44,6 +45,7 @@ class Survey:
     troubled_nodes_with_workloads: List[str]
     removed_nodes: Dict[str, str]
     has_shared_proxy_token: bool
+    token_nodes: List[str] = field(default_factory=list)
 
 
 def survey(client: Client, network_reads: Reads | None = None, *, with_nodes: bool = True) -> Survey:
@@ -74,6 +76,7 @@ def survey(client: Client, network_reads: Reads | None = None, *, with_nodes: bo
         troubled_nodes_with_workloads=_with_workloads(client, list(troubled), len(nodes)),
         removed_nodes=removed.result(),
         has_shared_proxy_token=has_shared_token.result(),
+        token_nodes=_if_allowed(token_nodes, client, []),
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, Collection, Mapping
 
 from .. import names
 from ..errors import Refusal
+from .client import Client
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 _SECRET_TYPE = "bootstrap.kubernetes.io/token"
@@ -52,7 +53,16 @@ def token_secret(token: str, nodes: Collection[str], now: datetime, lifetime: in
 
 def is_only_for(secret: Mapping[str, Any], nodes: Collection[str]) -> bool:
     """A token that also serves other nodes belongs to a run beside ours."""
+    served = _nodes_of(secret)
+    return served is not None and served <= set(nodes)
+
+
+def token_nodes(client: Client) -> list[str]:
+    return sorted({name for secret in client.items(SECRETS, **OUR_TOKENS) for name in _nodes_of(secret) or ()})
+
+
+def _nodes_of(secret: Mapping[str, Any]) -> set[str] | None:
     try:
-        return set(json.loads(secret["metadata"]["annotations"][_RECORD])["nodes"]) <= set(nodes)
+        return set(json.loads(secret["metadata"]["annotations"][_RECORD])["nodes"])
     except (KeyError, TypeError, ValueError):
-        return False
+        return None

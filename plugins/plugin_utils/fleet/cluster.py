@@ -47,6 +47,7 @@ def cluster_from(survey: Survey, clock_offset: float, read_at: float = 0.0) -> C
         troubled_nodes_with_workloads=survey.troubled_nodes_with_workloads,
         removed_nodes=survey.removed_nodes,
         has_shared_proxy_token=survey.has_shared_proxy_token,
+        token_nodes=survey.token_nodes,
         endpoint_node=sole_holder(published["server"], survey.nodes),
         clock_offset=clock_offset,
         read_at=read_at,

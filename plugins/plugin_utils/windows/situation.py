@@ -44,7 +44,7 @@ class Situation:
     def ahead_of_the_network(self) -> Situation:
         """A cluster that is about to get its pod network is judged like one that has yet to be built."""
         cluster = self.cluster
-        if cluster is None or cluster.network.plugin or any(node.ready for node in cluster.nodes.values()):
+        if cluster is None or not cluster.lacks_network:
             return self
         settings = replace(self.settings, kube_version=self.settings.kube_version or cluster.version)
         return replace(self, cluster=None, settings=settings)

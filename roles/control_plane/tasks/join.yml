@@ -22,7 +22,7 @@
 - name: Join with secrets that last only as long as the join
   become: true
   vars:
-    control_plane_peer: "{{ kube_build_plan.first or kube_control_plane_peer }}"
+    control_plane_peer: "{{ fleet_plan.first or kube_control_plane_peer }}"
   block:
     - name: Make the control plane ready for a new member
       delegate_to: "{{ control_plane_peer }}"

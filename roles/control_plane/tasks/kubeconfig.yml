@@ -9,7 +9,7 @@
     - name: Read the kubeconfig
       ansible.builtin.slurp:
         src: /etc/kubernetes/admin.conf
-      delegate_to: "{{ kube_build_plan.first or kube_control_plane_peer }}"
+      delegate_to: "{{ fleet_plan.first or kube_control_plane_peer }}"
       become: true
       no_log: true
       register: control_plane_kubeconfig

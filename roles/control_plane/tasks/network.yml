@@ -1,7 +1,6 @@
 ---
 - name: Give a cluster that has no pod network one
   run_once: true
-  when: control_plane_lacks_network | bool
   block:
     - name: Stop until the operator's network is installed
       ansible.builtin.fail:

@@ -1,4 +1,16 @@
 ---
+- name: Look again, since the cluster has changed
+  when: fleet_plan.reshapes_cluster
+  block:
+    - name: Read the cluster
+      ansible.builtin.import_tasks: read_cluster.yml
+
+    - name: Look at each host
+      ansible.builtin.include_role: {name: "{{ kube_node_role }}", tasks_from: inspect}
+
+    - name: Apply the add-ons
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane_addons, tasks_from: apply}
+
 - name: Choose a token
   ansible.builtin.set_fact:
     kube_join_token_value: >-
@@ -34,6 +46,7 @@
       ansible.builtin.include_role:
         name: "{{ kube_node_role }}"
         tasks_from: join
+      when: kube_host.needs_join or kube_host.steps | length > 0 or kube_host.proxy_needs_access | default(false)
   always:
     - name: Delete the token
       mixedfleet.kubeadm.kube_join_token:

@@ -6,7 +6,7 @@
   delegate_to: "{{ kube_access.host }}"
   become: "{{ kube_access.become }}"
   run_once: true
-  when: windows_node_proxies | length > 0 or kube_cluster.has_shared_proxy_token
+  when: windows_node_proxies | length > 0
 
 - name: Join the Windows host
   mixedfleet.kubeadm.win_kubeadm_join:

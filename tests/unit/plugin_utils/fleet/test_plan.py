@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from dataclasses import replace
 
 import pytest
@@ -8,65 +6,100 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Host
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import ControlPlaneSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import skew
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.plan import Situation, plan
-from hypothesis import given, settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet import log
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.fleet import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.host import CONTROL_PLANE, DRAIN, Host, PlanStep
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.plan import make_plan
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.refusals import NewCluster, clashes
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.groups import Access, Inventory
+from hypothesis import given
 from hypothesis import strategies as st
 
 OLD, NEW = Version(1, 33, 4), Version(1, 34, 3)
 ENDPOINT = ControlPlaneSettings(kube_control_plane_endpoint="api:6443")
+FIREWALL = PlanStep("open TCP 10250 in the firewall")
+
+
+def host(name, **more):
+    return Host(name, **{"os": "windows" if name.startswith("win") else "linux", "target_version": OLD, **more})
 
 
 def bare(name, **more):
-    return Host(name, **{"address": "192.0.2.7", "needs_join": True, "step": "join", "target_version": OLD, **more})
+    return host(name, needs_join=True, **more)
 
 
 def joined(name, **more):
-    return Host(name, **{"joined": True, "version": OLD, "target_version": OLD, **more})
+    return host(name, joined=True, version=OLD, **more)
 
 
-def fleet(*hosts, **more):
-    names = [host.node_name for host in hosts]
-    control_plane = [name for name in names if name.startswith("cp")]
-    workers = [name for name in names if name not in control_plane]
-    return replace(Situation(control_plane, workers, names, dict(zip(names, hosts, strict=True)), ENDPOINT), **more)
+def behind(name, target=NEW, **more):
+    steps = [PlanStep("control plane", CONTROL_PLANE)] * name.startswith("cp") + [PlanStep("kubelet", DRAIN)]
+    return joined(name, target_version=target, steps=steps, **more)
 
 
 def cluster(*names, version=OLD, **more):
-    return Cluster(version, Fleet({}, {}), nodes={name: Node(name) for name in names}, **more)
+    nodes = {name: Node(name, labels={CONTROL_PLANE_LABEL: ""} if name.startswith("cp") else {}) for name in names}
+    versions = skew.Fleet({"cp-1": version}, dict.fromkeys(names, skew.NodeVersions(version)))
+    return Cluster(version, versions, nodes=nodes, **more)
 
 
-@settings(derandomize=True, deadline=None)
+def inventory(names, selected=None, access=()):
+    control_plane, linux, windows = ([n for n in names if n.startswith(kind)] for kind in ("cp", "web", "win"))
+    return Inventory(control_plane, linux, windows, list(names if selected is None else selected), list(access))
+
+
+def fleet(*hosts, **more):
+    """Without `cluster`, the hosts that have joined make one."""
+    members = [found.node_name for found in hosts if found.joined]
+    by_name = {found.node_name: found for found in hosts}
+    return replace(Fleet(inventory(by_name), cluster(*members) if members else None, by_name), **more)
+
+
+def plan(found, job="cluster", settings=ENDPOINT, **more):
+    return make_plan(found, job, NewCluster(settings), **more)
+
+
+def parts(found, job="cluster", **more):
+    groups = plan(found, job, **more).groups
+    return {name: " ".join(group.removeprefix("kube_plan_") for group in groups[name]) for name in groups}
+
+
 @given(st.lists(st.sampled_from(["bare", "joined", "unreachable", "left out"]), min_size=3, max_size=3))
 def test_a_cluster_is_created_only_when_every_listed_host_was_seen_to_have_none(states):
     state = dict(zip(["cp-1", "cp-2", "win-1"], states, strict=True))
-    hosts = {
-        name: {"bare": bare, "joined": joined}[how](name) for name, how in state.items() if how in ("bare", "joined")
-    }
-    situation = Situation(
-        ["cp-1", "cp-2"], ["win-1"], [name for name in state if state[name] != "left out"], hosts, ENDPOINT
-    )
+    kinds = {"bare": bare, "joined": joined}
+    hosts = {name: kinds[how](name) for name, how in state.items() if how in kinds}
+    found = Fleet(inventory(state, [name for name in state if state[name] != "left out"]), None, hosts)
 
     if set(states) == {"bare"}:
-        assert plan(situation).first == "cp-1"
+        assert plan(found).first == "cp-1"
     else:
         with pytest.raises(Refusal):
-            plan(situation)
+            plan(found)
 
 
 def test_each_host_of_a_new_cluster_gets_its_part():
-    assert plan(fleet(bare("cp-1"), bare("cp-2"), bare("win-1", os="windows"))).groups == {
-        "cp-1": ["kube_plan_init", "kube_plan_linux"],
-        "cp-2": ["kube_plan_control_plane", "kube_plan_linux"],
-        "win-1": ["kube_plan_windows"],
+    assert parts(fleet(bare("cp-1"), bare("cp-2"), bare("win-1"))) == {
+        "cp-1": "live api_servers linux",
+        "cp-2": "live new_control_plane linux",
+        "win-1": "live windows",
     }
 
 
 def test_check_mode_leaves_out_what_needs_the_cluster_to_exist():
-    assert plan(fleet(bare("cp-1"), bare("web-1"), check_mode=True)).groups == {"cp-1": ["kube_plan_init"], "web-1": []}
+    assert parts(fleet(bare("cp-1"), bare("web-1")), check_mode=True) == {"cp-1": "live api_servers", "web-1": "live"}
+
+
+def test_check_mode_shows_the_plan_of_the_real_run():
+    found = fleet(behind("cp-1"), behind("web-1"), bare("win-1", target_version=NEW))
+    lines = [list(log.plan_lines(found, plan(found, check_mode=mode))) for mode in (True, False)]
+    assert lines == 2 * [
+        ["Plan: 1.33.4 -> 1.34.3 on 2 nodes. 1 host joins.", "  win-1: join as the worker win-1 at 1.34.3"]
+    ]
 
 
 def test_an_interrupted_init_is_finished_where_it_began():
@@ -83,32 +116,51 @@ def test_an_interrupted_init_is_finished_where_it_began():
     ],
 )
 def test_a_cluster_that_could_not_work_is_refused(changes, reason):
+    found = fleet(bare("cp-1", address="192.0.2.1"), bare("cp-2", address="192.0.2.2"))
     with pytest.raises(Refusal, match=reason):
-        plan(fleet(bare("cp-1"), bare("cp-2"), settings=replace(ENDPOINT, **changes)))
+        plan(found, settings=replace(ENDPOINT, **changes))
 
 
 def test_no_cluster_is_created_while_a_kubeconfig_names_another():
+    listed = inventory(["cp-1", "web-1"], access=[Access("localhost", False, "/home/me/kubeconfig")])
     with pytest.raises(Refusal, match="kube_kubeconfig is set"):
-        plan(fleet(bare("cp-1"), bare("web-1"), has_kubeconfig=True))
-    assert plan(fleet(joined("cp-1"), bare("web-1"), cluster=cluster("cp-1"), has_kubeconfig=True)).first is None
+        plan(fleet(bare("cp-1"), bare("web-1"), inventory=listed))
+    assert plan(fleet(joined("cp-1"), bare("web-1"), inventory=listed)).first is None
 
 
-def test_a_cluster_without_an_endpoint_takes_no_second_control_plane_host():
+def test_a_cluster_without_an_endpoint_takes_no_second_control_plane_host_but_is_upgraded():
+    found = fleet(behind("cp-1"), bare("cp-2"))
     with pytest.raises(Refusal, match="no controlPlaneEndpoint"):
-        plan(fleet(joined("cp-1"), bare("cp-2"), cluster=cluster("cp-1")))
+        plan(found)
+    assert plan(found, "upgrade").rolls == ["cp-1"]
+
+
+def test_a_fleet_in_order_gives_no_play_a_host():
+    found = fleet(joined("cp-1"), joined("web-1"), joined("win-1"))
+    assert parts(found) == parts(found, "join") == {}
+    assert list(log.plan_lines(found, plan(found))) == ["Plan: Nothing to do on 3 hosts."]
+
+
+def test_each_playbook_selects_from_the_same_steps():
+    found = fleet(joined("cp-1"), behind("win-1", OLD), joined("win-2", steps=[FIREWALL]), bare("win-3"))
+    assert [(made.rolls, made.joins) for made in (plan(found, job) for job in ("cluster", "upgrade", "join"))] == [
+        (["win-1"], ["win-3"]),
+        (["win-1"], []),
+        ([], ["win-3"]),
+    ]
+    assert all(plan(found, job).steps["win-2"] == [FIREWALL] for job in ("cluster", "upgrade", "join"))
 
 
 def test_hosts_that_have_not_joined_stay_out_of_the_upgrade():
-    groups = plan(fleet(joined("cp-1"), bare("web-1"), cluster=cluster("cp-1"), version=NEW)).groups
+    assert parts(fleet(behind("cp-1"), bare("web-1", target_version=NEW))) == {
+        "cp-1": "live rollout api_servers",
+        "web-1": "live linux",
+    }
 
-    assert groups == {"cp-1": ["kube_plan_upgrade", "kube_plan_linux"], "web-1": ["kube_plan_linux"]}
 
-
-def test_a_node_that_an_interrupted_upgrade_left_behind_is_upgraded_only_on_request():
-    situation = fleet(joined("cp-1"), joined("win-1", os="windows", target_version=NEW), cluster=cluster(version=NEW))
-
-    assert plan(replace(situation, version=NEW)).upgrade
-    assert not plan(situation).upgrade
+def test_a_reimaged_worker_joins_before_the_waves_need_its_slot():
+    hosts = (behind("cp-1"), behind("web-1"), bare("web-2", target_version=NEW, rejoins=True))
+    assert parts(fleet(*hosts, cluster=cluster("cp-1", "web-1", "web-2")))["web-2"] == "live rollout repairs"
 
 
 @pytest.mark.parametrize(
@@ -116,19 +168,92 @@ def test_a_node_that_an_interrupted_upgrade_left_behind_is_upgraded_only_on_requ
     [(True, "upgrade", True), (False, "upgrade", False), (True, "removal", False), (True, None, False)],
 )
 def test_an_upgrade_that_was_killed_in_its_last_health_gate_is_finished(cordoned, job, goes_on):
-    node = Node("win-1", cordoned=cordoned, annotations={CORDON: write_record({"job": job})} if job else {})
-    found = replace(cluster(), nodes={"win-1": node})
+    found = fleet(joined("cp-1"), joined("win-1"))
+    marks = {CORDON: write_record({"job": job})} if job else {}
+    found.cluster.nodes["win-1"] = Node("win-1", cordoned=cordoned, annotations=marks)
 
-    assert plan(fleet(joined("cp-1"), joined("win-1", os="windows"), cluster=found, version=OLD)).upgrade == goes_on
+    assert plan(found).rolls == ["win-1"] * goes_on
 
 
-def test_a_downgrade_is_refused():
-    with pytest.raises(Refusal, match="cannot be downgraded"):
-        plan(fleet(joined("cp-1"), cluster=cluster("cp-1", version=NEW), version=OLD))
+@pytest.mark.parametrize("job", ["cluster", "upgrade"])
+@pytest.mark.parametrize(
+    ("target", "reason"), [(Version(1, 32, 3), "cannot be downgraded"), (Version(1, 35, 0), "skips a minor")]
+)
+def test_a_version_that_the_control_plane_cannot_go_to_is_refused(job, target, reason):
+    with pytest.raises(Refusal, match=reason):
+        plan(fleet(behind("cp-1", target)), job)
+
+
+def test_no_host_joins_ahead_of_a_control_plane_that_stays():
+    with pytest.raises(Refusal, match=r"win-1: kubelet v1\.34\.3 is newer than the API server"):
+        plan(fleet(joined("cp-1"), bare("win-1", target_version=NEW)))
+
+
+def test_labels_are_a_step_and_wait_for_the_turn_of_a_node_that_has_one():
+    found = fleet(joined("cp-1"), joined("web-1", labels={"tier": "a"}), behind("win-1", OLD, labels={"tier": "a"}))
+    assert plan(found).steps["web-1"] == [PlanStep("label it tier=a")]
+    assert plan(found).relabelled == ["win-1"]
+    assert parts(found) == {"cp-1": "rollout", "web-1": "rollout linux", "win-1": "live rollout"}
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [{"node_problems": {"win-1": ["not Ready"]}}, {"removed_nodes": {"win-1": "win-1"}}, {"token_nodes": ["win-1"]}],
+)
+def test_a_join_sees_to_a_node_that_has_no_step_and_is_not_in_order(trouble):
+    found = fleet(joined("win-1"), joined("win-2"), cluster=cluster("cp-1", "win-1", "win-2", **trouble))
+    assert parts(found, "join") == {"win-1": "windows"}
+
+
+def test_add_ons_that_differ_are_applied_though_no_host_has_a_step():
+    assert parts(fleet(joined("cp-1"), joined("win-1")), add_ons=["DaemonSet x"]) == {"win-1": "add_ons"}
+
+
+def test_a_host_that_was_not_seen_stops_every_job_but_a_join():
+    found = fleet(joined("cp-1"), bare("win-1"), inventory=inventory(["cp-1", "win-1", "win-2"]))
+    assert plan(found, "join").joins == ["win-1"]
+    for job in ("cluster", "upgrade"):
+        with pytest.raises(Refusal, match="refused above: win-2, so no node was touched"):
+            plan(found, job)
 
 
 def test_nodes_are_called_unlisted_only_when_the_whole_inventory_was_seen():
-    situation = fleet(joined("cp-1"), cluster=cluster("cp-1", "old-1"))
+    found = fleet(joined("cp-1"), cluster=cluster("cp-1", "old-1"))
 
-    assert plan(situation).unlisted == ["old-1"]
-    assert plan(replace(situation, workers=["left-out"])).unlisted == []
+    assert found.unlisted_nodes == ["old-1"]
+    assert replace(found, inventory=inventory(["cp-1", "web-1"], ["cp-1"])).unlisted_nodes == []
+
+
+def test_closing_line_counts_no_failed_host_as_done():
+    found = fleet(behind("cp-1"), bare("web-1"), bare("web-2"), joined("win-1", steps=[FIREWALL]))
+    line = log.closing_line(plan(found), 1260, rolled=1, failed={"web-2"})
+    assert line == "Done in 21 min: 1 upgraded, 1 joined, 1 put right, 1 failed."
+
+
+def named(**hosts):
+    return Fleet(inventory(hosts), cluster("cp-1"), hosts)
+
+
+def test_distinct_hosts_do_not_clash_and_neither_do_unknown_addresses():
+    assert clashes(named(a=bare("a"), b=bare("b"), c=bare("c", address="192.0.2.3"))) == {}
+
+
+def test_newcomers_with_one_name_are_both_left_out_of_a_join_and_stop_a_build():
+    found = named(win1=bare("web"), win2=bare("web"), win3=bare("c"))
+    made = plan(found, "join")
+    assert (set(made.problems), made.joins) == ({"win1", "win2"}, ["win3"])
+    assert made.problems["win1"].startswith("win1: its node name, web, is also that of win2.")
+    assert "kube_override_hostname" in made.problems["win1"]
+    with pytest.raises(Refusal, match="is also that of"):
+        plan(found)
+
+
+def test_joined_host_keeps_its_name_and_address_against_a_newcomer():
+    found = clashes(named(old=joined("web", address="192.0.2.1"), new=bare("web", address="192.0.2.1")))
+    assert list(found) == ["new"]
+    assert "node name, web" in found["new"]
+    assert "address, 192.0.2.1" in found["new"]
+
+
+def test_joined_clones_are_both_refused():
+    assert set(clashes(named(a=joined("web"), b=joined("web")))) == {"a", "b"}

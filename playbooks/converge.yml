@@ -1,0 +1,164 @@
+---
+# The one order of cluster.yml, upgrade_cluster.yml and join_windows.yml. The plan fills the groups kube_plan_*, and
+# a play whose group stays empty is passed over.
+- name: Check the inventory
+  ansible.builtin.import_playbook: check_inventory.yml
+
+- name: Look at the fleet, and plan
+  hosts: &fleet "{{ kube_job_hosts | default('kube_control_plane:kube_node:kube_windows') }}"
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Plan, or refuse
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: plan}
+
+- name: Plan the waves
+  hosts: kube_plan_rollout
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Plan the waves, or refuse
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: plan}
+
+    - name: Ask before the first drain
+      mixedfleet.kubeadm.kube_confirm:
+        question: "{{ fleet_plan.question }}"
+      run_once: true
+      when: kube_job == 'cluster' and kube_plan.involved | length > 0
+
+- name: Make the cluster ready for Windows nodes
+  hosts: kube_plan_add_ons
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Apply the add-ons
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane_addons, tasks_from: apply}
+      when: not ansible_check_mode
+
+- name: Do what disturbs nothing, each host at its own pace
+  hosts: kube_plan_live
+  strategy: free # noqa: run-once[play] (no task here runs once)
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Prepare the host, or download what its turn needs
+      ansible.builtin.include_role:
+        name: "{{ kube_node_role }}"
+        tasks_from: "{{ 'stage' if inventory_hostname in fleet_plan.rolls else 'prepare' }}"
+
+- name: Check that every node is ready for its turn
+  hosts: kube_plan_rollout
+  # Ansible would go on to the next play if the hosts failed in two plays, and not all in one.
+  max_fail_percentage: 0
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Go on only with every host
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: roll_call}
+
+- name: Change the control plane, one host at a time
+  hosts: kube_plan_api_servers:kube_plan_new_control_plane
+  serial: 1
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Upgrade this host's control plane
+      when: inventory_hostname in kube_plan.api_servers | default([]) and not ansible_check_mode
+      block:
+        - name: Lock
+          ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: lock}
+
+        - name: Upgrade with kubeadm
+          ansible.builtin.include_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: upgrade}
+
+        - name: Unlock
+          ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: unlock}
+
+    - name: Create or join the control plane
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.control_plane, rolespec_validate: false}
+      when: inventory_hostname == fleet_plan.first or 'kube_plan_new_control_plane' in group_names
+
+- name: Give the cluster its pod network
+  hosts: *fleet
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Go on at once with a cluster that is as it was read
+      ansible.builtin.meta: end_play
+      when: >-
+        (ansible_check_mode and fleet_plan.first is truthy) or not (kube_job == 'cluster' or fleet_plan.reshapes_cluster)
+
+    - name: Read the changed cluster
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
+      when: fleet_plan.reshapes_cluster
+
+    - name: Fetch the kubeconfig, on request
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: kubeconfig}
+      when: kube_job == 'cluster' and inventory_hostname not in kube_fleet.windows
+
+    - name: Install the pod network
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: network}
+      when: fleet_plan.installs_network
+
+- name: Join the workers again whose dead Nodes would take the waves' room
+  hosts: kube_plan_repairs
+  gather_facts: false
+  become: false
+  tasks: &join
+    - name: Join
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: join}
+
+- name: Roll the nodes that need a drain
+  hosts: kube_plan_rollout
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Stop here in check mode
+      ansible.builtin.meta: end_play
+      when: ansible_check_mode
+
+    - name: Roll the control plane's kubelets, the Linux workers, then the Windows workers
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
+
+    - name: Set the labels and taints of the rolled nodes
+      mixedfleet.kubeadm.kube_node_labels:
+        kubeconfig: "{{ kube_access.kubeconfig }}"
+        nodes: "{{ rolled | mixedfleet.kubeadm.registrations(fleet_plan.relabelled, rolled=true) }}"
+      vars:
+        rolled: "{{ fleet_plan.relabelled | map('extract', hostvars, 'kube_host') | list }}"
+      delegate_to: "{{ kube_access.host }}"
+      become: "{{ kube_access.become }}"
+      run_once: true
+      when: fleet_plan.relabelled | length > 0
+
+- name: Join the Linux hosts
+  hosts: kube_plan_linux
+  gather_facts: false
+  become: false
+  tasks: *join
+
+- name: Join the Windows hosts
+  hosts: kube_plan_windows
+  gather_facts: false
+  become: false
+  tasks: *join
+
+- name: End the run
+  hosts: *fleet
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Delete the token that kube-proxy services shared, if the last has given it up
+      mixedfleet.kubeadm.kube_proxy_access:
+        kubeconfig: "{{ kube_access.kubeconfig }}"
+      delegate_to: "{{ kube_access.host }}"
+      become: "{{ kube_access.become }}"
+      run_once: true
+      when: kube_cluster.has_shared_proxy_token | default(false)
+
+    - name: Say what was done
+      mixedfleet.kubeadm.kube_plan:
+        carried_out: "{{ fleet_plan }}"
+        rolled: "{{ kube_rollout.state.done | default([]) | length }}"
+      run_once: true
+      when: fleet_plan.has_work and not ansible_check_mode

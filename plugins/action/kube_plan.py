@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from ..module_utils.cluster.snapshot import Cluster
+from ..module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
+from ..module_utils.records import dump, load
+from ..plugin_utils.fleet import log
+from ..plugin_utils.fleet.fleet import Fleet
+from ..plugin_utils.fleet.host import CLUSTER, JOIN, LIVE, UPGRADE, Host
+from ..plugin_utils.fleet.plan import Plan, make_plan
+from ..plugin_utils.fleet.refusals import NewCluster
+from ..plugin_utils.inventory.groups import Inventory
+from ..plugin_utils.playbook.action import Action
+
+
+class ActionModule(Action):
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
+        "job": {"type": "str", "choices": [CLUSTER, JOIN, UPGRADE], "default": CLUSTER},
+        "add_ons": {"type": "list", "elements": "str", "default": []},
+        "carried_out": {"type": "dict"},
+        "rolled": {"type": "int", "default": 0},
+    }
+    NAMES_HOST = False
+    _requires_connection = False
+
+    def work(self) -> dict[str, Any]:
+        if self.arguments["carried_out"]:
+            return self._close(self.arguments["carried_out"])
+        fleet, job = self._fleet(), self.arguments["job"]
+        new = None if fleet.cluster else self._new_cluster()
+        plan = make_plan(fleet, job, new, self.arguments["add_ons"], check_mode=self.check_mode)
+        if job == CLUSTER and (strays := fleet.unlisted_nodes):
+            self.warn(f"The inventory has no host for these nodes, which are left alone: {', '.join(strays)}.")
+        self.say(*log.plan_lines(fleet, plan))
+        has_work = bool(plan.steps or plan.cluster_steps or plan.rolls)
+        return {
+            **dump(plan),
+            "changed": self.check_mode and has_work,
+            "has_work": has_work,
+            "question": log.question(fleet, plan),
+            "made": time.time(),
+            "diff": self._diff(plan) if self.check_mode else [],
+        }
+
+    def _fleet(self) -> Fleet:
+        variables = self.variables
+        inventory, in_play = load(Inventory, variables["kube_fleet"]), set(variables["ansible_play_hosts_all"])
+        return Fleet(
+            replace(inventory, selected=[name for name in inventory.selected if name in in_play]),
+            load(Cluster, variables["kube_cluster"]) if "kube_cluster" in variables else None,
+            {name: load(Host, variables["hostvars"][name]["kube_host"]) for name in variables["ansible_play_hosts"]},
+        )
+
+    def _new_cluster(self) -> NewCluster:
+        extra = self.settings(LinuxSettings).kubeadm_extra_config
+        return NewCluster(self.settings(ControlPlaneSettings), "node-cidr-mask-size" in str(extra))
+
+    def _diff(self, plan: Plan) -> list[dict[str, str]]:
+        """Check mode tries the live steps, which then show their own."""
+        return [
+            {
+                "before": file.before,
+                "after": file.after,
+                **dict.fromkeys(("before_header", "after_header"), f"{name}: {file.path}"),
+            }
+            for name, steps in plan.steps.items()
+            for step in steps
+            if step.cost != LIVE
+            for file in step.files
+        ]
+
+    def _close(self, planned: dict[str, Any]) -> dict[str, Any]:
+        failed = set(self.variables["ansible_play_hosts_all"]).difference(self.variables["ansible_play_hosts"])
+        seconds, rolled = time.time() - planned["made"], self.arguments["rolled"]
+        self.say(log.closing_line(load(Plan, planned), seconds, rolled=rolled, failed=failed))
+        return {"changed": False}

@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kube_plan
+short_description: Decide what a job does with the whole fleet, and show it
+version_added: 0.2.0
+author: mixedfleet.kubeadm maintainers (@mixedfleet)
+description:
+  - Runs on the controller, from C(kube_fleet), C(kube_cluster) and the C(kube_host) of the play's hosts.
+options:
+  job:
+    description: Every step, those that disturb no workload, or all but the joins.
+    type: str
+    choices: [cluster, join, upgrade]
+    default: cluster
+  add_ons:
+    description: The objects for Windows nodes that differ.
+    type: list
+    elements: str
+    default: []
+  carried_out:
+    description: This module's earlier result. With it, the module only says how the run ended.
+    type: dict
+  rolled:
+    description: With O(carried_out), how many nodes had their turn.
+    type: int
+    default: 0
+"""
+
+EXAMPLES = r"""
+- name: Plan
+  mixedfleet.kubeadm.kube_plan:
+    job: upgrade
+  run_once: true
+"""

@@ -1,0 +1,45 @@
+---
+- name: Find out whether there is a cluster
+  ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: find}
+  when: kube_job == 'cluster'
+
+- name: Read the cluster
+  ansible.builtin.import_tasks: read_cluster.yml
+  vars:
+    kube_read_patience: "{{ 120 if kube_job == 'upgrade' else 30 }}" # kubeadm may be restarting the API server.
+  when: kube_job != 'cluster' or kube_control_plane_peer | length > 0
+
+- name: Look at the hosts, and at the add-ons
+  vars:
+    kube_upgrade_follows: "{{ kube_job == 'cluster' and kube_fleet.control_plane is subset(kube_fleet.selected) }}"
+    kube_network_follows: "{{ kube_job == 'cluster' }}"
+  block:
+    - name: Look at each host
+      ansible.builtin.include_role: {name: "{{ kube_node_role }}", tasks_from: inspect}
+
+    - name: Compare the add-ons
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane_addons, tasks_from: apply}
+      vars:
+        control_plane_addons_compare: true
+      when: kube_cluster is defined
+
+- name: Plan, or refuse
+  mixedfleet.kubeadm.kube_plan:
+    job: "{{ kube_job }}"
+    add_ons: "{{ control_plane_addons_result.objects | default([]) }}"
+  run_once: true
+  register: fleet_plan
+
+- name: Give each host its parts in the plan
+  ansible.builtin.add_host:
+    name: "{{ item.key }}"
+    groups: "{{ item.value }}"
+  loop: "{{ fleet_plan.groups | dict2items }}"
+  loop_control:
+    label: "{{ item.key }}"
+  changed_when: false
+
+- name: Leave out a host that would be mistaken for another
+  ansible.builtin.fail:
+    msg: "{{ fleet_plan.problems[inventory_hostname] }}"
+  when: inventory_hostname in fleet_plan.problems
