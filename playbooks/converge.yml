@@ -148,13 +148,17 @@
   gather_facts: false
   become: false
   tasks:
+    - name: Stop here if check mode has built no cluster
+      ansible.builtin.meta: end_play
+      when: kube_cluster is undefined
+
     - name: Delete the token that kube-proxy services shared, if the last has given it up
       mixedfleet.kubeadm.kube_proxy_access:
         kubeconfig: "{{ kube_access.kubeconfig }}"
       delegate_to: "{{ kube_access.host }}"
       become: "{{ kube_access.become }}"
       run_once: true
-      when: kube_cluster.has_shared_proxy_token | default(false)
+      when: kube_cluster.has_shared_proxy_token
 
     - name: Say what was done
       mixedfleet.kubeadm.kube_plan:

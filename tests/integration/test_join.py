@@ -58,7 +58,8 @@ def test_check_mode_prints_the_whole_plan_and_changes_nothing(site):
     play = site.join(GOOD, options=("--check", "--diff")).succeeded()
     assert (site.holdings(GOOD), cluster_objects(site)) == before
     assert (site.node(GOOD), play.changed) == (None, {GOOD})
-    for step in ("install kubelet 1.33.4", "install the Windows feature Containers", "open TCP 10250", "join as"):
+    steps = ("install kubelet 1.33.4", "install the Windows feature Containers", "open TCP 10250", "join as the worker")
+    for step in steps:
         assert play.output.count(f"{GOOD}: {step}") == 1, step
 
 

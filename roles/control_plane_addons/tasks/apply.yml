@@ -10,7 +10,7 @@
     is_join: "{{ control_plane_addons_is_join }}"
     try_pods: "{{ control_plane_addons_tries_pods }}"
     network_follows: "{{ kube_network_follows | default(false) }}"
-  delegate_to: "{{ kube_access.host }}"
+  delegate_to: "{{ kube_access.host | default(omit) }}" # Ansible works this out before `when`.
   become: "{{ kube_access.become }}"
   run_once: true
   check_mode: "{{ ansible_check_mode or control_plane_addons_is_preview }}"
