@@ -1,6 +1,6 @@
-"""An API server in memory, behind kubectl's command line, for the races and outages that the lab cannot time.
+"""An API server in memory, as a Client's transport, for the races and outages that the lab cannot time.
 
-Run as a program, it is a kubectl whose cluster is the file that --kubeconfig names.
+Run as a program, it is a `kubectl proxy` whose cluster is the file that --kubeconfig names.
 """
 
 from __future__ import annotations
@@ -16,7 +16,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 sys.path.append(str(Path(__file__).parents[1]))  # For when this is run as a program.
 from tests.memory_probes import Probes, Rejected
+from tests.proxy_stand_in import AWAY, failure, serve, success
 
+VERBS = {"GET": "get", "POST": "create", "PUT": "replace", "PATCH": "patch", "DELETE": "delete"}
 STORED = ("nodes", "pods", "budgets", "volumes", "jobs", "ledger", "most_cordoned", "probes", "faults")
 
 
@@ -96,24 +98,27 @@ class Api:
     def claims(self):
         return json.loads(self.ledger["data"]["claims.json"])["claims"]
 
-    def __call__(self, command, stdin):
+    def send(self, request):
         if self.away():
-            return 1, "", "The connection to the server 192.0.2.10:6443 was refused - did you specify the right host?"
+            return AWAY
         self.requests += 1
+        address, body = urlsplit(request.address), json.loads(request.body or "{}")
+        path, verb = address.path, VERBS[request.method]
         try:
-            if command[1] == "create" and "--raw" not in command:
-                return 0, json.dumps(Probes(self).create_list(json.loads(stdin)["items"])), ""
-            if command[1] == "patch":
-                return 0, json.dumps(self.patch(command[3], json.loads(command[-1]))), ""
-            address = urlsplit(command[command.index("--raw") + 1])
-            if Probes(self).handles(address.path):
-                bodies = [json.loads(stdin)] if command[1] == "create" else []
-                return 0, json.dumps(getattr(Probes(self), command[1])(address.path, *bodies)), ""
-            verb = getattr(self, command[1])
-            return 0, json.dumps(verb(address.path, dict(parse_qsl(address.query)), json.loads(stdin or "{}"))), ""
+            if verb == "patch":
+                return success(self.patch(path.rpartition("/")[2], body))
+            if Probes(self).handles(path):
+                return success(getattr(Probes(self), verb)(path, *[body] * (verb == "create")))
+            return success(getattr(self, verb)(path, dict(parse_qsl(address.query)), body))
         except Rejected as rejection:
-            reason, words = (*rejection.args, "no")[:2]
-            return 1, "", f"Error from server ({reason}): {words}"
+            return failure(*rejection.args)
+
+    def server_time(self):
+        return self.clock
+
+    def watch(self, lists, seconds):
+        """A watch may end for nothing. With the client's own pause, that makes a look each second."""
+        self.sleep(min(seconds, 0.5))
 
     def get(self, path, query, body):
         if query.get("labelSelector") == "k8s-app=kube-dns":
@@ -204,14 +209,10 @@ def stored(path):
         json.dump({key: getattr(api, key) for key in STORED}, file)
 
 
-def main(kubeconfig, *arguments):
-    body = sys.stdin.read() if "-f" in arguments else None
-    with stored(kubeconfig.removeprefix("--kubeconfig=")) as api:
-        code, output, errors = api(["kubectl", *arguments], body)
-    sys.stdout.write(output)
-    sys.stderr.write(errors)
-    return code
+def answer_from_file(request):
+    with stored(sys.argv[1].removeprefix("--kubeconfig=")) as api:
+        return api.send(request)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    serve(sys.argv, answer_from_file)

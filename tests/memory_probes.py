@@ -77,16 +77,17 @@ class Probes:
             metadata = {**body["metadata"], "creationTimestamp": stamp}
             self.api.probes[metadata["name"]] = {"metadata": metadata, "pods": {}, "services": {}}
             return {"metadata": metadata}
-        services = self.find(path)[0]["services"]
-        body["spec"]["clusterIP"] = f"service.{len(services)}"
-        return services.setdefault(body["metadata"]["name"], body)
-
-    def create_list(self, items):
-        for pod in (item for item in items if item["kind"] == "Pod"):
+        space, (resource,) = self.find(path)
+        if resource == "serviceaccounts":
+            return body
+        if resource == "pods":
             if self.has(CLUSTER, "denies-pods"):
                 raise Rejected("Forbidden", "admission webhook denied the request")
-            self.api.probes[pod["metadata"]["namespace"]]["pods"][pod["metadata"]["name"]] = pod
-        return {}
+            space["pods"][body["metadata"]["name"]] = body
+            return body
+        services = space["services"]
+        body["spec"]["clusterIP"] = f"service.{len(services)}"
+        return services.setdefault(body["metadata"]["name"], body)
 
     def delete(self, path):
         space, rest = self.find(path)

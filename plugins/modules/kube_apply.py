@@ -68,7 +68,7 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     to_apply = apply.differences(client, [apply.stamped(definition) for definition in definitions])
     if not module.check_mode:
         for change in to_patch:
-            apply.patch(client, change)
+            client.patch(change.path, change.wanted)
         to_apply = apply.apply(client, to_apply)
         for definition in definitions:
             if module.params["try_pods"] and definition["kind"] == "DaemonSet":

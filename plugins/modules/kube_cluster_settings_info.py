@@ -61,9 +61,7 @@ _PATIENCE = 5
 
 def read(module: AnsibleModule) -> dict[str, Any]:
     client = connect(module, _PATIENCE)
-    code, dummy, stderr = client.attempt("get", "--request-timeout=10s", "--raw", "/api/v1/nodes?limit=1")
-    if code:
-        raise Refusal(stderr.strip().rpartition("\n")[2] or f"kubectl ended with code {code}.")
+    client.text_at_once("/api/v1/nodes", limit=1)
     try:
         found = survey(client, module.params["network_reads"], with_nodes=False)
     except Refusal as refusal:

@@ -42,19 +42,20 @@ nodes:
 """
 
 import json
+from functools import partial
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster import flannel_change
-from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.module import cluster_module, connect, run_kubectl, run_module
 
 
 def move(module: AnsibleModule) -> dict[str, Any]:
     client = connect(module)
     change = flannel_change.plan(client)
     if change.nodes and not module.check_mode:
-        for warning in flannel_change.carry_out(client, change, module.params["timeout"]):
+        for warning in flannel_change.carry_out(client, partial(run_kubectl, module), change, module.params["timeout"]):
             module.warn(warning)
     texts = {side: json.dumps(getattr(change, side), indent=2) + "\n" for side in ("before", "after")}
     return {"changed": bool(change.nodes), "summary": change.summary, "nodes": change.nodes, "diff": texts}

@@ -64,7 +64,6 @@ missing:
   elements: str
 """
 
-import time
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -72,7 +71,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.cluster.client import ApiError, Client
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.node_labels import label_patch
-from ..module_utils.cluster.nodes import Node
+from ..module_utils.cluster.nodes import Node, raw_nodes
 from ..module_utils.errors import Refusal
 from ..module_utils.node import registration
 
@@ -86,12 +85,11 @@ def cleaned(entry: dict[str, Any]) -> tuple[dict[str, str], list[str] | None, st
 
 
 def registered(client: Client, node_names: set[str], timeout: float) -> dict[str, Any]:
-    deadline = time.monotonic() + timeout
-    while True:
-        found = {raw["metadata"]["name"]: raw for raw in client.items("/api/v1/nodes")}
-        if node_names <= set(found) or time.monotonic() >= deadline:
-            return found
-        time.sleep(1)
+    for dummy in client.changes(timeout):
+        found = raw_nodes(client, node_names)
+        if len(found) == len(node_names):
+            break
+    return found
 
 
 def update(client: Client, node: dict[str, Any], *wanted: Any) -> None:

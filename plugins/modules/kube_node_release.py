@@ -36,12 +36,12 @@ released:
   elements: str
 """
 
-import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.access import fence
+from ..module_utils.cluster.client import STRATEGIC_PATCH
 from ..module_utils.cluster.health import NetworkPods
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.nodes import delete_pod, read_nodes
@@ -61,8 +61,7 @@ def release(module: AnsibleModule) -> dict[str, Any]:
         )
     stale = [node.name for node in read_nodes(client) if node.name in named and (node.ready or pods.on(node.name))]
     for name in [] if module.check_mode else stale:
-        status = json.dumps({"status": {"conditions": [NOT_READY]}})
-        client.run("patch", "node", name, "--subresource=status", "--patch", status)
+        client.patch(f"/api/v1/nodes/{name}/status", {"status": {"conditions": [NOT_READY]}}, STRATEGIC_PATCH)
         for pod in pods.on(name):
             delete_pod(client, pod, grace_period=0)
     lines = [f"let {name} in again" for name in lifted] + [f"mark the old Node {name} as not Ready" for name in stale]

@@ -60,11 +60,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster.client import Client
+from ..module_utils.cluster.client import ApiError, Client
 from ..module_utils.cluster.daemonsets import read_daemonsets
 from ..module_utils.cluster.health import NetworkPods
 from ..module_utils.cluster.module import cluster_module, connect, run_module
-from ..module_utils.cluster.nodes import read_nodes
+from ..module_utils.cluster.nodes import Node, raw_nodes
 
 HOPELESS_RESTARTS = 4
 LONGEST_CALL = 20
@@ -81,11 +81,10 @@ def await_nodes(
     client: Client, node_names: list[str], timeout: float, so_far: Wait, longest_call: float
 ) -> tuple[dict[str, list[str]], bool]:
     """Gives each node's problems, and whether the wait is over."""
-    called = time.monotonic()
-    started = called - so_far.spent
+    earlier, called = so_far.spent, time.monotonic()
     daemonsets = read_daemonsets(client)
-    while True:
-        nodes = {node.name: node for node in read_nodes(client)}
+    for dummy in client.changes(min(timeout - earlier, longest_call)):
+        nodes = {name: Node.from_api(raw) for name, raw in raw_nodes(client, node_names).items()}
         pods = NetworkPods.read(client, daemonsets)
         problems, hopeless = {}, set()
         for name in node_names:
@@ -95,11 +94,11 @@ def await_nodes(
             for pod in pods.on(name):
                 if pod.restarts - so_far.restarts.setdefault(pod.uid, pod.restarts) >= HOPELESS_RESTARTS:
                     hopeless.add(name)
-        so_far.spent = time.monotonic() - started
-        is_over = set(problems) <= hopeless or so_far.spent >= timeout
-        if is_over or time.monotonic() - called >= longest_call:
-            return problems, is_over
-        time.sleep(min(1 + so_far.spent / 20, 5))
+        so_far.spent = earlier + time.monotonic() - called
+        if set(problems) <= hopeless or so_far.spent >= timeout:
+            return problems, True
+    # Without a limit for the call, the loop ends only with the timeout.
+    return problems, timeout - earlier <= longest_call
 
 
 def pending_certificates(client: Client, node_names: list[str]) -> dict[str, str]:
@@ -125,10 +124,10 @@ def unreadable_logs(client: Client, node_names: list[str]) -> dict[str, str]:
 
     def read_log(name: str) -> str:
         for pod in pods.on(name)[:1]:
-            path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log?tailLines=1"
-            code, dummy, stderr = client.attempt("get", "--request-timeout=10s", "--raw", path)
-            if code:
-                return stderr.strip()
+            try:
+                client.text_at_once(f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log", tailLines=1)
+            except ApiError as error:
+                return error.message
         return ""
 
     # A firewall that drops packets makes each request take its whole time limit.

@@ -47,7 +47,6 @@ msg:
   type: str
 """
 
-import time
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -56,6 +55,7 @@ from ..module_utils.cluster import apply
 from ..module_utils.cluster.client import Client
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.nodes import condition
+from ..module_utils.cluster.resources import Resources
 from ..module_utils.errors import Refusal
 
 
@@ -70,14 +70,14 @@ def shortfalls(client: Client, objects: list[dict[str, Any]]) -> list[str]:
 
 def wait(module: AnsibleModule) -> dict[str, Any]:
     client, timeout = connect(module), module.params["timeout"]
-    deadline = time.monotonic() + timeout
-    while True:
-        lacking = shortfalls(client, module.params["objects"])
+    objects = module.params["objects"]
+    paths = list(map(Resources(client).path_of, objects))
+    for dummy in client.changes(timeout):
+        lacking = shortfalls(client, objects)
         if not lacking:
             return {"changed": False}
-        if time.monotonic() >= deadline:
-            break
-        time.sleep(1)
+        for path in paths:
+            client.watch_object(path)
     path = module.params["explained_by"]
     reason = condition(client.find(path) or {}, "Degraded").get("message") if path else None
     states = "; ".join(lacking)

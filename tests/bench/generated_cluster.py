@@ -1,15 +1,18 @@
-"""A seeded mixed cluster of any size, and what kubectl prints for it."""
+"""A seeded mixed cluster of any size, and what the API server answers for it."""
 
 from __future__ import annotations
 
 import base64
 import json
 import random
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import parse_qsl, urlsplit
 
+from plugins.module_utils.cluster.client import Request
 from tests.bench import api_objects
 from tests.bench.api_objects import Json
+from tests.proxy_stand_in import failure
 
 VERSION = "1.33.4"
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
@@ -129,7 +132,7 @@ class GeneratedCluster:
         return list(map(compact, lists[parts[-1]])) if parts[-1] in lists else None
 
     def pages(self, address: str) -> Iterator[tuple[str, str]]:
-        """Each page's `continue` token and text, for `kubectl get --raw ADDRESS`. Nothing for what does not exist."""
+        """Each page's `continue` token and text, for a GET of the address. Nothing for what does not exist."""
         path, query = urlsplit(address).path, dict(parse_qsl(urlsplit(address).query))
         items = self._items(path, query.get("fieldSelector", ""))
         if items is not None:
@@ -144,13 +147,19 @@ class GeneratedCluster:
         elif (name := path.rpartition("/configmaps/")[2]) in self.config_maps:
             yield "", compact({"metadata": {"resourceVersion": "1"}, "data": self.config_maps[name]})
 
-    def __call__(self, command: Sequence[str], stdin: str | None) -> tuple[int, str, str]:
-        """The runner of a Client. It takes no writes."""
-        if command[1] != "get":
-            raise AssertionError(f"not a read: {command}")
-        token = dict(parse_qsl(urlsplit(command[-1]).query)).get("continue", "")
-        text = next((text for own, text in self.pages(command[-1]) if own == token), None)
-        return (1, "", "Error from server (NotFound): not found") if text is None else (0, text, "")
+    def send(self, request: Request) -> tuple[int, bytes]:
+        """As the transport of a Client. It takes no writes."""
+        if request.method != "GET":
+            raise AssertionError(f"not a read: {request}")
+        token = dict(parse_qsl(urlsplit(request.address).query)).get("continue", "")
+        text = next((text for own, text in self.pages(request.address) if own == token), None)
+        return failure("NotFound") if text is None else (200, text.encode())
+
+    def server_time(self) -> float:
+        return time.time()
+
+    def watch(self, lists: Mapping[str, str], seconds: float) -> None:
+        raise AssertionError(f"nothing changes here: {lists}")
 
 
 def _daemonsets() -> list[Json]:

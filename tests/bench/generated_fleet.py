@@ -97,5 +97,5 @@ class GeneratedFleet(GeneratedCluster):
 
     def report(self) -> Report:
         hosts = list(self.hosts.values())
-        status = read_cluster_status(Client(["kubectl"], self), [host.member for host in hosts], SETTINGS.version, NOW)
+        status = read_cluster_status(Client(self), [host.member for host in hosts], SETTINGS.version, NOW)
         return report_of(hosts, load(ClusterStatus, json.loads(json.dumps(dump(status)))))

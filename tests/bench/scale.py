@@ -1,14 +1,13 @@
 """Measures upgrade planning and the status report on a generated cluster, and on a tenth of it.
 
-The real modules run as processes. Their kubectl prints pages that were generated beforehand, so the figures hold the
-reading and parsing of its output, but not the API server's time, nor Ansible's own time for each host.
+The real modules run as processes. Their kubectl serves pages that were generated beforehand, so the figures hold the
+reading and parsing of those, but not the API server's time, nor Ansible's own time for each host.
 """
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -25,18 +24,13 @@ from plugins.module_utils.records import dump
 from tests.bench.generated_cluster import VERSION, GeneratedCluster
 from tests.bench.generated_fleet import GeneratedFleet
 from tests.bench.samples import OURS, PLAN, STATUS, Sample
+from tests.bench.stored_pages import page_file
 from tests.lab.shell import LabError
 from tools.environment import REPOSITORY
 
 PODS_PER_NODE = 30
 TARGET = "1.34.3"
-KUBECTL = """#!/bin/sh
-for address; do :; done
-page="${0%/*}/$(printf %s "$address" | tr -c 'A-Za-z0-9' _)"
-[ -e "$page" ] && exec cat "$page"
-echo "Error from server (NotFound): $address" >&2
-exit 1
-"""
+KUBECTL = f'#!/bin/sh\nexec "{sys.executable}" -S -m tests.bench.stored_pages "$@"\n'
 # A child's peak memory starts at its parent's, so a small process stands between it and the generated cluster.
 METER = """import os, sys
 usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.executable, [sys.executable, *sys.argv[1:]]), 0)[2]
@@ -70,7 +64,7 @@ def write_pages(cluster: GeneratedCluster, folder: Path, down: list[str]) -> int
     ]
     for address in addresses:
         for token, text in islice(cluster.pages(address), 1 if address.endswith("limit=1") else None):
-            (folder / re.sub("[^A-Za-z0-9]", "_", address + (token and f"&continue={token}"))).write_text(text)
+            page_file(folder, address + (token and f"&continue={token}")).write_text(text)
     (folder / "kubectl").write_text(KUBECTL)
     (folder / "kubectl").chmod(0o755)
     (folder / "kubeconfig").touch()

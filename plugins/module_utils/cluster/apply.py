@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator, Mapping, Sequence, TypeVar
+from functools import partial, reduce
+from typing import Any, Callable, Mapping, Sequence, TypeVar
 
 from .. import names
-from ..errors import Refusal
+from ..errors import Refusal, refuse_if_any
 from ..merging import merged
-from .client import ApiError, Client
+from .client import APPLY_PATCH, ApiError, Client
+from .resources import Resources
 
 # Comparing with the live object cannot show a field that was dropped from a definition. This digest does.
 _DIGEST = names.PREFIX + "applied"
 _HIDDEN = {"data": "(hidden)", "stringData": "(hidden)"}
-# `kubectl apply` gives a conflict without its reason.
-_LOST_RACE = re.compile(r"\((Conflict|AlreadyExists)\)|the object has been modified")
+_LAST_APPLIED = "f:kubectl.kubernetes.io/last-applied-configuration"
 # Each race has a winner, so this many runs can write side by side.
 _MOST_RACES = 50
 
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Change:
+    path: str
     wanted: dict[str, Any]
     live: dict[str, Any] | None
 
@@ -64,52 +66,42 @@ def despite_races(attempt: Callable[[], Result]) -> Result:
         try:
             return attempt()
         except ApiError as error:
-            if not _LOST_RACE.search(error.message):
+            if error.code != 409:
                 raise
             cause = error.message
     raise Refusal(f"Another writer was quicker {_MOST_RACES} times: {cause}\nLet it end, then run again.")
 
 
 def differences(client: Client, objects: Sequence[dict[str, Any]]) -> list[Change]:
-    if not objects:
-        return []
-    answer = client.run("get", "--ignore-not-found", "--output=json", "-f", "-", stdin=_as_list(objects))
-    found = {_identity(item): item for item in _items(answer)}
-    changes = [Change(wanted, _counterpart(wanted, found)) for wanted in objects]
+    paths = list(map(Resources(client).path_of, objects))
+    live = _listed(client, dict(zip(paths, objects)))
+    changes = [Change(path, wanted, live.get(path) or client.find(path)) for path, wanted in zip(paths, objects)]
     return [change for change in changes if projection(change.live, change.wanted) != change.wanted]
 
 
 def apply(client: Client, changes: Sequence[Change]) -> list[Change]:
-    """Returns the changes that the server found to be real."""
-    if not changes:
-        return []
-    options = ["--server-side", "--force-conflicts", f"--field-manager={names.FIELD_MANAGER}", "--output=json"]
-    objects = _as_list([change.wanted for change in changes])
-    answer = despite_races(lambda: client.run("apply", *options, "-f", "-", stdin=objects))
-    applied = {_identity(item): item for item in _items(answer)}
-    return [change for change in changes if _revision(change.live) != _revision(_counterpart(change.wanted, applied))]
+    """Returns the changes that the server found to be real. An object that is refused does not stop the others."""
+    real, refusals = [], []
+    for change in changes:
+        try:
+            if _revision(despite_races(partial(_apply, client, change))) != _revision(change.live):
+                real.append(change)
+        except ApiError as error:
+            refusals.append(f"The cluster refused {change.title}: {error.message}")
+    refuse_if_any(refusals)
+    return real
 
 
-def swap(client: Client, path: str, change: Change) -> bool:
+def swap(client: Client, change: Change) -> bool:
     """For a definition that was worked out from the live object: it fails if anyone has written since that was read.
 
     Server-side apply cannot demand that an object is still absent. Returns whether the change was real.
     """
-    manager = f"?fieldManager={names.FIELD_MANAGER}"
     if change.live is None:
-        written = client.create(path.rpartition("/")[0] + manager, change.wanted)
+        written = client.create(change.path.rpartition("/")[0], change.wanted)
     else:
-        written = client.replace(path + manager, merged(change.live, change.wanted))
+        written = client.replace(change.path, merged(change.live, change.wanted))
     return _revision(written) != _revision(change.live)
-
-
-def patch(client: Client, change: Change) -> None:
-    """Changes some fields of an object that belongs to somebody else."""
-    wanted, metadata = change.wanted, change.wanted["metadata"]
-    group, dummy, version = wanted["apiVersion"].rpartition("/")
-    kind = f"{wanted['kind']}.{version}.{group}" if group else wanted["kind"]
-    options = ["--type=merge", f"--namespace={metadata.get('namespace', 'default')}"]
-    client.run("patch", kind, metadata["name"], *options, "--patch", json.dumps(wanted))
 
 
 def try_pod(client: Client, daemonset: Mapping[str, Any]) -> None:
@@ -125,23 +117,52 @@ def try_pod(client: Client, daemonset: Mapping[str, Any]) -> None:
         ) from None
 
 
-def _as_list(objects: Sequence[Mapping[str, Any]]) -> str:
-    return json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+def _listed(client: Client, objects: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """By path. Objects of one kind that share a label take one request, however many they are."""
+    collections = defaultdict(list)
+    for path, item in objects.items():
+        collections[path.rpartition("/")[0]].append(item)
+    found = {}
+    for collection, (first, *others) in collections.items():
+        shared = [
+            f"{key}={value}"
+            for key, value in (first["metadata"].get("labels") or {}).items()
+            if all((other["metadata"].get("labels") or {}).get(key) == value for other in others)
+        ]
+        for item in client.items(collection, labelSelector=",".join(shared)) if others and shared else ():
+            path = f"{collection}/{item['metadata']['name']}"
+            if path in objects:
+                found[path] = {"apiVersion": first["apiVersion"], "kind": first["kind"], **item}
+    return found
 
 
-def _items(answer: str) -> Iterator[dict[str, Any]]:
-    if answer.strip():
-        document = json.loads(answer)
-        yield from document["items"] if document["kind"] == "List" else [document]
+def _apply(client: Client, change: Change) -> dict[str, Any]:
+    options = {"fieldManager": names.FIELD_MANAGER, "force": "true", "fieldValidation": "Strict"}
+    applied = client.patch(change.path, change.wanted, APPLY_PATCH, **options)
+    managers = _with_kubectls_fields(applied)
+    if not managers:
+        return applied
+    client.patch(change.path, {"metadata": {"resourceVersion": _revision(applied), "managedFields": managers}})
+    return client.patch(change.path, change.wanted, APPLY_PATCH, **options)
 
 
-def _identity(item: Mapping[str, Any]) -> tuple[str, str, str]:
-    return item["kind"], item["metadata"].get("namespace", ""), item["metadata"]["name"]
+def _with_kubectls_fields(item: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """What an earlier `kubectl apply` set becomes ours, so that it goes unless the definition has it too.
 
-
-def _counterpart(wanted: Mapping[str, Any], found: Mapping[tuple[str, str, str], Any]) -> Any:
-    kind, namespace, name = _identity(wanted)
-    return found.get((kind, namespace, name)) or found.get((kind, "", name)) or found.get((kind, "default", name))
+    `kubectl apply --server-side` does the same. Gives the new managedFields, or nothing if there was no such apply.
+    """
+    entries = item["metadata"].get("managedFields") or []
+    kubectls = [
+        entry
+        for entry in entries
+        if entry["operation"] == "Update"
+        and _LAST_APPLIED in entry["fieldsV1"].get("f:metadata", {}).get("f:annotations", {})
+    ]
+    if not kubectls:
+        return []
+    ours = [entry for entry in entries if (entry["manager"], entry["operation"]) == (names.FIELD_MANAGER, "Apply")]
+    joined = {**reduce(merged, kubectls + ours), "manager": names.FIELD_MANAGER, "operation": "Apply"}
+    return [joined, *(entry for entry in entries if entry not in kubectls + ours)]
 
 
 def _revision(item: Mapping[str, Any] | None) -> str | None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import time
 from dataclasses import dataclass
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator, Tuple
 
 from ..errors import Refusal, refuse_if_any
+from ..waiting import pause
 from . import flannel
 from .client import Client
 from .daemonsets import DaemonSet, read_daemonsets
@@ -18,6 +18,8 @@ from .survey import read_network
 _KEY = "net-conf.json"
 # Kubelets follow a ConfigMap by a watch, and a new pod must not start before they have seen the change.
 _SETTLING_SECONDS = 2
+# Runs kubectl with these arguments, and gives the exit code, standard output and standard error.
+Kubectl = Callable[..., Tuple[int, str, str]]
 
 
 @dataclass(frozen=True)
@@ -91,21 +93,21 @@ def _obstacles(nodes: list[Node]) -> Iterator[str]:
             yield f"{node.name} is not Ready, so it would be cut off from the others. Repair it, or delete its Node."
 
 
-def carry_out(client: Client, change: Change, timeout: float) -> list[str]:
+def carry_out(client: Client, kubectl: Kubectl, change: Change, timeout: float) -> list[str]:
     """Returns warnings. The annotation lets the same command finish a change that was cut short."""
     namespace, name = change.config_map.split("/")
     path = f"/api/v1/namespaces/{namespace}/configmaps/{name}"
     mark = " ".join(map(str, change.old_vnis or [change.vni]))
     text = {} if change.before == change.after else {"data": {_KEY: json.dumps(change.after, indent=2) + "\n"}}
     client.patch(path, {"metadata": {"annotations": {flannel.CHANGE_ANNOTATION: mark}}, **text})
-    time.sleep(_SETTLING_SECONDS)
+    pause(_SETTLING_SECONDS)
     daemonsets = read_daemonsets(client)
     before = _flannel_pods(client, daemonsets)
     old = [pod for node in change.nodes for pod in before.on(node)]
     for pod in old:
         delete_pod(client, pod)
     fresh = _await_restart(client, change, daemonsets, {pod.uid for pod in old}, timeout)
-    warnings = [warning for pod in fresh for vni in change.old_vnis for warning in _remove_device(client, pod, vni)]
+    warnings = [warning for pod in fresh for vni in change.old_vnis for warning in _remove_device(kubectl, pod, vni)]
     client.patch(path, {"metadata": {"annotations": {flannel.CHANGE_ANNOTATION: None}}})
     return warnings
 
@@ -113,8 +115,7 @@ def carry_out(client: Client, change: Change, timeout: float) -> list[str]:
 def _await_restart(
     client: Client, change: Change, daemonsets: list[DaemonSet], old: set[str], timeout: float
 ) -> list[Pod]:
-    deadline = time.monotonic() + timeout
-    while True:
+    for dummy in client.changes(timeout):
         pods, nodes = (
             _flannel_pods(client, daemonsets),
             [node for node in read_nodes(client) if node.name in change.nodes],
@@ -125,25 +126,20 @@ def _await_restart(
         ]
         if not late:
             return list(fresh.values())
-        if time.monotonic() >= deadline:
-            lines = [
-                f"- {node.name}: {'; '.join(pods.problems(node)) or 'it has not announced the new VNI'}"
-                for node in late
-            ]
-            raise Refusal(
-                [
-                    f"After {timeout:.0f} s, these nodes' pods are still cut off from the others:",
-                    *lines,
-                    "Correct the cause, then run the same command again.",
-                ]
-            )
-        time.sleep(1)
+    causes = {node.name: "; ".join(pods.problems(node)) or "it has not announced the new VNI" for node in late}
+    raise Refusal(
+        [
+            f"After {timeout:.0f} s, these nodes' pods are still cut off from the others:",
+            *(f"- {name}: {cause}" for name, cause in causes.items()),
+            "Correct the cause, then run the same command again.",
+        ]
+    )
 
 
-def _remove_device(client: Client, pod: Pod, vni: int) -> Iterator[str]:
+def _remove_device(kubectl: Kubectl, pod: Pod, vni: int) -> Iterator[str]:
     """Flannel leaves its old device behind. Its pod has the host's network, so this needs no SSH."""
     command = ("ip", "link", "delete", f"flannel.{vni}")
-    code, dummy, stderr = client.attempt(
+    code, dummy, stderr = kubectl(
         "exec", f"--namespace={pod.namespace}", "--pod-running-timeout=10s", pod.name, "--", *command
     )
     if code and "Cannot find device" not in stderr and "can't find device" not in stderr:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import gc
 import os
-import subprocess
-import tempfile
-from typing import Any, Callable, Sequence
+from functools import lru_cache
+from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..errors import Refusal
 from .client import ApiUnavailable, Client
+from .kubectl_proxy import KubectlProxy
 
 ADMIN_KUBECONFIG = "/etc/kubernetes/admin.conf"
 # sudo's PATH leaves these out on some systems.
@@ -30,6 +30,25 @@ def cluster_module(argument_spec: dict[str, Any], **options: Any) -> AnsibleModu
 
 
 def connect(module: AnsibleModule, patience: float | None = None) -> Client:
+    command = _kubectl_command(module)
+
+    @lru_cache(maxsize=None)
+    def default_namespace() -> str:
+        shown = run_kubectl(module, "config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}")
+        return shown[1].strip() or "default"
+
+    return Client(
+        KubectlProxy(command), module.params["api_timeout"] if patience is None else patience, default_namespace
+    )
+
+
+def run_kubectl(module: AnsibleModule, *arguments: str) -> tuple[int, str, str]:
+    """For what is no API request. Gives the exit code, standard output and standard error."""
+    code, stdout, stderr = module.run_command([*_kubectl_command(module), *arguments], expand_user_and_vars=False)
+    return code, stdout, stderr
+
+
+def _kubectl_command(module: AnsibleModule) -> list[str]:
     """Without `kubeconfig`, uses kubeadm's admin.conf where there is one, and else kubectl's own default."""
     program = module.get_bin_path("kubectl", opt_dirs=_PROGRAM_FOLDERS)
     if not program:
@@ -38,28 +57,7 @@ def connect(module: AnsibleModule, patience: float | None = None) -> Client:
     if kubeconfig and not os.access(kubeconfig, os.R_OK):
         cause = "cannot be read by this user" if os.path.exists(kubeconfig) else "does not exist"
         raise Refusal(f"{kubeconfig} {cause}. Use an administrator's kubeconfig, as a user who can read it.")
-
-    def runner(command: Sequence[str], stdin: str | None) -> tuple[int, str, str]:
-        if stdin is None and "--raw" in command:
-            return _read(command)
-        code, stdout, stderr = module.run_command(list(command), data=stdin, expand_user_and_vars=False)
-        return code, stdout, stderr
-
-    command = [program, f"--kubeconfig={kubeconfig}"] if kubeconfig else [program]
-    return Client(command, runner, module.params["api_timeout"] if patience is None else patience)
-
-
-def _read(command: Sequence[str]) -> tuple[int, str, str]:
-    """run_command takes quadratic time over long output, and forks the whole heap for each page of a list."""
-    # With only one pipe, subprocess reads in large pieces.
-    with tempfile.TemporaryFile() as errors:
-        try:
-            # pylint: disable-next=ansible-bad-function
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, check=False)
-        except OSError as error:
-            raise Refusal(f"{command[0]} cannot be run: {error.strerror}. Install kubectl again.") from None
-        errors.seek(0)
-        return done.returncode, done.stdout.decode(errors="replace"), errors.read().decode(errors="replace")
+    return [program, f"--kubeconfig={kubeconfig}"] if kubeconfig else [program]
 
 
 def run_module(module: AnsibleModule, work: Callable[[AnsibleModule], dict[str, Any]]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Any, Collection, Dict, List, Mapping, Optional
 
 from .. import names
 from .client import ApiError, Client, delete_options
@@ -127,6 +127,13 @@ def _trouble(container: Mapping[str, Any]) -> str | None:
         return f"it exited with code {ended['exitCode']}. {ended.get('message', '')}".strip()
     waiting = state.get("waiting")
     return f"{waiting.get('reason', 'Waiting')} {waiting.get('message', '')}".strip() if waiting else None
+
+
+def raw_nodes(client: Client, wanted: Collection[str]) -> dict[str, dict[str, Any]]:
+    """By name, those that exist. The API server can pick out one name, but not several."""
+    query = {"fieldSelector": f"metadata.name={min(wanted)}"} if len(wanted) == 1 else {}
+    listed = client.items("/api/v1/nodes", **query) if wanted else ()
+    return {raw["metadata"]["name"]: raw for raw in listed if raw["metadata"]["name"] in wanted}
 
 
 def read_nodes(client: Client) -> list[Node]:

@@ -49,9 +49,8 @@ class Survey:
 
 
 def survey(client: Client, network_reads: Reads | None = None, *, with_nodes: bool = True) -> Survey:
-    # Alone, so that an API server that is away or refuses us is asked by one kubectl only.
+    # Alone, so that an API server that is away or refuses us is asked once only.
     version = server_version(client)
-    # Each request starts a kubectl and shakes hands anew, which takes longer than the answer.
     with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
         texts = pool.map(lambda place: _document(client, *place), _DOCUMENTS.values())
         dns_address, listed_daemonsets = pool.submit(_dns_address, client), pool.submit(read_daemonsets, client)

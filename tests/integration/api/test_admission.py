@@ -2,7 +2,6 @@
 
 import json
 import random
-import subprocess
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +12,10 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admissi
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.paths import SYSTEM_FOLDERS, Patterns
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.pods import Judge
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.rules import Rules
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
 
 from tests.api_server import api_server
+from tests.integration.api.clients import client_of
 from tests.unit.module_utils.cluster.admission.spellings import HARMLESS, LINUX_TOO, OWNING, SYSTEM, respelled
 
 REQUEST = Request("enforce", FOLDERS, windows_nodes=["win-1"], linux_nodes=["linux-1"])
@@ -133,12 +132,7 @@ def holding(kind, spec, name="a", **metadata):
 class Cluster:
     def __init__(self, api):
         self.api, self.verbs = api, []
-        self.kubectl = Client(api.kubectl_command, self._run)
-
-    def _run(self, command, stdin):
-        self.verbs.append(command[len(self.api.kubectl_command)])
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-        return done.returncode, done.stdout, done.stderr
+        self.kubectl = client_of(api, lambda request: self.verbs.append(request.method))
 
     def converge(self, is_trial=False, **changes):
         self.verbs.clear()
@@ -358,7 +352,7 @@ class TestInForce:
     def test_a_rerun_only_reads(self, cluster):
         for nodes in (["win-1"], []):
             assert cluster.converge(windows_nodes=nodes).objects == []
-            assert cluster.verbs == ["get", "get"]
+            assert cluster.verbs == ["GET", "GET"]
 
 
 class TestInstalling:
@@ -420,7 +414,7 @@ class TestInstalling:
         assert cluster.denies(mounting("/var/log", **FOR_WINDOWS[0]), "logs")
 
         assert cluster.converge().objects == []
-        assert cluster.verbs == ["get", "get"]
+        assert cluster.verbs == ["GET", "GET"]
         for path in paths:
             cluster.api.delete(path)
         removal = cluster.converge(mode="none")

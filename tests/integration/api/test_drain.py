@@ -1,11 +1,9 @@
 """Plans and drains against the real API server, which fills in defaults and judges evictions and preconditions."""
 
 import os
-import subprocess
 
 import pytest
 
-from plugins.module_utils.cluster.client import Client
 from plugins.module_utils.cluster.nodes import delete_pod, read_pods
 from plugins.module_utils.cluster.rollout.plan import Host
 from plugins.module_utils.cluster.rollout.planning import plan_rollout
@@ -14,6 +12,7 @@ from plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from plugins.module_utils.cluster.rollout.state import Caller, Rollout
 from plugins.module_utils.cluster.rollout.steps import STEPS
 from plugins.module_utils.settings import read_settings
+from tests.integration.api.clients import client_of
 from tests.integration.local_runs import run_locally
 from tests.manifests import pod_spec, workload
 
@@ -27,14 +26,10 @@ READY = [{"type": "Ready", "status": "True"}]
 
 @pytest.fixture
 def kubectl(api):
-    def run(command, stdin):
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-        return done.returncode, done.stdout, done.stderr
-
     api.request("POST", "/api/v1/namespaces", {"metadata": {"name": NAMESPACE}})
     metadata = {"name": NODE, "labels": {"kubernetes.io/hostname": NODE}}
     api.create("/api/v1/nodes", {"metadata": metadata, "status": {"conditions": READY}})
-    yield Client(api.kubectl_command, run)
+    yield client_of(api)
     for path in (
         PODS,
         BUDGETS,

@@ -1,20 +1,15 @@
 """What the probe creates and deletes, against the real API server and the real kubectl."""
 
-import subprocess
-
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import ApiError, Client
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import ApiError
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe import namespaces, objects, runner
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Setup
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
 
+from tests.integration.api.clients import client_of
+
 NODES = {"linux": "1" + "long-name." * 20 + "test", "windows": "probed-win"}
-
-
-def run(command, stdin):
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-    return done.returncode, done.stdout, done.stderr
 
 
 @pytest.fixture
@@ -22,7 +17,7 @@ def session(api):
     for system, name in NODES.items():
         status = {"nodeInfo": {"operatingSystem": system}, "conditions": [{"type": "Ready", "status": "True"}]}
         api.create("/api/v1/nodes", {"metadata": {"name": name}, "spec": {"unschedulable": True}, "status": status})
-    yield Session(Client(api.kubectl_command, run, 0), Rollout("verification"), Caller("here:1"))
+    yield Session(client_of(api, patience=0), Rollout("verification"), Caller("here:1"))
     for name in NODES.values():
         api.delete(f"/api/v1/nodes/{name}")
 

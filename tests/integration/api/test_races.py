@@ -1,18 +1,17 @@
 """Job slices write the same objects at once. Here a rival gets in between one slice's reading and its writing."""
 
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installing, policy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons import cluster_objects
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings
 
 from tests.api_server import api_server
+from tests.integration.api.clients import client_of
 from tests.unit.plugin_utils.windows.world import cluster
 
 REQUEST = installing.Request("enforce", FOLDERS)
@@ -34,15 +33,13 @@ def no_policy(api, monkeypatch):
 def client(api, rival=None, before_write=1):
     writes = []
 
-    def run(command, stdin):
-        if command[len(api.kubectl_command)] != "get":
-            writes.append(command)
+    def before(request):
+        if request.method != "GET":
+            writes.append(request)
             if rival and len(writes) == before_write:
                 rival()
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-        return done.returncode, done.stdout, done.stderr
 
-    return Client(api.kubectl_command, run)
+    return client_of(api, before)
 
 
 def join(kubectl, name):

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,7 +10,6 @@ import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import names
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access import fence, proxy
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access.revoking import Leaving, revoke
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Claim, Ledger
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from cryptography import x509
@@ -19,6 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from tests.api_server import api_server
+from tests.integration.api.clients import client_of
 from tests.integration.local_runs import run_locally
 from tests.lab.api import eventually
 from tests.unit.plugin_utils.windows.world import certificate
@@ -56,11 +55,7 @@ def no_nodes_left(api):
 
 @pytest.fixture(scope="module")
 def kubectl(api):
-    def runner(command, stdin):
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-        return done.returncode, done.stdout, done.stderr
-
-    return Client(api.kubectl_command, runner)
+    return client_of(api)
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.modules.kube_node_wait import Wait, await_nodes
 
-EMPTY_CLUSTER = Client(["kubectl"], lambda command, stdin: (0, '{"metadata":{},"items":[]}', ""))
+from tests.memory_api import Api
+
+EMPTY_CLUSTER = Client(Api())
 ABSENT = {"win-1": ["its kubelet has not registered a Node"]}
 
 

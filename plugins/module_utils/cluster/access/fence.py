@@ -6,11 +6,11 @@ A kubelet may read only the Secrets of pods that are bound to its name, so a nam
 from __future__ import annotations
 
 import json
-import time
 from typing import Any, Callable, Collection, Mapping
 
 from ... import names
 from ...errors import Refusal
+from ...waiting import wait_until
 from .. import apply
 from ..client import ApiError, Client
 
@@ -84,7 +84,7 @@ def _rewrite(client: Client, edit: Callable[[dict[str, str]], dict[str, str]], i
     old = _listed_in(live)
     new = edit(old)
     if new != old and not is_trial:
-        apply.swap(client, POLICY_PATH, apply.Change(_policy(new), live))
+        apply.swap(client, apply.Change(POLICY_PATH, _policy(new), live))
     return old
 
 
@@ -124,14 +124,11 @@ def _listed_in(policy: Mapping[str, Any] | None) -> dict[str, str]:
 
 def _await_verdict(client: Client, node: str, *, is_barred: bool) -> None:
     """An API server loads a changed policy a moment later, and never if its plugin is off."""
-    deadline = time.monotonic() + _LOADING_SECONDS
-    while _refuses(client, node) != is_barred:
-        if time.monotonic() > deadline:
-            raise Refusal(
-                f"The API server has not applied the admission policy {NAME} to {node} in {_LOADING_SECONDS} s. "
-                "Take ValidatingAdmissionPolicy out of its --disable-admission-plugins, then run again."
-            )
-        time.sleep(0.3)
+    if not wait_until(lambda: _refuses(client, node) == is_barred, _LOADING_SECONDS, interval=0.3):
+        raise Refusal(
+            f"The API server has not applied the admission policy {NAME} to {node} in {_LOADING_SECONDS} s. "
+            "Take ValidatingAdmissionPolicy out of its --disable-admission-plugins, then run again."
+        )
 
 
 def _refuses(client: Client, node: str) -> bool:

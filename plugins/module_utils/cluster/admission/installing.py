@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Collection, Dict, Mapping, Sequence
 
 from ... import names
+from ...waiting import pause
 from ...wording import listed
 from .. import apply
 from ..client import Client
@@ -63,7 +63,7 @@ def converge(client: Client, request: Request, *, is_trial: bool = False) -> Out
         return outcome
     if not is_trial:
         # The next task may write to a namespace that has only now become exempt.
-        time.sleep(_LOADING_SECONDS)
+        pause(_LOADING_SECONDS)
     return replace(outcome, objects=list(written), diff=[change.diff() for change in written.values()])
 
 
@@ -116,9 +116,9 @@ def _read(client: Client) -> Objects:
 
 def _write(client: Client, wanted: Objects, live: Objects, written: dict[str, apply.Change], is_trial: bool) -> None:
     for path, item in wanted.items():
-        change = apply.Change(apply.stamped(item), live.get(path))
+        change = apply.Change(path, apply.stamped(item), live.get(path))
         differs = apply.projection(change.live, change.wanted) != change.wanted
-        if differs and (is_trial or apply.swap(client, path, change)):
+        if differs and (is_trial or apply.swap(client, change)):
             written.setdefault(change.title, change)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import time
 from collections import defaultdict
@@ -211,10 +210,12 @@ def _read_logs(session: Session, probe: Probe) -> set[str]:
     def read(site: Site) -> None:
         if time.monotonic() < session.deadline:
             path = _path(probe, f"pods/{objects.pod_name(site.node, objects.SERVER)}/log?limitBytes=1000")
-            code, log, errors = session.client.attempt("get", "--request-timeout=10s", "--raw", path)
-            words = readings.quoted(re.sub(r'(Get )?"https://[^"]*": ', "", errors)) if code else ""
-            site.log_error = "" if log.strip() and not code else words or "the log is empty"
-            site.log_tries += bool(code) or session.rollout.wait.spent - probe.round_began >= _FIRST_WORD_SECONDS
+            try:
+                log, words = session.client.text_at_once(path), ""
+            except ApiError as error:
+                log, words = "", readings.quoted(re.sub(r'(Get )?"https://[^"]*": ', "", error.message))
+            site.log_error = "" if log.strip() else words or "the log is empty"
+            site.log_tries += bool(words) or session.rollout.wait.spent - probe.round_began >= _FIRST_WORD_SECONDS
 
     due = list(filter(is_due, probe.running))
     with ThreadPoolExecutor(_LOGS_AT_ONCE) as workers:
@@ -226,13 +227,15 @@ def _read_logs(session: Session, probe: Probe) -> set[str]:
 
 
 def _create(client: Client, probe: Probe, items: Sequence[Mapping[str, Any]], sites: Sequence[Site]) -> None:
-    document = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
-    try:
-        client.run("create", "--request-timeout=30s", "--validate=false", "-f", "-", stdin=document)
-    except ApiError as error:
-        refusals = [line for line in error.message.splitlines() if not re.search(r"\(AlreadyExists\)|^Warning", line)]
-        if refusals:
-            _note_refusal(probe, ApiError(refusals[0]), sites, "pod")
+    refusals = []
+    for item in items:
+        try:
+            client.create(_path(probe, f"{item['kind'].lower()}s"), item)
+        except ApiError as error:
+            if error.reason != "AlreadyExists":
+                refusals.append(error)
+    if refusals:
+        _note_refusal(probe, refusals[0], sites, "pod")
 
 
 def _create_services(client: Client, probe: Probe, sites: Sequence[Site]) -> None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 import time
+from functools import lru_cache
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Sequence
 
 from ...cluster.client import Client
+from ...cluster.kubectl_proxy import KubectlProxy
 from ...cluster.nodes import CRI_SOCKET, Pod, read_pods
 from ...errors import Refusal
 from ...names import CONTROL_PLANE_COMPONENTS
@@ -28,11 +30,8 @@ def local_client(
     kubeconfig: Path = paths.ADMIN_KUBECONFIG,
     patience: float = 120,
 ) -> Client:
-    def runner(command: Sequence[str], stdin: str | None) -> tuple[int, str, str]:
-        outcome = shell.attempt(*command, data=stdin, env={"no_proxy": "*", "NO_PROXY": "*"})
-        return outcome.code, outcome.stdout, outcome.stderr
-
-    return Client([program, f"--kubeconfig={kubeconfig}", *options], runner, patience)
+    command = [which(program) or program, f"--kubeconfig={kubeconfig}", *options]
+    return Client(KubectlProxy(command, {"no_proxy": "*", "NO_PROXY": "*"}), patience)
 
 
 def configured_version(shell: Shell) -> Version:
@@ -56,10 +55,11 @@ def restore_runtime_annotation(shell: Shell, node_name: str, program: str = "kub
 def wait_until_steady(shell: Shell, node_name: str, seconds: float = _STEADY_SECONDS) -> None:
     """An API server can answer and then go away, since the kubelet replaces static pods at its own pace."""
     trouble, since = "", time.monotonic()
+    client_of = lru_cache(maxsize=None)(lambda server: local_client(shell, f"--server={server}", patience=0))
 
     def is_steady() -> bool:
         nonlocal trouble, since
-        found = _trouble(shell, node_name)
+        found = _trouble(client_of, node_name)
         if found:
             trouble, since = found, time.monotonic()
         return not found and time.monotonic() - since >= seconds
@@ -82,13 +82,13 @@ def unsettled(images: dict[str, str], pods: Sequence[Pod], node_name: str) -> st
     return ""
 
 
-def _trouble(shell: Shell, node_name: str) -> str:
+def _trouble(client_of: Callable[[str], Client], node_name: str) -> str:
     found = {component: manifest(component) for component in (*CONTROL_PLANE_COMPONENTS, "etcd")}
     server = found["kube-apiserver"]
     if not server:
         return f"{paths.MANIFESTS} has no kube-apiserver.yaml."
     address = re.sub(r"^(.*:.*)$", r"[\1]", server.flag("advertise-address"))
-    client = local_client(shell, f"--server=https://{address}:{server.flag('secure-port') or 6443}", patience=0)
+    client = client_of(f"https://{address}:{server.flag('secure-port') or 6443}")
     try:
         client.text("/readyz")
         pods = read_pods(client, "kube-system", fieldSelector=f"spec.nodeName={node_name}")

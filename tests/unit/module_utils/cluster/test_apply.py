@@ -1,4 +1,4 @@
-import json
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
@@ -6,6 +6,9 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.merging import merged
 
+from tests.proxy_stand_in import failure, success
+
+PATH = "/apis/apps/v1/namespaces/tools/daemonsets/agent"
 SERVER_FIELDS = {"metadata": {"uid": "u", "resourceVersion": "1"}, "status": {"ready": 1}}
 
 
@@ -15,11 +18,18 @@ def daemonset(**container):
     return {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": {"template": template}}
 
 
+def answering(send):
+    return Client(SimpleNamespace(send=send))
+
+
 def holding(*objects):
-    """Like kubectl, prints nothing for no object, and a List only for several."""
-    items = [merged(item, SERVER_FIELDS) for item in objects]
-    answer = json.dumps(items[0] if len(items) == 1 else {"kind": "List", "items": items}) if items else ""
-    return Client(["kubectl"], lambda command, stdin: (0, answer, ""))
+    items = {item["metadata"]["name"]: merged(item, SERVER_FIELDS) for item in objects}
+
+    def send(request):
+        name = request.address.partition("?")[0].rpartition("/")[2]
+        return success(items[name]) if name in items else failure("NotFound")
+
+    return answering(send)
 
 
 def test_servers_defaults_and_omitted_empty_values_are_no_difference():
@@ -49,7 +59,7 @@ def test_field_dropped_from_a_definition_is_a_difference():
 def test_write_that_the_server_found_to_change_nothing_is_not_reported():
     def reported(revision):
         live = merged(daemonset(), {"metadata": {"resourceVersion": revision}})
-        return len(apply.apply(holding(daemonset()), [apply.Change(daemonset(), live)]))
+        return len(apply.apply(holding(daemonset()), [apply.Change(PATH, daemonset(), live)]))
 
     assert (reported("1"), reported("0")) == (0, 1)
 
@@ -62,20 +72,22 @@ def test_diff_shows_the_field_and_none_of_the_servers():
 
 def test_diff_hides_a_secrets_values():
     secret = {"kind": "Secret", "metadata": {"name": "s"}, "data": {"a": "hunter2"}, "stringData": {"b": "hunter3"}}
-    assert "hunter" not in str(apply.Change(secret, {**secret, "data": {"a": "hunter1"}}).diff())
+    assert "hunter" not in str(apply.Change(PATH, secret, {**secret, "data": {"a": "hunter1"}}).diff())
 
 
 def test_pod_that_admission_refuses_is_reported_with_the_namespace_to_exempt():
-    refusal = (1, "", "Error from server (Forbidden): violates PodSecurity")
-    kubectl = Client(["kubectl"], lambda command, stdin: (0, "ok", "") if "/readyz" in command else refusal)
+    refusal = failure("Forbidden", "violates PodSecurity")
+    client = answering(lambda request: (200, b"ok") if request.address == "/readyz" else refusal)
     with pytest.raises(Refusal, match=r"(?s)violates PodSecurity.*Exempt the namespace tools"):
-        apply.try_pod(kubectl, daemonset())
+        apply.try_pod(client, daemonset())
 
 
 def test_apply_that_loses_a_race_is_sent_again_but_not_for_ever():
-    conflict = (1, "", 'error: Operation cannot be fulfilled on daemonsets.apps "agent": the object has been modified')
-    answers = iter([conflict, (0, json.dumps(merged(daemonset(), SERVER_FIELDS)), "")])
-    changes = [apply.Change(daemonset(), None)]
-    assert apply.apply(Client(["kubectl"], lambda command, stdin: next(answers)), changes) == changes
+    conflict = failure(
+        "Conflict", 'Operation cannot be fulfilled on daemonsets.apps "agent": the object has been modified'
+    )
+    answers = iter([conflict, success(merged(daemonset(), SERVER_FIELDS))])
+    changes = [apply.Change(PATH, daemonset(), None)]
+    assert apply.apply(answering(lambda request: next(answers)), changes) == changes
     with pytest.raises(Refusal, match="Another writer was quicker"):
-        apply.apply(Client(["kubectl"], lambda command, stdin: conflict), changes)
+        apply.apply(answering(lambda request: conflict), changes)

@@ -1,4 +1,3 @@
-import json
 import time
 
 import pytest
@@ -8,27 +7,30 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client 
     Client,
 )
 
-AWAY = (
-    "The connection to the server 192.0.2.10:6443 was refused - did you specify the right host or port?",
-    "Unable to connect to the server: dial tcp 192.0.2.10:6443: i/o timeout",
-    "Unable to connect to the server: net/http: TLS handshake timeout",
-    "error: unexpected EOF",
-    "error: http2: client connection lost",
-    "Error from server: etcdserver: leader changed",
-    "Error from server (ServiceUnavailable): the server is currently unable to handle the request",
-    "Error from server (Timeout): the server was unable to return a response in the time allotted",
+from tests.proxy_stand_in import AWAY, failure, success
+
+PASSING = (
+    AWAY,
+    (502, b"<html>Bad Gateway</html>"),
+    (429, b"Too many requests, please try again later.\n"),
+    failure("TooManyRequests", "storage is (re)initializing"),
+    failure("", "etcdserver: leader changed"),
+    failure("", "rpc error: code = Unavailable desc = error reading from server: EOF"),
+    failure("ServerTimeout"),
+    failure("ServiceUnavailable", "the server is currently unable to handle the request"),
+    failure("Timeout", "request did not complete within the allotted timeout"),
 )
-FORBIDDEN = 'Error from server (Forbidden): nodes is forbidden: User "me" cannot list resource "nodes"'
-READY = {"ready": True}
 FINAL = (
-    'Error from server (Conflict): Operation cannot be fulfilled on nodes "win-1"',
-    "Error from server (TooManyRequests): Cannot evict pod as it would violate the pod's disruption budget.",
-    "error: You must be logged in to the server (Unauthorized)",
-    "Unable to connect to the server: tls: failed to verify certificate: x509: certificate has expired",
-    "Unable to connect to the server: getting credentials: exec: executable kubelogin not found",
-    'Error from server (InternalError): failed calling webhook "policy.example": connect: connection refused',
-    "Error from server: etcdserver: request is too large",
+    ("Conflict", 'Operation cannot be fulfilled on nodes "win-1"'),
+    ("TooManyRequests", "Cannot evict pod as it would violate the pod's disruption budget."),
+    ("InternalError", 'failed calling webhook "policy.example": context deadline exceeded'),
+    ("Invalid", "denied, since etcdserver: is no name for a pod"),
+    ("", "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support."),
+    ("", "etcdserver: request is too large"),
+    ("", "etcdserver: mvcc: database space exceeded"),
 )
+EVICTION = "/api/v1/namespaces/shop/pods/web/eviction"
+FORBIDDEN, READY, BACK = failure("Forbidden"), (200, b"ok"), success({"back": True})
 
 
 @pytest.fixture(autouse=True)
@@ -38,37 +40,54 @@ def clock(monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: sum(slept))
 
 
-def answering(*answers):
-    """Text is an error, and anything else a document. The last answer repeats."""
-    left = list(answers)
+class Answers:
+    """The last answer repeats."""
 
-    def runner(command, stdin):
-        answer = left.pop(0) if len(left) > 1 else left[0]
-        return (1, "", answer) if isinstance(answer, str) else (0, json.dumps(answer), "")
+    def __init__(self, *answers):
+        self.left, self.asked, self.watched = list(answers), [], []
 
-    return Client(["kubectl"], runner, patience=30)
+    def send(self, request):
+        self.asked.append(request.address)
+        return self.left.pop(0) if len(self.left) > 1 else self.left[0]
 
-
-@pytest.mark.parametrize("error", AWAY)
-def test_api_server_that_is_briefly_away_is_waited_for(error):
-    assert answering(error, error, {"back": True}).get("/version") == {"back": True}
+    def watch(self, lists, seconds):
+        self.watched.append(dict(lists))
 
 
-@pytest.mark.parametrize("error", FINAL)
-def test_answer_that_waiting_cannot_change_fails_at_once(error):
+def answering(*answers, patience=30):
+    return Client(Answers(*answers), patience)
+
+
+def page(*items, **metadata):
+    return success({"metadata": metadata, "items": items})
+
+
+@pytest.mark.parametrize("answer", PASSING)
+def test_api_server_that_is_briefly_away_is_waited_for(answer):
+    assert answering(answer, answer, BACK).get("/version") == {"back": True}
+
+
+@pytest.mark.parametrize(("reason", "message"), FINAL)
+def test_answer_that_waiting_cannot_change_fails_at_once(reason, message):
     with pytest.raises(ApiError) as raised:
-        answering(error, {}).get("/version")
-    assert error in str(raised.value)
+        answering(failure(reason, message), BACK).create(EVICTION, {})
+    assert (raised.value.reason, raised.value.message) == (reason, message)
+    assert message in str(raised.value)
+
+
+def test_shed_load_is_not_taken_for_a_budgets_refusal_even_with_no_patience():
+    assert answering((429, b"Too many requests"), BACK, patience=0).create(EVICTION, {}) == {"back": True}
 
 
 def test_api_server_that_stays_away_is_not_mistaken_for_a_missing_object():
-    with pytest.raises(ApiUnavailable, match=r"30 s: .* was refused"):
-        answering(AWAY[0]).find("/api/v1/nodes/win-1")
+    with pytest.raises(ApiUnavailable, match=r"30 s: .* connection refused"):
+        answering(AWAY).find("/api/v1/nodes/win-1")
     assert 30 <= time.monotonic() < 40
 
 
-def test_only_not_found_means_absent():
-    missing = answering('Error from server (NotFound): nodes "win-1" not found')
+@pytest.mark.parametrize("absent", [failure("NotFound"), (404, b"404 page not found\n")])
+def test_only_not_found_means_absent(absent):
+    missing = answering(absent)
     assert (missing.find("/x"), missing.delete("/x")) == (None, False)
     for method in (Client.find, Client.delete):
         with pytest.raises(ApiError, match="Forbidden"):
@@ -76,23 +95,30 @@ def test_only_not_found_means_absent():
 
 
 def test_api_server_that_forbids_requests_while_it_starts_is_waited_for():
-    not_ready = "Error from server (InternalError): poststarthook/rbac/bootstrap-roles failed"
-    assert answering(FORBIDDEN, not_ready, FORBIDDEN, READY, {"back": True}).get("/x") == {"back": True}
+    not_ready = (500, b"[-]poststarthook/rbac/bootstrap-roles failed: not finished")
+    assert answering(FORBIDDEN, not_ready, FORBIDDEN, READY, BACK).get("/x") == {"back": True}
+
+
+def test_credential_that_is_turned_down_gets_one_more_try():
+    denied = failure("Unauthorized")
+    assert answering(denied, BACK).get("/x") == {"back": True}
+    with pytest.raises(ApiError, match="Unauthorized"):
+        answering(denied, denied, BACK).get("/x")
 
 
 def test_list_is_read_to_its_last_page():
-    def runner(command, stdin):
-        assert "labelSelector=a%3Db" in command[-1]
-        is_last = "continue=next" in command[-1]
-        page = {"items": [3], "metadata": {}} if is_last else {"items": [1, 2], "metadata": {"continue": "next"}}
-        return 0, json.dumps(page), ""
+    api = Answers(page(1, 2, **{"continue": "next"}), page(3))
+    assert list(Client(api).items("/api/v1/pods", labelSelector="a=b")) == [1, 2, 3]
+    assert [("labelSelector=a%3Db" in asked, "continue=next" in asked) for asked in api.asked] == [
+        (True, False),
+        (True, True),
+    ]
 
-    assert list(Client(["kubectl"], runner).items("/api/v1/pods", labelSelector="a=b")) == [1, 2, 3]
 
-
-def test_created_object_never_appears_on_the_command_line():
-    def runner(command, stdin):
-        assert "hunter2" not in " ".join(command)
-        return 0, stdin, ""
-
-    assert Client(["kubectl"], runner).create("/secrets", {"token": "hunter2"}) == {"token": "hunter2"}
+def test_wait_watches_what_the_loop_reads_and_a_list_that_never_rests_is_not_read_without_pause():
+    api = Answers(page(resourceVersion="7"))
+    client = Client(api)
+    list(client.items("/earlier"))
+    looks = [spent for spent in client.changes(2) if not list(client.items("/pods", fieldSelector="a=b"))]
+    assert looks == [0, 0.5, 1, 1.5, 2]
+    assert api.watched == [{"/pods?fieldSelector=a%3Db": "7"}] * 3

@@ -47,7 +47,7 @@ def verify(api, nodes=None, run="here:1", alive=(), calls=1000, between=lambda: 
     rollout, known = Rollout("verification", probe_setup=Setup(run.replace(":", ""))), {}
     for dummy in range(calls):
         rollout = load(Rollout, json.loads(json.dumps(dump(rollout))))
-        session = Session(Client(["kubectl"], api, 0), rollout, Caller(run, alive=known))
+        session = Session(Client(api, 0), rollout, Caller(run, alive=known))
         try:
             answer = verification.verify(session, set(nodes or api.nodes), 120)
         except UnknownRuns as unknown:
@@ -178,12 +178,12 @@ def test_another_runs_pods_are_deleted_only_once_it_has_ended(fleet, other, aliv
     assert (len(theirs), list(api.probes)) == (1, theirs if stays else [])
 
 
-def test_requests_grow_only_by_one_log_for_each_node(fleet):
+def test_requests_grow_only_by_two_pods_and_one_log_for_each_node(fleet):
     small = fleet(2, 2)
     verify(small)
     large = fleet(20, 180)
     assert having(verify(large), "ok") == {node: {"pod", "log", "dns", "service", *TRAFFIC} for node in large.nodes}
-    assert large.requests - small.requests <= len(large.nodes) - len(small.nodes)
+    assert large.requests - small.requests <= 3 * (len(large.nodes) - len(small.nodes))
 
 
 def test_lone_windows_node_is_not_asked_to_dial_a_whole_fleet(fleet, monkeypatch):

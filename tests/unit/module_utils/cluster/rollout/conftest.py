@@ -46,7 +46,7 @@ class Run:
         wanted = {"needs_roll": True, "settings": given, **(host or {})}
         hosts = [load(Host, {"name": t.host, "node_name": t.node, **wanted}) for t in self.rollout.pending]
         self.rollout = Rollout(job, settings=load(RolloutSettings, given))
-        made = plan_rollout(Session(Client(["kubectl"], self.api, 0), self.rollout, Caller(self.name)), hosts)
+        made = plan_rollout(Session(Client(self.api, 0), self.rollout, Caller(self.name)), hosts)
         self.waves = made["waves"]
         return "\n".join(made["lines"]), "\n".join(made["problems"])
 
@@ -56,7 +56,7 @@ class Run:
         while True:
             self.rollout = load(Rollout, json.loads(json.dumps(dump(self.rollout))))
             caller = Caller(self.name, self.name, self.alive, self.pools, **reports)
-            session = Session(Client(["kubectl"], self.api, 0), self.rollout, caller)
+            session = Session(Client(self.api, 0), self.rollout, caller)
             waiting = advance(session, STEPS[name], 300)
             self.warnings += session.warnings
             if waiting is None or self.api.clock >= deadline:

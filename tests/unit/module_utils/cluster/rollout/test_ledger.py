@@ -9,7 +9,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import R
 
 @pytest.fixture
 def kubectl(api):
-    return Client(["kubectl"], api, 0)
+    return Client(api, 0)
 
 
 def test_renewed_claim_keeps_another_controller_away_for_hours_and_no_longer_than_it_is_renewed(api, start, kubectl):
