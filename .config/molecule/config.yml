@@ -7,6 +7,8 @@ dependency:
 ansible:
   env:
     ANSIBLE_CONFIG: ${MOLECULE_PROJECT_DIRECTORY}/ansible.cfg
+    # The idempotence step names the tasks that changed something by their banners.
+    ANSIBLE_STDOUT_CALLBACK: ansible.builtin.default
     LAB: ${MIXEDFLEET_LAB:-/tmp/mixedfleet-molecule}
     PATH: ${MOLECULE_PROJECT_DIRECTORY}/molecule/shared/bin:${PATH}
   playbooks:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -110,7 +111,14 @@ def words(text):
 def failure(play, host):
     """What the run printed when the host failed."""
     assert host in play.failed
-    report = play.output.partition(f"fatal: [{host}]")[2]
+    # With -v, Ansible's own line. Otherwise an error that names the host, or else one that is about all hosts.
+    starts = (
+        rf"^fatal: \[{host}\]",
+        rf"^\[ERROR\]: (?={host}: |.* \({host}\):$)",
+        r"^\[ERROR\]: (?=[^()\n]*( \(\S+\))?:$)",
+    )
+    start = next(filter(None, (re.search(pattern, play.output, re.MULTILINE) for pattern in starts)))
+    report = play.output[start.end() :]
     for end in ("\nfatal: ", "\n[ERROR]", "\nTASK ", "\nPLAY ", "\nok: ", "\nchanged: "):
         report = report.partition(end)[0]
     return words(report)

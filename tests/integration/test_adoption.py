@@ -4,7 +4,7 @@ import pytest
 
 from tests.integration.upgrading import marked
 from tests.integration.windows_hosts import daemon_pods, never_two_proxies, programs, state
-from tests.lab.api import eventually, is_ready
+from tests.lab.api import EVERY_TASK, eventually, is_ready
 
 pytestmark = pytest.mark.slow
 
@@ -72,7 +72,9 @@ def test_adopted_node_keeps_its_identity_and_can_then_be_upgraded(lab):
     assert (node["metadata"]["uid"], node["spec"]["taints"]) == (uid, [TAINT])
     assert (running_versions(lab, ADOPTED), is_ready(lab.get("node", ADOPTED))) == ((NEW, "2."), True)
     # An upgrade never installs the admission policy, so the first join has that to do, and nothing on the host.
-    assert not lab.view_of(ADOPTED).playbook("join-windows.yml").succeeded().says(f"changed: [{ADOPTED}]")
+    assert (
+        not lab.view_of(ADOPTED).playbook("join-windows.yml", env=EVERY_TASK).succeeded().says(f"changed: [{ADOPTED}]")
+    )
     assert lab.view_of(ADOPTED).playbook("join-windows.yml").succeeded().changed == set()
     assert lab.get("node", ADOPTED)["spec"]["taints"] == [TAINT]
 

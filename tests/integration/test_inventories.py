@@ -12,6 +12,7 @@ import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.integration.local_runs import run_locally
+from tests.lab.api import EVERY_TASK
 from tests.lab.layout import REPOSITORY
 
 SHOW = Path(__file__).parent / "files/show_settings.yml"
@@ -85,8 +86,8 @@ ansible_user=admin ; ours
 """
 
 
-def run(playbook, inventory, *arguments):
-    return run_locally(playbook, "-i", inventory, *arguments, **ENVIRONMENT)
+def run(playbook, inventory, *arguments, **environment):
+    return run_locally(playbook, "-i", inventory, *arguments, **ENVIRONMENT, **environment)
 
 
 def shown(play):
@@ -171,7 +172,7 @@ def test_near_miss_of_a_variable_gets_a_warning(mistakes):
 
 @pytest.mark.parametrize("playbook", ["join-windows.yml", "upgrade-cluster.yml", "cluster.yml"])
 def test_version_read_as_a_number_stops_a_playbook_in_its_first_play(tmp_path, playbook):
-    play = run(playbook, write(tmp_path / "hosts.yml", CLEAN.replace("1.34.3", "1.30")))
+    play = run(playbook, write(tmp_path / "hosts.yml", CLEAN.replace("1.34.3", "1.30")), **EVERY_TASK)
     assert play.code
     times = play.unfolded.count("kube_version is the number 1.3, because an unquoted version")
     assert times in (1, 2)  # Not once a host.
@@ -184,7 +185,7 @@ def test_become_that_is_forced_on_windows_hosts_is_refused():
 
 
 def test_control_plane_node_that_is_listed_as_a_worker_stops_a_removal_for_every_host():
-    play = run(SHOW.with_name("remove_unlisted.yml"), "linux-1,cp-2,")
+    play = run(SHOW.with_name("remove_unlisted.yml"), "linux-1,cp-2,", **EVERY_TASK)
     assert play.code
     assert play.says("cp-2: its Node cp-2 is of the control plane")
     assert "rolling" not in play.output
@@ -211,7 +212,7 @@ def test_connection_settings_for_all_hosts_do_not_reach_the_controller(tmp_path,
 
 
 def test_reset_of_the_fleet_is_refused_when_one_node_was_meant(tmp_path):
-    play = run("reset.yml", write(tmp_path / "hosts.yml", CLEAN), "-e", "node=WIN-1")
+    play = run("reset.yml", write(tmp_path / "hosts.yml", CLEAN), "-e", "node=WIN-1", **EVERY_TASK)
     assert play.code
     assert play.says("node names WIN-1, but reset.yml resets every selected host")
     assert "Ask for confirmation" not in play.output

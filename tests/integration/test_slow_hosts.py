@@ -12,7 +12,7 @@ import yaml
 from tests.integration.joining import CONTROL_PLANE_ONLY, PLAYBOOK, Site
 from tests.integration.local_runs import run_locally
 from tests.integration.upgrading import Background
-from tests.lab.api import eventually
+from tests.lab.api import EVERY_TASK, eventually
 from tests.lab.layout import GATEWAY, REPOSITORY
 
 LAB = CONTROL_PLANE_ONLY
@@ -36,7 +36,7 @@ def test_host_is_prepared_and_restarted_while_another_still_downloads(lab, tmp_p
     with Site.of(lab, tmp_path, slow, quick) as site:
         with held_mirror(lab, site.document["all"]["vars"]["dl_k8s_io_url"]) as (url, release):
             site.set(slow, dl_k8s_io_url=url)
-            with Background(site.lab, PLAYBOOK) as run:
+            with Background(site.lab, PLAYBOOK, env=EVERY_TASK) as run:
                 eventually(lambda: f"changed: [{quick}]" in "".join(run.lines).partition(": Restart to finish")[2], 300)
                 eventually(lambda: f"{slow} is still at: Download the programs" in "".join(run.lines), 300)
                 assert f"changed: [{slow}]" not in "".join(run.lines).partition("each at its own pace")[2]

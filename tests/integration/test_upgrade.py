@@ -20,7 +20,7 @@ from tests.integration.upgrading import (
     task_file,
     versions,
 )
-from tests.lab.api import eventually
+from tests.lab.api import EVERY_TASK, eventually
 from tests.watcher import Watcher, taken_out, violations
 
 LAB = ("--version", "1.34.3", "--worker-version", "1.33.4", "--linux", "1", "--windows", "3")
@@ -163,7 +163,9 @@ def test_the_rest_of_a_wave_is_finished_when_one_of_its_hosts_is_lost(lab, fault
     fault("win-2", "clear")
     trouble = "{{ 'unreachable' if inventory_hostname == 'win-2' else 'clear' }}"
     cut = task_file(tmp_path, lab_command(lab, "fault", "{{ inventory_hostname }}", trouble))
-    play = lab.playbook(*UPGRADE, "-e", "kube_max_unavailable=2", "-e", f"kube_before_drain_tasks={cut}")
+    play = lab.playbook(
+        *UPGRADE, "-e", "kube_max_unavailable=2", "-e", f"kube_before_drain_tasks={cut}", env=EVERY_TASK
+    )
     assert play.code
     assert play.says("wave 2: win-2, win-3")
     assert (versions(lab), cordoned(lab)) == ({"win-1": NEW, "win-2": OLD, "win-3": NEW}, ["win-2"])
@@ -225,7 +227,7 @@ def test_two_live_runs_share_one_budget(lab, web):
 
 def test_an_api_outage_during_the_switch_rolls_nothing_back(lab):
     manifest, aside = "/etc/kubernetes/manifests/kube-apiserver.yaml", "/etc/kubernetes/kube-apiserver.yaml"
-    with Background(lab, "upgrade-cluster.yml", "--limit", "win-1") as run:
+    with Background(lab, "upgrade-cluster.yml", "--limit", "win-1", env=EVERY_TASK) as run:
         eventually(lambda: claims(lab).get("win-1", {}).get("stage") == "acting", 180)
         lab.exec("cp-1", "mv", manifest, aside)
         try:

@@ -68,8 +68,8 @@ def lab_command(lab, verb, *arguments):
 class Background:
     """A run of a playbook that the test does not wait for."""
 
-    def __init__(self, lab, *arguments):
-        self.process = lab.start_playbook(*arguments)
+    def __init__(self, lab, *arguments, env=None):
+        self.process = lab.start_playbook(*arguments, env=env)
         self.lines = []
         self._reader = threading.Thread(target=lambda: self.lines.extend(self.process.stdout), daemon=True)
         self._reader.start()

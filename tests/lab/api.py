@@ -22,6 +22,8 @@ from tests.lab.shell import Argument, LabError, run, tail, wait_until, write
 from tests.lab.windows.by_hand.build import build
 
 RECAP_LINE = re.compile(r"^(\S+)\s+: ((?:\w+=\d+ *)+)$", re.MULTILINE)
+# The environment of a run whose test reads task names or Ansible's own result lines, which a clone's callback hides.
+EVERY_TASK = {"ANSIBLE_STDOUT_CALLBACK": "ansible.builtin.default"}
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ MAY_IMPORT = {
     "plugins/modules": ON_HOSTS,
     "plugins/plugin_utils": ON_THE_CONTROLLER,
     "plugins/action": ON_THE_CONTROLLER,
+    "plugins/callback": ON_THE_CONTROLLER,
     "plugins/filter": ON_THE_CONTROLLER,
     "plugins/lookup": ON_THE_CONTROLLER,
 }

@@ -12,6 +12,7 @@ from ansible.utils.display import Display
 from ...module_utils.errors import Refusal
 from ...module_utils.names import COLLECTION
 from ..inventory.variables import host_settings
+from . import log
 from .progress import Progress
 
 Settings = TypeVar("Settings")
@@ -78,8 +79,8 @@ class Action(ActionBase):
 
     def say(self, *lines: str) -> None:
         """Lines of the run's log. They appear under any stdout callback."""
-        if lines and not self._task.no_log:
-            Display().display("\n".join(lines))
+        if not self._task.no_log:
+            log.say(*lines)
 
 
 class ModuleAction(Action):

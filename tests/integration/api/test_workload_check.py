@@ -153,6 +153,7 @@ def test_playbook_needs_no_inventory(api, cluster, tmp_path):
 
 
 def test_report_keeps_its_lines_without_our_ansible_cfg(api, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANSIBLE_STDOUT_CALLBACK", "ansible.builtin.default")
     monkeypatch.setenv("ANSIBLE_CALLBACK_RESULT_FORMAT", "json")
     (tmp_path / "web.json").write_text(json.dumps(workload(windows_spec(hostPID=True))))
     output = ansible_playbook(api, tmp_path, REPOSITORY / "check-workloads.yml", "-e", "src=.")[1]

@@ -16,7 +16,7 @@ CHECKS = {"pod", "log", "dns", "service", *TRAFFIC}
 def table(play, outcome):
     """By node, the checks with an outcome."""
     columns = re.search(r"node +system +(pod .*)", play.output)[1].split()
-    rows = re.findall(r"^ +(\S+)(?: \(peer\))? +(?:linux|windows [\d.]+) +(\S.*)$", play.output, re.MULTILINE)
+    rows = re.findall(r"^ *(\S+)(?: \(peer\))? +(?:linux|windows [\d.]+) +(\S.*)$", play.output, re.MULTILINE)
     found = {
         node: {column for column, seen in zip(columns, cells.split(), strict=True) if seen == outcome}
         for node, cells in rows
