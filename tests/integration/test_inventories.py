@@ -216,3 +216,25 @@ def test_reset_of_the_fleet_is_refused_when_one_node_was_meant(tmp_path):
     assert play.code
     assert play.says("node names WIN-1, but reset.yml resets every selected host")
     assert "Ask for confirmation" not in play.output
+
+
+def call_role(tmp_path, group, role, written):
+    hosts = {"kube_control_plane": {"hosts": {"cp-1": None}}, "kube_windows": {"hosts": {"win-1": None}}}
+    hosts["kube_windows"]["vars"] = {"ansible_connection": "winrm"}
+    plays = [{"hosts": group, "gather_facts": False, "vars": written, "tasks": [{"import_role": role}]}]
+    return run(write(tmp_path / "own.yml", json.dumps(plays)), write(tmp_path / "hosts.json", json.dumps(hosts)))
+
+
+@pytest.mark.parametrize("role", ["windows_node", "control_plane_addons"])
+def test_validation_of_a_role_lets_empty_values_through_and_shows_no_secret(tmp_path, role):
+    empty = ("kube_windows_adopt", "kube_windows_min_free_gib", "kube_windows_calico_daemonset", "kube_windows_gmsa")
+    written = {**dict.fromkeys(empty, ""), "kube_windows_allow_reboot": "sesame"}
+    play = call_role(tmp_path, "kube_windows", {"name": f"mixedfleet.kubeadm.{role}"}, written)
+    assert play.says("The cluster cannot be read")
+    assert "sesame" not in play.output
+
+
+def test_role_refuses_a_bad_value_in_our_words(tmp_path):
+    role = {"name": "mixedfleet.kubeadm.control_plane", "tasks_from": "snapshot"}
+    play = call_role(tmp_path, "kube_control_plane", role, {"etcd_backup_retention_count": "many"})
+    assert play.says("cp-1: etcd_backup_retention_count is 'many'. Write a whole number.")

@@ -1,10 +1,10 @@
 """What a run prints in a clone. The plays here are put into a copy of the collection, so that they count as its own."""
 
-import json
 import shutil
 import sys
 
 import pytest
+import yaml
 
 from tests.integration.local_runs import run_locally
 from tests.lab.api import EVERY_TASK
@@ -56,7 +56,7 @@ def run(tmp_path_factory):
 
     def write(path, content):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(content))
+        path.write_text(yaml.safe_dump(content, sort_keys=False))
         return path
 
     for name, tasks in ROLE_TASKS.items():
@@ -69,7 +69,7 @@ def run(tmp_path_factory):
     def start(plays, *arguments, ours=True, **environment):
         return run_locally(
             write((collection / "playbooks" if ours else folder) / "play.yml", plays),
-            f"--inventory={write(folder / 'hosts.json', inventory)}",
+            f"--inventory={write(folder / 'hosts.yml', inventory)}",
             *arguments,
             ANSIBLE_COLLECTIONS_PATH=str(folder),
             # So SSH to the host `gone` ends as it does when nothing answers, and reaches nothing.

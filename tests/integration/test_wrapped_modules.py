@@ -32,7 +32,7 @@ def results(tmp_path_factory):
         "defaulted": {WITH_PROGRESS: {"module": "ansible.builtin.ping"}},
         "overridden": {WITH_PROGRESS: {"module": "ansible.builtin.ping", "arguments": {"data": "own"}}},
         "checked": {
-            WITH_PROGRESS: {"module": "ansible.builtin.command", "arguments": {"cmd": "true"}},
+            WITH_PROGRESS: {"module": "ansible.builtin.command", "arguments": {"argv": ["true"]}},
             "check_mode": True,
         },
         "untidy": {WITH_PROGRESS: {"module": "untidy"}},

@@ -1,55 +1,46 @@
 ---
 argument_specs:
   main:
-    short_description: Create, join and upgrade the control plane
-    description:
-      - Creates the cluster on this host, or joins the host to the control plane, as the entry point C(plan) decided.
-        The other entry points are C(find), C(network), C(kubeconfig), C(upgrade), C(snapshot) and C(remove_member).
+    short_description: (Internal) Create, join and upgrade the control plane
+    description: Creates the cluster on this host, or joins the host to the control plane.
     options:
       kube_control_plane_endpoint:
-        description:
-          - The host:port of a load balancer in front of the API servers. Needed for more than one control-plane host,
-            and only settable when the cluster is created.
-        type: raw
+        description: >-
+          The host:port of a load balancer in front of the API servers. Needed for more than one control-plane host, and
+          only settable when the cluster is created.
+        type: str
       kube_pods_subnet:
-        description:
-          - A new cluster's pod range, or one of IPv4 and one of IPv6.
-        type: raw
+        description: A new cluster's pod range, or one of IPv4 and one of IPv6.
+        type: list
+        elements: str
       kube_service_addresses:
-        description:
-          - A new cluster's Service range, or one of IPv4 and one of IPv6.
-        type: raw
+        description: A new cluster's Service range, or one of IPv4 and one of IPv6.
+        type: list
+        elements: str
       supplementary_addresses_in_ssl_keys:
-        description:
-          - More names and addresses for a new cluster's API server certificates.
-        type: raw
+        description: More names and addresses for a new cluster's API server certificates.
+        type: list
+        elements: str
       github_image_repo:
-        description:
-          - The registry of Flannel's Linux images.
-        type: raw
+        description: The registry of Flannel's Linux images.
+        type: str
       kubeconfig_localhost:
-        description:
-          - Fetch the administrator's kubeconfig to the controller, as admin.conf with mode 0600.
-        type: raw
+        description: Fetch the administrator's kubeconfig to the controller, as admin.conf with mode 0600.
+        type: bool
       artifacts_dir:
-        description:
-          - The folder for that file. A relative path starts at the inventory's folder.
-        type: raw
-      etcd_backup_prefix: &prefix
-        description:
-          - The folder on the control-plane host for snapshots of etcd.
-        type: raw
-      etcd_backup_retention_count: &retention_count
-        description:
-          - How many snapshots are kept there; below 1, all.
-        type: raw
-      etcd_backup_fetch_dir: &fetch_dir
-        description:
-          - A folder on the controller that gets a copy of each snapshot. By default none is copied.
-        type: raw
+        description: The folder for that file. A relative path starts at the inventory's folder.
+        type: path
+      etcd_backup_prefix:
+        description: The folder on the control-plane host for snapshots of etcd.
+        type: path
+      etcd_backup_retention_count:
+        description: How many snapshots are kept there; below 1, all.
+        type: int
+      etcd_backup_fetch_dir:
+        description: A folder on the controller that gets a copy of each snapshot. By default none is copied.
+        type: path
   snapshot:
     short_description: Take a snapshot of etcd on this control-plane host
-    options:
-      etcd_backup_prefix: *prefix
-      etcd_backup_retention_count: *retention_count
-      etcd_backup_fetch_dir: *fetch_dir
+    description: >-
+      It reads C(etcd_backup_prefix), C(etcd_backup_retention_count) and C(etcd_backup_fetch_dir), which are described
+      above.

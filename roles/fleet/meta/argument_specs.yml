@@ -1,102 +1,94 @@
 ---
 argument_specs:
   main:
-    short_description: Read the inventory and the cluster, and join hosts of either system
-    description:
-      - Sorts the inventory and reads the cluster. The other entry points are C(check_inventory), C(read_cluster),
-        C(check_names) and C(join). Its variables hold for Linux and Windows hosts.
+    short_description: (Internal) Read the inventory and the cluster, and join hosts of either system
+    description: Sorts the inventory and reads the cluster. Its variables hold for Linux and Windows hosts.
     options:
       kube_version:
-        description:
-          - The version of Kubernetes, such as V(1.34.3) or V(v1.34.3). By default the cluster's. Needed to create a
-            cluster.
-        type: raw
+        description: >-
+          The version of Kubernetes, such as V(1.34.3) or V(v1.34.3). By default the cluster's. Needed to create a
+          cluster.
+        type: str
       kube_kubeconfig:
-        description:
-          - An administrator's kubeconfig on the controller. With it, the cluster is reached through the controller's
-            kubectl, and Windows nodes need no SSH to the control plane.
-        type: raw
+        description: >-
+          An administrator's kubeconfig on the controller. With it, the cluster is reached through the controller's
+          kubectl, and Windows nodes need no SSH to the control plane.
+        type: path
       kube_windows_group:
-        description:
-          - A further inventory group whose hosts are all Windows nodes.
-        type: raw
+        description: A further inventory group whose hosts are all Windows nodes.
+        type: str
       kube_override_hostname:
-        description:
-          - A host's node name. By default its own host name, in lower case.
-        type: raw
+        description: A host's node name. By default its own host name, in lower case.
+        type: str
       ip:
-        description:
-          - A host's node address. By default the one that its route to the API server leaves from.
-        type: raw
+        description: A host's node address. By default the one that its route to the API server leaves from.
+        type: str
       node_labels:
-        description:
-          - The labels of a host's Node, as a mapping or as C(key=value) items. One that is dropped from here is
-            removed.
+        description: >-
+          The labels of a host's Node, as a mapping or as C(key=value) items. One that is dropped from here is removed.
         type: raw
       node_taints:
-        description:
-          - The taints of a host's Node, as C(key=value:Effect) items. Unless this is set, a Windows node gets
-            C(os=windows:NoSchedule) when it first registers.
-        type: raw
+        description: >-
+          The taints of a host's Node, as C(key=value:Effect) items. Unless this is set, a Windows node gets
+          C(os=windows:NoSchedule) when it first registers.
+        type: list
+        elements: str
       kube_route_versions:
-        description:
-          - The releases whose kubeadm a worker that lags by several minors runs on its way, such as those that your
-            mirror holds. Default a release that some node runs, or else the minor's first.
-        type: raw
+        description: >-
+          The releases whose kubeadm a worker that lags by several minors runs on its way, such as those that your
+          mirror holds. Default a release that some node runs, or else the minor's first.
+        type: list
+        elements: str
       kube_discard_host_edits:
-        description:
-          - The settings of its own that an adopted Windows node, or the C(config.toml) of a new Linux node, may lose. A
-            list of the names that the refusal gives, or V(true) for all.
+        description: >-
+          The settings of its own that an adopted Windows node, or the C(config.toml) of a new Linux node, may lose. A
+          list of the names that the refusal gives, or V(true) for all.
         type: raw
       kube_join_timeout:
-        description:
-          - How long to wait for new nodes to work, in seconds or as a duration such as V(15m).
-        type: raw
+        description: How long to wait for new nodes to work, in seconds or as a duration such as V(15m).
+        type: str
       dl_k8s_io_url:
-        description:
-          - Where Kubernetes' programs are downloaded from.
-        type: raw
+        description: Where Kubernetes' programs are downloaded from.
+        type: str
       github_url:
-        description:
-          - Where containerd, crictl, runc, the CNI plugins and Flannel are downloaded from.
-        type: raw
+        description: Where containerd, crictl, runc, the CNI plugins and Flannel are downloaded from.
+        type: str
       kube_checksums:
-        description:
-          - Pinned SHA-256 sums, by a file's path below its mirror, such as
-            C(release/v1.34.3/bin/windows/amd64/kubelet.exe). A file without an entry is verified against the checksum
-            that is published beside it.
-        type: raw
+        description: >-
+          Pinned SHA-256 sums, by a file's path below its mirror, such as
+          C(release/v1.34.3/bin/windows/amd64/kubelet.exe). A file without an entry is verified against the checksum
+          that is published beside it.
+        type: dict
       kube_image_repo:
-        description:
-          - The repository of Kubernetes' images, the pause image included. By default the cluster's.
-        type: raw
+        description: The repository of Kubernetes' images, the pause image included. By default the cluster's.
+        type: str
       http_proxy:
-        description:
-          - The proxy for plain HTTP, for downloads, containerd, the kubelet and kubeadm.
-        type: raw
+        description: The proxy for plain HTTP, for downloads, containerd, the kubelet and kubeadm.
+        type: str
       https_proxy:
-        description:
-          - The proxy for HTTPS, likewise.
-        type: raw
+        description: The proxy for HTTPS, likewise.
+        type: str
       no_proxy:
-        description:
-          - Hosts, domains and ranges that are reached directly. The cluster's own addresses are added.
-        type: raw
+        description: Hosts, domains and ranges that are reached directly. The cluster's own addresses are added.
+        type: list
+        elements: str
       kube_ca_certificates:
-        description:
-          - Files on the controller with the certificates of private CAs, which the hosts are to trust.
-        type: raw
+        description: Files on the controller with the certificates of private CAs, which the hosts are to trust.
+        type: list
+        elements: path
       containerd_registries_mirrors:
-        description:
-          - Registry mirrors, as in kubespray. Each entry has a C(prefix), and C(mirrors) that each have a C(host).
-        type: raw
+        description: >-
+          Registry mirrors, as in kubespray. Each entry has a C(prefix), and C(mirrors) that each have a C(host).
+        type: list
+        elements: dict
       containerd_registry_auth:
-        description:
-          - Registry credentials, as in kubespray. Each entry has the C(registry) that is contacted, and C(username)
-            and C(password), or C(auth).
-        type: raw
+        description: >-
+          Registry credentials, as in kubespray. Each entry has the C(registry) that is contacted, and C(username) and
+          C(password), or C(auth).
+        type: list
+        elements: dict
       kube_bundle:
-        description:
-          - A folder on the controller that C(bundle.yml) wrote. Its files are pushed to the hosts, which then
-            download nothing. C(bundle.yml) itself writes there, or to C(./bundle) while it is unset.
-        type: raw
+        description: >-
+          A folder on the controller that C(bundle.yml) wrote. Its files are pushed to the hosts, which then download
+          nothing. C(bundle.yml) itself writes there, or to C(./bundle) while it is unset.
+        type: path

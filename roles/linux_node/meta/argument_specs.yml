@@ -1,54 +1,47 @@
 ---
 argument_specs:
   main:
-    short_description: Prepare, join, upgrade and reset a Linux host
-    description:
-      - Checks a host and prepares it for kubeadm. The other entry points are C(inspect), C(join), C(stage),
-        C(switch), C(roll_back) and C(reset).
+    short_description: (Internal) Prepare, join, upgrade and reset a Linux host
+    description: Checks a host and prepares it for kubeadm.
     options:
       containerd_version:
-        description:
-          - The containerd for a Linux host that has none.
-        type: raw
+        description: The containerd for a Linux host that has none.
+        type: str
       containerd_extra_config:
-        description:
-          - A mapping that is merged into a new Linux node's config.toml.
-        type: raw
+        description: A mapping that is merged into a new Linux node's config.toml.
+        type: dict
       runc_version:
-        description:
-          - The runc for a host that has none.
-        type: raw
+        description: The runc for a host that has none.
+        type: str
       cni_version:
-        description:
-          - The CNI plugins for a Linux host that lacks them.
-        type: raw
+        description: The CNI plugins for a Linux host that lacks them.
+        type: str
       crictl_version:
-        description:
-          - The crictl for a Linux host that has none. By default none is installed.
-        type: raw
+        description: The crictl for a Linux host that has none. By default none is installed.
+        type: str
       preinstall_selinux_state:
-        description:
-          - V(enforcing) leaves SELinux as it is, and V(permissive) makes a host permissive before it joins. While this
-            is unset, an enforcing host does not join.
-        type: raw
+        description: >-
+          V(enforcing) leaves SELinux as it is, and V(permissive) makes a host permissive before it joins. While this is
+          unset, an enforcing host does not join.
+        type: str
       kubeadm_extra_config:
-        description:
-          - A list of kubeadm documents, each with its C(kind), that are merged into ours. The kinds are
-            InitConfiguration, ClusterConfiguration, KubeletConfiguration and KubeProxyConfiguration, which count when
-            the cluster is created, JoinConfiguration and UpgradeConfiguration.
-        type: raw
+        description: >-
+          A list of kubeadm documents, each with its C(kind), that are merged into ours. The kinds are
+          InitConfiguration, ClusterConfiguration, KubeletConfiguration and KubeProxyConfiguration, which count when the
+          cluster is created, JoinConfiguration and UpgradeConfiguration.
+        type: list
+        elements: dict
       kubeadm_patches:
-        description:
-          - A list of kubeadm patches, each with C(target), C(patch) and optionally C(type), as in kubespray. They are
-            applied when a host is built and at every upgrade. While it is unset, a host keeps the patches that it
-            has.
-        type: raw
+        description: >-
+          A list of kubeadm patches, each with C(target), C(patch) and optionally C(type), as in kubespray. They are
+          applied when a host is built and at every upgrade. While it is unset, a host keeps the patches that it has.
+        type: list
+        elements: dict
       kubeadm_patches_dir:
-        description:
-          - The folder of patches on each Linux host. Files of your own in it are applied too.
-        type: raw
+        description: The folder of patches on each Linux host. Files of your own in it are applied too.
+        type: path
       kubeadm_discard_edits:
-        description:
-          - Let an upgrade undo what was edited by hand in C(/etc/kubernetes/manifests) and in the kubelet's
-            C(config.yaml), instead of refusing it.
-        type: raw
+        description: >-
+          Let an upgrade undo what was edited by hand in C(/etc/kubernetes/manifests) and in the kubelet's
+          C(config.yaml), instead of refusing it.
+        type: bool

@@ -1,24 +1,24 @@
 ---
 argument_specs:
   main:
-    short_description: Take hosts out of the cluster
-    description:
-      - Drains the play's hosts, removes their etcd members, resets them and deletes their Nodes.
+    short_description: (Internal) Take hosts out of the cluster
+    description: Drains the play's hosts, removes their etcd members, resets them and deletes their Nodes.
     options:
       node:
         description: For remove-node.yml, the inventory names of the hosts to remove, as a list or with commas.
-        type: raw
+        type: list
+        elements: str
       reset_nodes:
         description: Whether the hosts are contacted and reset. Set it to false for a dead host. Default true.
-        type: raw
+        type: bool
       skip_confirmation:
         description: Go on without asking. Default false.
-        type: raw
+        type: bool
       reset_confirmation:
         description: The same, for reset.yml alone. Default false.
-        type: raw
+        type: bool
       kube_reset_without_cluster:
-        description:
-          - Let reset.yml with --limit reset hosts without draining them or deleting their Nodes, for when the cluster
-            is gone. Default false.
-        type: raw
+        description: >-
+          Let reset.yml with --limit reset hosts without draining them or deleting their Nodes, for when the cluster is
+          gone. Default false.
+        type: bool

@@ -2,94 +2,85 @@
 argument_specs:
   main:
     short_description: Prepare, join, upgrade and reset a Windows host
-    description:
-      - Joins the play's hosts to the cluster. The other entry points are C(preflight), C(inspect), C(prepare),
-        C(join), C(confirm), C(stage), C(switch), C(roll_back) and C(reset).
+    description: >-
+      Joins the play's hosts to the cluster. Its variables are listed under C(variables). Every other entry point is
+      internal.
+  # Not under main, where Ansible would refuse an empty value, and a bad one with no remedy, before the role can.
+  variables:
+    short_description: The variables of main. This is a list, and nothing to call
     options:
       containerd_version:
-        description:
-          - On Windows a new host gets 2.3.4, and a node keeps its version until this names another.
-        type: raw
+        description: On Windows a new host gets 2.3.4, and a node keeps its version until this names another.
+        type: str
       containerd_extra_config:
-        description:
-          - A mapping that is merged into a Windows node's containerd configuration.
-        type: raw
+        description: A mapping that is merged into a Windows node's containerd configuration.
+        type: dict
       crictl_version:
-        description:
-          - On Windows, by default the first release for the kubelet's minor that works with containerd.
-        type: raw
+        description: On Windows, by default the first release for the kubelet's minor that works with containerd.
+        type: str
       cni_version:
-        description:
-          - On Windows a new host gets the CNI plugins 1.9.1, and a node keeps its version until this names another.
-        type: raw
+        description: >-
+          On Windows a new host gets the CNI plugins 1.9.1, and a node keeps its version until this names another.
+        type: str
       flannel_version:
-        description:
-          - On Windows, 0.28.9 or newer. Flannel publishes no checksum for C(flanneld.exe), so any other than 0.28.9
-            needs an entry in C(kube_checksums).
-        type: raw
+        description: >-
+          On Windows, 0.28.9 or newer. Flannel publishes no checksum for C(flanneld.exe), so any other than 0.28.9 needs
+          an entry in C(kube_checksums).
+        type: str
       flannel_cni_version:
-        description:
-          - On Windows a new host gets 1.9.1-flannel3, and a node keeps its version until this names another.
-        type: raw
+        description: On Windows a new host gets 1.9.1-flannel3, and a node keeps its version until this names another.
+        type: str
       kubelet_config_extra_args:
-        description:
-          - A mapping that is merged into a Windows node's KubeletConfiguration.
-        type: raw
+        description: A mapping that is merged into a Windows node's KubeletConfiguration.
+        type: dict
       kubelet_custom_flags:
-        description:
-          - Further flags for a Windows kubelet, each like C(--name=value).
-        type: raw
+        description: Further flags for a Windows kubelet, each like C(--name=value).
+        type: list
+        elements: str
       kube_windows_reserved:
-        description:
-          - What a Windows node keeps from its pods, by resource. It is merged into 500m of C(cpu), 2Gi of C(memory)
-            and 1Gi of C(ephemeral-storage).
-        type: raw
+        description: >-
+          What a Windows node keeps from its pods, by resource. It is merged into 500m of C(cpu), 2Gi of C(memory) and
+          1Gi of C(ephemeral-storage).
+        type: dict
       kube_windows_pause_image:
-        description:
-          - The pause image, which needs a build for the host's Windows. By default C(pause:3.10.2) in
-            C(kube_image_repo).
-        type: raw
+        description: >-
+          The pause image, which needs a build for the host's Windows. By default C(pause:3.10.2) in C(kube_image_repo).
+        type: str
       kube_windows_prepull_images:
-        description:
-          - Images to pull ahead of use. A first pull of Server Core can take 15 minutes.
-        type: raw
+        description: Images to pull ahead of use. A first pull of Server Core can take 15 minutes.
+        type: list
+        elements: str
       kube_windows_image_archives:
-        description:
-          - Image archives to download and import once, each with its C(url) and C(sha256).
-        type: raw
+        description: Image archives to download and import once, each with its C(url) and C(sha256).
+        type: list
+        elements: dict
       kube_node_cidr:
-        description:
-          - The ranges in which a Windows host with several adapters has its node address.
-        type: raw
+        description: The ranges in which a Windows host with several adapters has its node address.
+        type: list
+        elements: str
       kube_windows_adopt:
-        description:
-          - Lets C(upgrade-cluster.yml) take over Windows nodes that were built by hand.
-        type: raw
+        description: Lets C(upgrade-cluster.yml) take over Windows nodes that were built by hand.
+        type: bool
       kube_windows_hyperv:
-        description:
-          - Lets pods with the RuntimeClass C(windows-hyperv) run on this host, each in a virtual machine of its own.
-        type: raw
+        description: >-
+          Lets pods with the RuntimeClass C(windows-hyperv) run on this host, each in a virtual machine of its own.
+        type: bool
       kube_windows_gmsa:
-        description:
-          - The gMSAs that pods may use on this host. By name, each with its C(credspec) and its C(service_accounts).
-        type: raw
+        description: >-
+          The gMSAs that pods may use on this host. By name, each with its C(credspec) and its C(service_accounts).
+        type: dict
       kube_windows_defender_exclusions:
-        description:
-          - Excludes C(containerd.exe) and C(ctr.exe) from Defender's scans, which speeds up image pulls.
-        type: raw
+        description: Excludes C(containerd.exe) and C(ctr.exe) from Defender's scans, which speeds up image pulls.
+        type: bool
       kube_windows_allow_reboot:
-        description:
-          - Whether a host may be restarted for a Windows feature. If not, a host that needs it is refused.
-        type: raw
+        description: Whether a host may be restarted for a Windows feature. If not, a host that needs it is refused.
+        type: bool
       kube_windows_reboot_timeout:
-        description:
-          - How long that restart may take, in seconds or as a duration such as V(45m).
-        type: raw
+        description: How long that restart may take, in seconds or as a duration such as V(45m).
+        type: str
       kube_windows_min_free_gib:
-        description:
-          - The free space on drive C that a new host must have, in GiB, beyond what the kubelet keeps free.
-        type: raw
+        description: The free space on drive C that a new host must have, in GiB, beyond what the kubelet keeps free.
+        type: int
       kube_allow_bad_release:
-        description:
-          - Allows a kubelet release that is known not to work on Windows, which is 1.31.0.
-        type: raw
+        description: Allows a kubelet release that is known not to work on Windows, which is 1.31.0.
+        type: bool

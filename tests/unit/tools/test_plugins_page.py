@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import re
+
 import pytest
 
 from tools import plugins_page
@@ -15,10 +17,11 @@ def test_page_is_current(page):
     assert plugins_page.PAGE.read_text() == page, "Run `make docs`."
 
 
-def test_every_module_and_role_is_on_it(page):
-    modules = [f"### {path.stem}\n" for path in REPOSITORY.glob("plugins/modules/*.py")]
-    roles = [f"| `{path.name}` |" for path in REPOSITORY.glob("roles/*")]
-    assert [line for line in modules + roles if line not in page] == []
+def test_it_shows_what_users_may_call_and_nothing_else(page):
+    shown = set(re.findall(r"^### (\w+)$", page, re.MULTILINE))
+    assert shown == {name for kind in plugins_page.KINDS for name in plugins_page.PUBLIC[kind]}
+    assert {"kube_skew_check", "win_kubeadm_join"} <= shown
+    assert "| `control_plane` | `snapshot` |" in page
 
 
 @pytest.mark.parametrize("part", ["EXAMPLES", "RETURN"])

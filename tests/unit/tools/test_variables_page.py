@@ -8,7 +8,7 @@ from tools.environment import REPOSITORY
 
 
 def entry(name, description, role="fleet"):
-    return Documented(name, role, "Summary", description)
+    return Documented(name, role, "Summary", description, "str")
 
 
 def product_source():
@@ -49,13 +49,19 @@ def test_variable_of_two_roles_is_listed_once_with_both_meanings():
         {"cni": {"LinuxSettings": "`1.9.1`", "WindowsSettings": ""}},
     )
     assert [line for line in page.splitlines() if "`cni`" in line] == [
-        "| `cni` | Linux: `1.9.1`; Windows: unset | On Windows.<br>On Linux. |"
+        "| `cni` | text | Linux: `1.9.1`; Windows: unset | On Windows.<br>On Linux. |"
     ]
 
 
 def test_dataclass_wins_over_a_default_stated_in_words():
-    assert variables_page.row([entry("a", "Is V(x|y). Default 1.2.")], {"A": "`3`"}) == r"| `a` | `3` | Is `x\|y`. |"
+    assert (
+        variables_page.row([entry("a", "Is V(x|y). Default 1.2.")], {"A": "`3`"})
+        == r"| `a` | text | `3` | Is `x\|y`. |"
+    )
 
 
 def test_default_in_words_is_used_where_the_dataclass_has_none():
-    assert variables_page.row([entry("a", "Wait. Default 6m on Linux.")], {"A": ""}) == "| `a` | 6m on Linux | Wait. |"
+    assert (
+        variables_page.row([entry("a", "Wait. Default 6m on Linux.")], {"A": ""})
+        == "| `a` | text | 6m on Linux | Wait. |"
+    )
