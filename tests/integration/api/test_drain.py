@@ -3,15 +3,15 @@
 import os
 
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import delete_pod, read_pods
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.planning import plan_rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import STEPS
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 
-from plugins.module_utils.cluster.nodes import delete_pod, read_pods
-from plugins.module_utils.cluster.rollout.plan import Host
-from plugins.module_utils.cluster.rollout.planning import plan_rollout
-from plugins.module_utils.cluster.rollout.session import Session
-from plugins.module_utils.cluster.rollout.settings import RolloutSettings
-from plugins.module_utils.cluster.rollout.state import Caller, Rollout
-from plugins.module_utils.cluster.rollout.steps import STEPS
-from plugins.module_utils.settings import read_settings
 from tests.integration.api.clients import client_of
 from tests.integration.local_runs import run_locally
 from tests.manifests import pod_spec, workload
