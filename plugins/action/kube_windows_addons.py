@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..module_utils.cluster.admission.installing import Request
+from ..module_utils.cluster.admission.installation import Request
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal

@@ -87,7 +87,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster.admission.installing import Request, converge
+from ..module_utils.cluster.admission.installation import Request, converge
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.errors import refuse_if_any
 from ..module_utils.names import WINDOWS_TAINT

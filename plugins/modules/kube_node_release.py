@@ -44,7 +44,7 @@ from ..module_utils.cluster.access import fence
 from ..module_utils.cluster.client import STRATEGIC_PATCH
 from ..module_utils.cluster.health import NetworkPods
 from ..module_utils.cluster.module import cluster_module, connect, run_module
-from ..module_utils.cluster.nodes import delete_pod, read_nodes
+from ..module_utils.cluster.nodes import Node, delete_pod, raw_nodes
 from ..module_utils.wording import listed
 
 NOT_READY = {"type": "Ready", "status": "Unknown", "reason": "Rejoining", "message": "The host is joining again."}
@@ -52,14 +52,16 @@ NOT_READY = {"type": "Ready", "status": "Unknown", "reason": "Rejoining", "messa
 
 def release(module: AnsibleModule) -> dict[str, Any]:
     client = connect(module)
-    pods, named = NetworkPods.read(client), set(module.params["nodes"])
+    named = set(module.params["nodes"])
+    nodes = list(map(Node.from_api, raw_nodes(client, named).values()))
+    pods = NetworkPods.read(client, only=[node.name for node in nodes]) if nodes else NetworkPods([], [])
     lifted = fence.lift(client, named, is_trial=module.check_mode)
     if lifted:
         module.warn(
             f"{listed(lifted)}: removed without a reset, and now let in again. So is the certificate from before the "
             "removal, until it expires. If that is on another machine, wipe that one."
         )
-    stale = [node.name for node in read_nodes(client) if node.name in named and (node.ready or pods.on(node.name))]
+    stale = [node.name for node in nodes if node.ready or pods.on(node.name)]
     for name in [] if module.check_mode else stale:
         client.patch(f"/api/v1/nodes/{name}/status", {"status": {"conditions": [NOT_READY]}}, STRATEGIC_PATCH)
         for pod in pods.on(name):

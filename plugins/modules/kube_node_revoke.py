@@ -58,7 +58,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster.access.revoking import Leaving, revoke
+from ..module_utils.cluster.access.revocation import Leaving, revoke
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 
 NODE = {

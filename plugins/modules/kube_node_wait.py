@@ -84,8 +84,8 @@ def await_nodes(
     earlier, called = so_far.spent, time.monotonic()
     daemonsets = read_daemonsets(client)
     for dummy in client.changes(min(timeout - earlier, longest_call)):
-        nodes = {name: Node.from_api(raw) for name, raw in raw_nodes(client, node_names).items()}
-        pods = NetworkPods.read(client, daemonsets)
+        nodes = {name: Node.from_api(raw) for name, raw in raw_nodes(client, set(node_names)).items()}
+        pods = NetworkPods.read(client, daemonsets, only=node_names)
         problems, hopeless = {}, set()
         for name in node_names:
             found = pods.problems(nodes[name]) if name in nodes else ["its kubelet has not registered a Node"]
@@ -120,7 +120,7 @@ def pending_certificates(client: Client, node_names: list[str]) -> dict[str, str
 def unreadable_logs(client: Client, node_names: list[str]) -> dict[str, str]:
     if not node_names:
         return {}
-    pods = NetworkPods.read(client)
+    pods = NetworkPods.read(client, only=node_names)
 
     def read_log(name: str) -> str:
         for pod in pods.on(name)[:1]:

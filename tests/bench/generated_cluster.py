@@ -127,6 +127,7 @@ class GeneratedCluster:
             "nodes": self.nodes.values(),
             "poddisruptionbudgets": self.budgets,
             "daemonsets": _daemonsets(),
+            "secrets": [],
             "services": [{"spec": {"clusterIP": "10.96.0.10"}}],
         }
         return list(map(compact, lists[parts[-1]])) if parts[-1] in lists else None

@@ -20,6 +20,7 @@ from urllib.parse import urlencode
 
 from plugins.module_utils.cluster.client import PAGE_SIZE
 from plugins.module_utils.cluster.rollout.settings import RolloutSettings
+from plugins.module_utils.cluster.tokens import OUR_TOKENS, SECRETS
 from plugins.module_utils.records import dump
 from tests.bench.generated_cluster import VERSION, GeneratedCluster
 from tests.bench.generated_fleet import GeneratedFleet
@@ -60,6 +61,7 @@ def write_pages(cluster: GeneratedCluster, folder: Path, down: list[str]) -> int
         *(f"/api/v1/namespaces/kube-system/configmaps/{name}" for name in cluster.config_maps),
         *(f"{path}?{urlencode(limit)}" for path in lists),
         *(f"/api/v1/pods?{urlencode({**limit, 'fieldSelector': f'spec.nodeName={name}'})}" for name in down),
+        f"{SECRETS}?{urlencode({**limit, **OUR_TOKENS})}",
         f"/api/v1/namespaces/kube-system/services?{urlencode({**limit, 'labelSelector': 'k8s-app=kube-dns'})}",
     ]
     for address in addresses:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Iterable
+from typing import Collection, Iterable
 
 from .client import Client
 from .daemonsets import DaemonSet, read_daemonsets
-from .nodes import Node, Pod, read_pods
+from .nodes import Node, Pod, read_pods, read_pods_on
 
 
 class NetworkPods:
@@ -22,10 +22,14 @@ class NetworkPods:
                 self._by_node[pod.node].append(pod)
 
     @classmethod
-    def read(cls, client: Client, daemonsets: Iterable[DaemonSet] | None = None) -> NetworkPods:
-        """One request for each namespace that holds such a DaemonSet, whatever the number of nodes."""
+    def read(
+        cls, client: Client, daemonsets: Iterable[DaemonSet] | None = None, only: Collection[str] | None = None
+    ) -> NetworkPods:
+        """A request for each namespace of such DaemonSets, or for each node in `only` if those are no more."""
         known = read_daemonsets(client) if daemonsets is None else list(daemonsets)
         namespaces = sorted({daemonset.namespace for daemonset in known if daemonset.provides})
+        if only is not None and len(only) <= len(namespaces):
+            return cls(known, read_pods_on(client, only))
         return cls(known, [pod for namespace in namespaces for pod in read_pods(client, namespace)])
 
     def on(self, node_name: str) -> list[Pod]:

@@ -145,6 +145,11 @@ def read_pods(client: Client, namespace: str | None = None, **query: str) -> lis
     return [Pod.from_api(raw) for raw in client.items(path, **query)]
 
 
+def read_pods_on(client: Client, node_names: Collection[str]) -> list[Pod]:
+    """A request for each node."""
+    return [pod for name in node_names for pod in read_pods(client, fieldSelector=f"spec.nodeName={name}")]
+
+
 def delete_pod(client: Client, pod: Pod, grace_period: int | None = None) -> None:
     """A pod that has gone meanwhile is no failure, and its successor stays."""
     try:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, Callable, Dict, List, Mapping, Sequence, TypeVar
+from typing import Any, Callable, Collection, Dict, List, Mapping, Sequence, TypeVar
 
 from .. import names
 from ..errors import Refusal
 from ..release.skew import Fleet
 from .access import fence, proxy
-from .client import ApiError, Client
+from .client import PAGE_SIZE, ApiError, Client
 from .daemonsets import KUBE_PROXY, OWN_NETWORK, DaemonSet, read_daemonsets
 from .fleet_versions import fleet_from, server_version
 from .health import NetworkPods
-from .nodes import Node, read_nodes, read_pods
+from .nodes import Node, Pod, read_nodes, read_pods, read_pods_on
 from .snapshot import Network
 from .tokens import token_nodes
 
@@ -27,7 +26,7 @@ _DOCUMENTS = {
 # Beyond this many nodes, and this share of them, one list of all pods is cheaper than a request for each.
 _MOST_NODES_ASKED_SINGLY = 5
 _LARGEST_SHARE_ASKED_SINGLY = 0.02
-_READS_AT_ONCE = 4
+_USUAL_PODS_ON_A_NODE = 30
 # By network plugin, then by name: the API paths to try in turn.
 Reads = Mapping[str, Mapping[str, Sequence[str]]]
 Found = TypeVar("Found")
@@ -49,32 +48,33 @@ class Survey:
 
 
 def survey(client: Client, network_reads: Reads | None = None, *, with_nodes: bool = True) -> Survey:
-    # Alone, so that an API server that is away or refuses us is asked once only.
     version = server_version(client)
-    with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        texts = pool.map(lambda place: _document(client, *place), _DOCUMENTS.values())
-        dns_address, listed_daemonsets = pool.submit(_dns_address, client), pool.submit(read_daemonsets, client)
-        removed = pool.submit(_if_allowed, fence.removed_nodes, client, {})
-        has_shared_token = pool.submit(_if_allowed, proxy.has_shared_token, client, True)
-        nodes = read_nodes(client) if with_nodes else []
-        documents, daemonsets = dict(zip(_DOCUMENTS, texts)), listed_daemonsets.result()
-        network = pool.submit(read_network, client, daemonsets, network_reads or {})
-        namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
+    documents = {name: _document(client, *place) for name, place in _DOCUMENTS.items()}
+    daemonsets, nodes = read_daemonsets(client), read_nodes(client) if with_nodes else []
+    is_small = 0 < len(nodes) * _USUAL_PODS_ON_A_NODE <= PAGE_SIZE
+    namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
+    # Where all pods fit one page, that request stands for one to each namespace and each troubled node.
+    every_pod = read_pods(client) if is_small else None
+    if every_pod is None:
         pods = [pod for namespace in sorted(namespaces if nodes else ()) for pod in read_pods(client, namespace)]
+    else:
+        pods = [pod for pod in every_pod if pod.namespace in namespaces]
     network_pods = NetworkPods(daemonsets, pods)
     problems = {node.name: network_pods.problems(node) for node in nodes}
     troubled = {name: found for name, found in problems.items() if found}
+    nearby = _pods_near(client, troubled, len(nodes)) if every_pod is None else every_pod
+    with_workloads = {pod.node for pod in nearby if pod.is_workload and not pod.deleting}
     return Survey(
         documents=documents,
         versions=fleet_from(nodes, pods, version),
-        dns_address=dns_address.result(),
-        network=network.result(),
+        dns_address=_dns_address(client),
+        network=read_network(client, daemonsets, network_reads or {}),
         daemonsets=daemonsets,
         nodes=nodes,
         node_problems=troubled,
-        troubled_nodes_with_workloads=_with_workloads(client, list(troubled), len(nodes)),
-        removed_nodes=removed.result(),
-        has_shared_proxy_token=has_shared_token.result(),
+        troubled_nodes_with_workloads=sorted(with_workloads.intersection(troubled)),
+        removed_nodes=_if_allowed(fence.removed_nodes, client, {}),
+        has_shared_proxy_token=_if_allowed(proxy.has_shared_token, client, True),
         token_nodes=_if_allowed(token_nodes, client, []),
     )
 
@@ -144,9 +144,8 @@ def _trimmed(document: dict[str, Any]) -> dict[str, Any]:
     return {**{key: value for key, value in document.items() if key != "status"}, "metadata": metadata, **items}
 
 
-def _with_workloads(client: Client, node_names: Sequence[str], node_count: int) -> list[str]:
+def _pods_near(client: Client, node_names: Collection[str], node_count: int) -> list[Pod]:
+    """Those of these nodes, and perhaps more."""
     if len(node_names) > max(_MOST_NODES_ASKED_SINGLY, node_count * _LARGEST_SHARE_ASKED_SINGLY):
-        pods = read_pods(client)
-    else:
-        pods = [pod for name in node_names for pod in read_pods(client, fieldSelector=f"spec.nodeName={name}")]
-    return sorted({pod.node for pod in pods if pod.is_workload and not pod.deleting} & set(node_names))
+        return read_pods(client)
+    return read_pods_on(client, node_names)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import names, settings
-from ...module_utils.cluster.admission.installing import Request
+from ...module_utils.cluster.admission.installation import Request
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.cluster.taints import PASSING_TAINTS, Taint
 from ...module_utils.settings import setting

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.installing import Request, converge
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.installation import Request, converge
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.paths import SYSTEM_FOLDERS, Patterns
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.pods import Judge
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.rules import Rules

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installing, policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installation as installation
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons import cluster_objects
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings
@@ -14,7 +15,7 @@ from tests.api_server import api_server
 from tests.integration.api.clients import client_of
 from tests.unit.plugin_utils.windows.world import cluster
 
-REQUEST = installing.Request("enforce", FOLDERS)
+REQUEST = installation.Request("enforce", FOLDERS)
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +26,9 @@ def api():
 
 @pytest.fixture(autouse=True)
 def no_policy(api, monkeypatch):
-    monkeypatch.setattr(installing, "_LOADING_SECONDS", 0)
+    monkeypatch.setattr(installation, "_LOADING_SECONDS", 0)
     yield
-    installing.converge(client(api), replace(REQUEST, mode="none"))
+    installation.converge(client(api), replace(REQUEST, mode="none"))
 
 
 def client(api, rival=None, before_write=1):
@@ -43,7 +44,7 @@ def client(api, rival=None, before_write=1):
 
 
 def join(kubectl, name):
-    return installing.converge(kubectl, replace(REQUEST, windows_nodes=[name], exempt_namespaces=[f"for-{name}"]))
+    return installation.converge(kubectl, replace(REQUEST, windows_nodes=[name], exempt_namespaces=[f"for-{name}"]))
 
 
 @pytest.mark.parametrize("before_write", [1, 2, 5, 6])
@@ -65,7 +66,7 @@ def test_names_of_nodes_that_are_gone_make_way_before_the_policy_is_full(api):
         return {f"{prefix}-{number:05}.windows.corp.example" for number in range(1000)}
 
     for prefix in ("gone", "here"):
-        installing.converge(client(api), replace(REQUEST, windows_nodes=names(prefix)))
+        installation.converge(client(api), replace(REQUEST, windows_nodes=names(prefix)))
     assert policy.nodes_in(api.get(policy.POLICY_PATH)) == names("here")
 
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import names
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access import fence, proxy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access.revoking import Leaving, revoke
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.access.revocation import Leaving, revoke
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Claim, Ledger
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from cryptography import x509
@@ -187,12 +187,12 @@ def test_removals_side_by_side_lose_no_name_however_many_there_are(api, kubectl)
 
 
 @pytest.mark.slow
-def test_api_server_that_ignores_policies_is_not_taken_for_a_fence(kubectl, monkeypatch):
+def test_api_server_that_ignores_policies_is_not_taken_for_a_fence(monkeypatch):
     monkeypatch.setattr(fence, "_LOADING_SECONDS", 2)
     with api_server(flags=["--disable-admission-plugins=ValidatingAdmissionPolicy"]) as lax:
-        monkeypatch.setattr(kubectl, "command", lax.kubectl_command)
+        client = client_of(lax)
         with pytest.raises(Refusal, match="disable-admission-plugins"):
-            fence.keep_out(kubectl, {"dead": "dead"}, is_trial=False)
+            fence.keep_out(client, {"dead": "dead"}, is_trial=False)
 
 
 def test_kube_proxy_has_its_rights_on_one_node_and_loses_them_with_it(api, kubectl):

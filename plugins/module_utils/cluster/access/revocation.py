@@ -9,7 +9,7 @@ from ... import names
 from ...node.registration import is_node_name
 from ...wording import listed
 from ..client import Client
-from ..nodes import Node, Pod, delete_pod, read_nodes, read_pods
+from ..nodes import Node, Pod, delete_pod, raw_nodes, read_pods_on
 from . import fence, proxy
 
 
@@ -45,26 +45,23 @@ def keeping_credentials(
 
 def revoke(client: Client, leaving: Sequence[Leaving], *, is_trial: bool) -> Outcome:
     """Comes before the Nodes are deleted, so that a run which is killed leaves no name open."""
-    nodes, going = {node.name: node for node in read_nodes(client)}, {item.node_name for item in leaving}
+    going = {item.node_name for item in leaving}
+    nodes = {name: Node.from_api(raw) for name, raw in raw_nodes(client, going).items()}
     barred = keeping_credentials(leaving, nodes, fence.removed_nodes(client))
     kept_out = fence.keep_out(client, barred, is_trial=is_trial)
     changes = [f"keep {name} out until it is joined again" for name in kept_out]
     # The cluster would collect these only a minute after their Node, and until then their Secrets can be read.
-    pods = _bound_pods(client, barred)
+    pods = read_pods_on(client, barred)
     for pod in [] if is_trial else pods:
         delete_pod(client, pod, grace_period=0)
     changes += [f"delete the pods {listed(map(_title, pods))}"] if pods else []
     warnings = [
-        *_held_pods([] if is_trial or not pods else _bound_pods(client, barred)),
+        *_held_pods([] if is_trial or not pods else read_pods_on(client, barred)),
         *_other_credentials(client, [nodes[name] for name in barred if name in nodes], going),
     ]
     changes += proxy.revoke(client, going, is_trial=is_trial)
     changes += proxy.retire_shared_token(client, going, is_trial=is_trial)
     return Outcome(changes, warnings)
-
-
-def _bound_pods(client: Client, nodes: Mapping[str, str]) -> list[Pod]:
-    return [pod for name in nodes for pod in read_pods(client, fieldSelector=f"spec.nodeName={name}")]
 
 
 def _title(pod: Pod) -> str:
