@@ -150,7 +150,7 @@
   tasks:
     - name: Stop here if check mode has built no cluster
       ansible.builtin.meta: end_play
-      when: kube_cluster is undefined
+      when: not kube_cluster | default({})
 
     - name: Delete the token that kube-proxy services shared, if the last has given it up
       mixedfleet.kubeadm.kube_proxy_access:

@@ -8,19 +8,17 @@
   hosts: kube_control_plane:kube_node:kube_windows
   gather_facts: false
   become: false
+  vars: &job
+    removal_job: remove
   tasks:
-    - name: Check the names
-      ansible.builtin.import_role: {name: mixedfleet.kubeadm.removal, tasks_from: check_node}
-
     - name: Inspect
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.removal, tasks_from: inspect}
-      vars:
-        removal_hosts: "{{ lookup('mixedfleet.kubeadm.settings', 'removal').node }}"
 
 - name: Confirm, drain, reset, and delete the Nodes
   hosts: kube_leaving
   gather_facts: false
   become: false
+  vars: *job
   tasks:
     - name: Remove
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.removal, rolespec_validate: false}

@@ -7,7 +7,7 @@ from ..module_utils.cluster.survey import Survey
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet.cluster import cluster_from
-from ..plugin_utils.status.contact import QuietAction, brief, failure_of
+from ..plugin_utils.playbook.quiet_action import QuietAction, brief, failure_of
 from ..plugin_utils.status.settings import StatusSettings
 from ..plugin_utils.windows.networks.choice import NETWORKS
 

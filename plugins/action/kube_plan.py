@@ -50,7 +50,7 @@ class ActionModule(Action):
         inventory, in_play = load(Inventory, variables["kube_fleet"]), set(variables["ansible_play_hosts_all"])
         return Fleet(
             replace(inventory, selected=[name for name in inventory.selected if name in in_play]),
-            load(Cluster, variables["kube_cluster"]) if "kube_cluster" in variables else None,
+            load(Cluster, variables["kube_cluster"]) if variables.get("kube_cluster") else None,
             {name: load(Host, variables["hostvars"][name]["kube_host"]) for name in variables["ansible_play_hosts"]},
         )
 

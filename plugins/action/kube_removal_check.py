@@ -1,59 +1,103 @@
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import fields
 from typing import Any
 
-from ansible.errors import AnsibleError
-
 from ..module_utils.cluster.rollout.removal import RemovalSettings
-from ..module_utils.cluster.snapshot import Cluster
-from ..module_utils.errors import refuse_if_any
-from ..module_utils.records import load
-from ..plugin_utils.fleet.identity import Identity
+from ..module_utils.cluster.rollout.settings import RolloutSettings
+from ..module_utils.errors import Refusal, refuse_if_any
+from ..module_utils.records import dump, load
+from ..plugin_utils.fleet.fleet import Fleet
+from ..plugin_utils.fleet.host import Host
+from ..plugin_utils.fleet.variables import fleet_in, settings_of
 from ..plugin_utils.inventory.groups import Inventory
-from ..plugin_utils.playbook.action import Action
-from ..plugin_utils.removal import dependents, mix_ups
-from ..plugin_utils.removal.listing import Listing
-from ..plugin_utils.removal.mix_ups import Leaver
+from ..plugin_utils.playbook.quiet_action import QuietAction, failure_of
+from ..plugin_utils.removal import dependents, mix_ups, selection
+
+# Where the role registers what the hosts that leave have said, and those that stay.
+_ANSWERS = ("kube_host", "removal_linux", "removal_windows")
 
 
-class ActionModule(Action):
-    ARGUMENTS = {"hosts": {"type": "list", "elements": "str", "required": True}, "cluster": {"type": "dict"}}
+class ActionModule(QuietAction):
+    ARGUMENTS = {
+        "step": {"type": "str", "required": True, "choices": ["remove", "reset", "hosts", "volumes"]},
+        "choice": {"type": "dict"},
+    }
     NAMES_HOST = False
     _requires_connection = False
 
     def work(self) -> dict[str, Any]:
-        fleet = load(Inventory, self.variables["kube_fleet"])
-        listings = {name: self._listing(name) for name in fleet.hosts}
-        leavers = [self._leaver(listings[name]) for name in self.arguments["hosts"]]
-        everyone, problems = list(listings.values()), []
-        if self.arguments["cluster"]:
-            cluster, servers = load(Cluster, self.arguments["cluster"]), self._servers()
-            refuse_if_any(mix_ups.in_a_cluster(leavers, everyone, cluster))
-            problems = list(dependents.problems(leavers, cluster, servers))
-            for warning in dependents.warnings(leavers, cluster, servers):
+        steps = {"hosts": self._check_hosts, "volumes": self._check_volumes}
+        return {"changed": False, **steps.get(self.arguments["step"], self._choose)()}
+
+    def _choose(self) -> dict[str, Any]:
+        inventory, named = load(Inventory, self.variables["kube_fleet"]), self.settings(RemovalSettings).node
+        if self.arguments["step"] == "remove":
+            return dict(dump(selection.for_removal(inventory, named)))
+        alone = all(self._settings_of(host, RemovalSettings).kube_reset_without_cluster for host in inventory.selected)
+        return dict(dump(selection.for_reset(inventory, named if "node" in self.variables else None, alone)))
+
+    def _check_hosts(self) -> dict[str, Any]:
+        choice, present = load(selection.Choice, self.arguments["choice"]), set(self.variables["ansible_play_hosts"])
+        if missing := [host for host in choice.hosts if host not in present]:
+            raise Refusal(
+                f"{', '.join(missing)}: failed or could not be reached, as shown above, so nothing was changed. "
+                "Mend that and run again. For a host that is dead, set reset_nodes=false, and it is not contacted."
+            )
+        fleet = self._fleet()
+        problems: list[str] = []
+        leavers = [mix_ups.Leaver.of(fleet, name) for name in choice.hosts]
+        if fleet.cluster and not choice.takes_down:
+            refuse_if_any(mix_ups.in_a_cluster(leavers, fleet))
+            servers = {host.identity.node_name: host.identity.api_server for host in fleet.hosts.values()}
+            problems += dependents.problems(leavers, fleet.cluster, servers)
+            problems += dependents.lost_access(choice.hosts, fleet.inventory, self.variables["kube_access"]["host"])
+            for warning in dependents.warnings(leavers, fleet.cluster, servers):
                 self.warn(warning)
         else:
-            alone = self.settings(RemovalSettings).kube_reset_without_cluster
-            refuse_if_any(mix_ups.in_a_take_down(leavers, everyone, fleet.control_plane, without_cluster=alone))
-        return {"changed": False, "titles": [leaver.title for leaver in leavers], "problems": problems}
+            refuse_if_any(mix_ups.in_a_take_down(leavers, fleet, without_cluster=choice.without_cluster))
+        nodes = {
+            leaver.name: {
+                "host": leaver.name,
+                "node_name": leaver.node_name,
+                "contacted": leaver.name in fleet.hosts,
+                "joined": leaver.name in fleet.hosts and fleet.hosts[leaver.name].joined,
+            }
+            for leaver in leavers
+        }
+        question = choice.question([leaver.title for leaver in leavers], fleet.inventory)
+        return {"nodes": nodes, "question": question, "problems": problems}
 
-    def _listing(self, host: str) -> Listing:
-        variables, given = self.variables["hostvars"][host], {}
-        for name in (field.name for field in fields(Listing)[1:]):
-            # A host that stays need not have variables that work.
-            with suppress(AnsibleError):
-                given[name] = str(variables.get(name) or "").strip()
-        return Listing(host, **given)
+    def _check_volumes(self) -> dict[str, Any]:
+        """A cluster is often reset because it is broken, so it need not answer."""
+        fleet, access = self._fleet(), self.variables["kube_access"]
+        consent = {
+            node: self._settings_of(host, RolloutSettings).kube_abandon_local_volumes
+            for host in fleet.inventory.hosts
+            if (node := fleet.node_name(host))
+        }
+        arguments = {
+            "abandon": self._settings_of("localhost", RolloutSettings).kube_abandon_local_volumes,
+            "by_node": consent,
+            "kubeconfig": access["kubeconfig"] or "/etc/kubernetes/admin.conf",
+            "api_timeout": 10,
+        }
+        causes = self.variables["kube_access_problems"]
+        try:
+            answer = self.ask("kube_volume_check", arguments) if access["reached"] else {"msg": " ".join(causes)}
+        except Refusal as refusal:
+            answer = {"msg": str(refusal)}
+        if "losses" not in answer:
+            unknown = "The cluster cannot be read, so it is not known whether the nodes hold volumes."
+            return {"log_lines": [f"{unknown} Any that they hold are lost. {failure_of(answer)}"]}
+        self.say(*answer["losses"])
+        refuse_if_any(answer["problems"])
+        return {}
 
-    def _leaver(self, listing: Listing) -> Leaver:
-        found = self.variables["hostvars"][listing.name].get("kube_host", {})
-        identity = load(Identity, found["identity"]) if "identity" in found else None
-        return Leaver(listing, found.get("node_name", ""), identity)
+    def _fleet(self) -> Fleet:
+        written = {name: self.variables["hostvars"].raw_get(name) for name in self.variables["ansible_play_hosts"]}
+        answers = ((name, given.get(key, {})) for name, given in written.items() for key in _ANSWERS)
+        hosts = {name: load(Host, answer) for name, answer in answers if "identity" in answer}
+        return fleet_in(self.variables, hosts)
 
-    def _servers(self) -> dict[str, str]:
-        hosts = (self.variables["hostvars"][name] for name in self.variables["ansible_play_hosts"])
-        answers = (host.get(fact, {}) for host in hosts for fact in ("removal_linux", "removal_windows"))
-        identities = [load(Identity, answer["identity"]) for answer in answers if "identity" in answer]
-        return {identity.node_name: identity.api_server for identity in identities}
+    def _settings_of(self, host: str, kind: type[Any]) -> Any:
+        return settings_of(kind, host, self.variables, self._templar)

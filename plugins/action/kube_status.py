@@ -18,10 +18,10 @@ from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
 from ..module_utils.status.cluster_status import ClusterStatus
+from ..plugin_utils.playbook.quiet_action import QuietAction, brief, failure_of
 from ..plugin_utils.status import writing
 from ..plugin_utils.status.cells import headline
 from ..plugin_utils.status.commands import Commands, shortened
-from ..plugin_utils.status.contact import QuietAction, brief, failure_of
 from ..plugin_utils.status.findings import SEVERITIES, Scene
 from ..plugin_utils.status.hosts import HostStatus
 from ..plugin_utils.status.report import Report, make_report

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.support.items import ARGUMENTS, absent
 from ..module_utils.wording import listed
+from ..plugin_utils.fleet.fleet import Fleet
+from ..plugin_utils.fleet.host import Host
+from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.inventory.documented import documented_variables
 from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.playbook.connection_errors import controller_error, is_connection_error
@@ -139,36 +143,36 @@ class ActionModule(Action):
         return {"reached": "collected" in answer, "files": list(part.files), **known}
 
     def _cluster(self) -> dict[str, Any]:
-        plan = self.arguments["plan"]
-        request = {"hosts": list(map(self._identity, plan["hosts"])), "file_bytes": plan["file_bytes"]}
-        access = {name: self.arguments[name] for name in ACCESS_ARGUMENTS}
-        answer = self._ask("kube_support", {"step": "cluster", "request": request, **access})
+        plan, hostvars = self.arguments["plan"], self.variables["hostvars"]
+        seen = {host: hostvars.raw_get(host).get("support_host", {}) for host in plan["hosts"]}
+        fleet = _with_answers(fleet_in(self.variables), seen)
+        hosts = [
+            {
+                "name": host,
+                "node": node,
+                "files": [name for name in seen[host].get("files", ()) if name.startswith(("cni/", "kube-proxy/"))],
+            }
+            for host in plan["hosts"]
+            if (node := fleet.node_name(host))
+        ]
+        arguments = {name: self.arguments[name] for name in ACCESS_ARGUMENTS}
+        arguments.update(step="cluster", request={"hosts": hosts, "file_bytes": plan["file_bytes"]})
+        if self.variables.get("kube_access", {}).get("reached", True):
+            answer = self._ask("kube_support", arguments)
+        else:
+            answer = {"trouble": " ".join(self.variables["kube_access_problems"]) or "the inventory has no way to them"}
         for host in plan["hosts"]:
-            items = answer.get("collected", {}).get(host) or [absent("the Node and its events", answer["trouble"])]
+            trouble = answer.get("trouble") or fleet.why_no_node(host)
+            items = answer.get("collected", {}).get(host) or [absent("the Node and its events", trouble)]
             self._staging.put(host, CLUSTER, part_from(items, self._scrubber))
         return {"reached": "collected" in answer}
-
-    def _identity(self, host: str) -> dict[str, Any]:
-        variables = self.variables["hostvars"][host]
-        seen: Mapping[str, Any] = variables.get("support_host", {})
-        written = {}
-        for name in ("kube_override_hostname", "ip", "ansible_host"):
-            with suppress(AnsibleError):
-                written[name] = str(self._templar.template(variables.get(name)) or "")
-        return {
-            "name": host,
-            "override": seen.get("node_name") or written.get("kube_override_hostname", ""),
-            "address": written.get("ip") or written.get("ansible_host", ""),
-            "hostname": seen.get("hostname", ""),
-            "files": [name for name in seen.get("files", ()) if name.startswith(("cni/", "kube-proxy/"))],
-        }
 
     def _archive(self) -> dict[str, Any]:
         plan = self.arguments["plan"]
         try:
             if self.check_mode:
                 line = f"Would collect from {listed(plan['hosts'])}, into an archive in {plan['folder']}."
-                return {"changed": True, "lines": [line]}
+                return {"changed": True, "lines": [line], "log_lines": [line]}
             path, missing = write_archive(Path(plan["folder"]), self._staging, plan["hosts"])
         finally:
             shutil.rmtree(plan["staging"], ignore_errors=True)
@@ -177,7 +181,18 @@ class ActionModule(Action):
             lines += [f"{host} lacks {line}" for line in found[:_MOST_LINES_FOR_A_HOST]]
             if len(found) > _MOST_LINES_FOR_A_HOST:
                 lines.append(f"{host} lacks {len(found) - _MOST_LINES_FOR_A_HOST} more: see README.txt in the archive.")
-        return {"changed": True, "path": str(path), "missing": missing, "lines": lines}
+        return {"changed": True, "path": str(path), "missing": missing, "lines": lines, "log_lines": lines}
+
+
+def _with_answers(fleet: Fleet, seen: Mapping[str, Mapping[str, Any]]) -> Fleet:
+    """A Windows node has a record of its name. Any other host's is likely its hostname, if a Node has that."""
+    nodes, hosts = fleet.cluster.nodes if fleet.cluster else {}, {}
+    for name, said in seen.items():
+        if said.get("node_name"):
+            hosts[name] = Host(said["node_name"], joined=True)
+        elif said.get("hostname") in nodes and not fleet.listing(name).kube_override_hostname:
+            hosts[name] = Host(said["hostname"])
+    return replace(fleet, hosts=hosts)
 
 
 def _recorded_node_name(part: Part) -> str:

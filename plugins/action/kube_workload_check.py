@@ -6,9 +6,10 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import load
 from ..module_utils.workload_check.check import check
+from ..module_utils.workload_check.findings import Finding
 from ..module_utils.workload_check.fleet import Fleet
 from ..module_utils.workload_check.guarded import trials_in
 from ..module_utils.workload_check.templates import templates_in
@@ -24,11 +25,24 @@ class ActionModule(Action):
         "src": {"type": "path"},
         "namespaces": {"type": "list", "elements": "str", "default": []},
         "use_cluster": {"type": "bool"},
+        "show": {"type": "bool", "default": False},
     }
     NAMES_HOST = False
 
     def work(self) -> dict[str, Any]:
         self._refuse_contradictions()
+        result = self._judge()
+        if not self.arguments["show"]:
+            return result
+        if "findings" not in result:
+            raise Refusal(f"{self.host_name}: {result.get('msg')}\nNothing was checked.")
+        self.say(*result["report"], *filter(None, [result.get("summary")]))
+        doomed = dict.fromkeys(found["object"] for found in result["findings"] if load(Finding, found).is_fatal)
+        verdict = [f"These would not run: {', '.join(doomed)}. The findings above say why."] if doomed else []
+        refuse_if_any([*result.get("unreadable", ()), *verdict])
+        return result
+
+    def _judge(self) -> dict[str, Any]:
         if self.arguments["src"] is None:
             return self.execute("kube_workload_check", self._task.args)
         manifests = read_manifests(self._find(self.arguments["src"]))

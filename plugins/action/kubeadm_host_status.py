@@ -7,7 +7,7 @@ from ..module_utils.linux.facts import Facts
 from ..module_utils.node.settings import NodeSettings
 from ..module_utils.records import load
 from ..module_utils.status.linux_host import LinuxExtras
-from ..plugin_utils.status.contact import failure_of
+from ..plugin_utils.playbook.quiet_action import failure_of
 from ..plugin_utils.status.host_action import HostStatusAction
 from ..plugin_utils.status.hosts import Reading, linux_reading
 

@@ -11,6 +11,13 @@ description:
   - Reads the versions, addresses, CA, pod network, nodes and DaemonSets of a cluster. It changes nothing.
   - Run it on a control-plane host, or on the controller with O(kubeconfig).
 options:
+  attempt:
+    description: When true, neither an unreachable host nor an unreadable cluster fails the task. C(msg) says why.
+    type: bool
+    default: false
+  answer_within:
+    description: With O(attempt), the seconds after which a host that has not answered counts as unreachable.
+    type: int
   network_reads:
     description: The API objects to read for each pod network. The action plugin sets this; a task cannot.
     type: dict
@@ -29,6 +36,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+reached:
+  description: True. Without RV(cluster), other questions than kubeadm's ConfigMaps may still be answered there.
+  returned: with O(attempt), unless the host or the API server is away
+  type: bool
 cluster:
   description: The snapshot, which other modules take as their C(cluster) argument. It holds no secret.
   returned: success
@@ -70,7 +81,12 @@ def read(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
-    run_module(cluster_module({"network_reads": {"type": "dict", "default": {}}}), read)
+    arguments = {
+        "attempt": {"type": "bool", "default": False},
+        "answer_within": {"type": "int"},
+        "network_reads": {"type": "dict", "default": {}},
+    }
+    run_module(cluster_module(arguments), read)
 
 
 if __name__ == "__main__":

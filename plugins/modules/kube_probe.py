@@ -21,7 +21,12 @@ options:
     description: The names of the Nodes to probe.
     type: list
     elements: str
-    required: true
+  hosts:
+    description:
+      - For the role C(verify), in place of O(nodes). The Nodes of these hosts of C(kube_fleet) are probed, RV(lines)
+        are shown, and C(host_failures) holds RV(failures) by host.
+    type: list
+    elements: str
   node_settings:
     description: By node, what the lookup C(mixedfleet.kubeadm.settings) gives for V(probe) on that node's host.
     type: dict

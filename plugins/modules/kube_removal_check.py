@@ -8,36 +8,44 @@ short_description: Check that the hosts which leave are the ones meant
 version_added: 0.2.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
-  - Internal to the role C(removal). It reads each host's C(kube_host), runs on the controller and contacts no host.
-  - It fails for a host of another cluster, and for one that is another node than the inventory means.
+  - Internal to the role C(removal). It reads C(kube_fleet), C(kube_cluster) and each host's C(kube_host), and changes
+    nothing.
 options:
-  hosts:
-    description: The inventory names of the hosts that leave.
-    type: list
-    elements: str
+  step:
+    description: What to check.
+    type: str
     required: true
-  cluster:
-    description: The snapshot of the cluster. Without it, the hosts are compared with each other.
+    choices:
+      remove: Choose the hosts for remove-node.yml.
+      reset: Choose the hosts for reset.yml.
+      hosts: Fail for a host of another cluster, and for one that is another node than the inventory means.
+      volumes: Fail for a local volume that would be lost with the cluster. Delegate it to C(kube_access.host).
+  choice:
+    description: For V(hosts), what the first step returned.
     type: dict
 """
 
 EXAMPLES = r"""
 - name: Check the inspected hosts
   mixedfleet.kubeadm.kube_removal_check:
-    hosts: "{{ ansible_play_hosts }}"
-    cluster: "{{ kube_cluster }}"
+    step: hosts
+    choice: "{{ removal_choice }}"
   run_once: true
 """
 
 RETURN = r"""
-titles:
-  description: Each host's name, with its node's where that differs.
-  returned: success
+hosts:
+  description: The inventory names of the hosts that leave.
+  returned: from V(remove) and V(reset)
   type: list
   elements: str
+nodes:
+  description: By host, its entry for M(mixedfleet.kubeadm.kube_node_revoke).
+  returned: from V(hosts)
+  type: dict
 problems:
-  description: For each control-plane host through which other nodes reach the cluster, why it cannot leave yet.
-  returned: success
+  description: For each control-plane host through which the cluster is reached, why it cannot leave yet.
+  returned: from V(hosts)
   type: list
   elements: str
 """

@@ -14,6 +14,10 @@ options:
     description: Those whose loss is accepted, as in C(kube_abandon_local_volumes).
     type: raw
     default: false
+  by_node:
+    description: The same by Node, for those whose hosts have a value of their own.
+    type: dict
+    default: {}
 extends_documentation_fragment:
   - mixedfleet.kubeadm.cluster_access
 """
@@ -51,16 +55,20 @@ from ..module_utils.settings import read_settings
 
 
 def check(module: AnsibleModule) -> dict[str, Any]:
-    settings = read_settings(RolloutSettings, {"kube_abandon_local_volumes": module.params["abandon"]})
+    def settings(node: str) -> RolloutSettings:
+        given = module.params["by_node"].get(node, module.params["abandon"])
+        return read_settings(RolloutSettings, {"kube_abandon_local_volumes": given})
+
     client = connect(module)
     nodes = read_nodes(client)
     local = volumes.local_volumes(client.items(volumes.PATH), nodes, read_workloads(client))
-    losses, problems = volumes.stranded(local, {node.name: settings for node in nodes})
+    losses, problems = volumes.stranded(local, {node.name: settings(node.name) for node in nodes})
     return {"changed": False, "losses": losses, "problems": problems}
 
 
 def main() -> None:
-    run_module(cluster_module({"abandon": {"type": "raw", "default": False}}), check)
+    arguments = {"abandon": {"type": "raw", "default": False}, "by_node": {"type": "dict", "default": {}}}
+    run_module(cluster_module(arguments), check)
 
 
 if __name__ == "__main__":

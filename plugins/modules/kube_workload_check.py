@@ -30,6 +30,10 @@ options:
     type: list
     elements: str
     default: []
+  show:
+    description: Print RV(report) and RV(summary) as lines of the log. A failure then only names the objects.
+    type: bool
+    default: false
   trials:
     description: What to ask the admission policy, in dry runs. The action plugin sets this; a task cannot.
     type: list
@@ -145,6 +149,7 @@ def main() -> None:
         "src": {"type": "path"},
         "namespaces": {"type": "list", "elements": "str", "default": []},
         "use_cluster": {"type": "bool"},
+        "show": {"type": "bool", "default": False},
         "trials": {"type": "list", "elements": "str", "default": []},
     }
     run_module(cluster_module(arguments), work)

@@ -184,13 +184,6 @@ def test_become_that_is_forced_on_windows_hosts_is_refused():
     assert (bool(play.code), play.says("ansible_become is on")) == (True, True)
 
 
-def test_control_plane_node_that_is_listed_as_a_worker_stops_a_removal_for_every_host():
-    play = run(SHOW.with_name("remove_unlisted.yml"), "linux-1,cp-2,", **EVERY_TASK)
-    assert play.code
-    assert play.says("cp-2: its Node cp-2 is of the control plane")
-    assert "rolling" not in play.output
-
-
 @pytest.mark.parametrize("variable", ["ansible_become=true", "ansible_shell_type=powershell"])
 def test_connection_settings_for_all_hosts_do_not_reach_the_controller(tmp_path, variable):
     hosts = f"""

@@ -9,7 +9,6 @@ from ..cluster.client import Client
 from ..cluster.health import NetworkPods
 from ..cluster.nodes import Node, Pod
 from ..errors import Refusal
-from ..node_names import node_of
 from ..records import dump
 from .items import Item, absent, packed, report
 
@@ -18,17 +17,15 @@ _LOG_LINES = 2000
 
 
 def read_hosts(client: Client, hosts: Sequence[Mapping[str, Any]], file_bytes: int) -> dict[str, list[Item]]:
-    """A host has a `name`, perhaps an `override`, `address` and `hostname`, and the `files` that it gave."""
+    """A host has a `name`, the name of its `node`, and the `files` that it gave."""
     raw_nodes = {raw["metadata"]["name"]: raw for raw in client.items("/api/v1/nodes")}
     nodes = {name: Node.from_api(raw) for name, raw in raw_nodes.items()}
-    addresses = {name: {"address": node.address} for name, node in nodes.items()}
     events, network = _events_by_node(client), NetworkPods.read(client)
     # From here on, silence is a kubelet's.
     client.patience = 0
     found = {}
     for host in hosts:
-        guess = node_of(addresses, host["name"], host["override"], host["address"])
-        name = host["hostname"] if guess not in nodes and host["hostname"] in nodes else guess
+        name = host["node"]
         items = [report("cluster/events.json", events[name][-_MOST_EVENTS:])]
         if name in nodes:
             raw_nodes[name]["metadata"].pop("managedFields", None)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...module_utils.cluster.nodes import Node
 from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.wording import listed
 from ..inventory.groups import Inventory
 from .host import Host
+from .matching import Listing, Match, match
 
 
 @dataclass(frozen=True)
@@ -17,9 +20,41 @@ class Fleet:
     cluster: Cluster | None = None
     # By inventory name, the hosts that answered and were not refused.
     hosts: dict[str, Host] = field(default_factory=dict)
+    # For a job that must find the Nodes of the other hosts too.
+    listings: dict[str, Listing] = field(default_factory=dict)
+
+    def listing(self, name: str) -> Listing:
+        return self.listings.get(name) or Listing(name)
+
+    def is_of_another_cluster(self, name: str) -> bool:
+        trusted = set(self.hosts[name].identity.ca_hashes) if name in self.hosts else set()
+        ours = self.cluster.ca_hashes if self.cluster else []
+        return bool(trusted and ours) and trusted.isdisjoint(ours)
+
+    @cached_property
+    def matches(self) -> dict[str, Match]:
+        """The name that another cluster has given a host says nothing of our Nodes."""
+        listings = list(map(self.listing, dict.fromkeys([*self.inventory.hosts, *self.hosts])))
+        answers = {name: host for name, host in self.hosts.items() if not self.is_of_another_cluster(name)}
+        nodes, removed = (self.cluster.nodes, self.cluster.removed_nodes) if self.cluster else ({}, {})
+        return match(listings, nodes, answers, set(removed.values()))
 
     def node_of(self, name: str) -> Node | None:
-        return self.cluster.nodes.get(self.hosts[name].node_name) if self.cluster else None
+        found = self.matches[name]
+        return self.cluster.nodes[found.node_name] if self.cluster and found.is_own else None
+
+    def node_name(self, name: str) -> str | None:
+        """Its Node's, or the one that its Node would have. None where a Node of that name is not its own."""
+        found = self.matches[name]
+        return (
+            found.node_name if found.is_own or not self.cluster or found.node_name not in self.cluster.nodes else None
+        )
+
+    def why_no_node(self, name: str) -> str:
+        """For a host whose node_name is None."""
+        found = self.matches[name]
+        whose = f"the host {listed(found.rivals)}" if found.rivals else "another machine"
+        return f"the Node {found.node_name} seems to be {whose}. Give its own Node's name in kube_override_hostname."
 
     @property
     def unlisted_nodes(self) -> list[str]:

@@ -8,6 +8,7 @@ from functools import cache
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.wording import listed
 from ..fleet.endpoint import Resolver, leads_only_to, resolve
+from ..inventory.groups import Inventory
 from .mix_ups import Leaver
 
 
@@ -38,6 +39,12 @@ def problems(
                 f"sed -i 's|server: .*|server: {cluster.api_server}|' /etc/kubernetes/kubelet.conf "
                 "&& systemctl restart kubelet"
             )
+
+
+def lost_access(leaving: Sequence[str], inventory: Inventory, way: str) -> Iterator[str]:
+    """`way` is the host through which the cluster was read, after those that stay had been tried."""
+    if way in leaving and way in inventory.control_plane and not set(leaving).issuperset(inventory.control_plane):
+        yield f"{way}: no control-plane host that stays can reach the cluster. Mend one first."
 
 
 def warnings(leavers: Sequence[Leaver], cluster: Cluster, servers: Mapping[str, str]) -> Iterator[str]:

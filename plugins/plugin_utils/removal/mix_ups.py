@@ -7,14 +7,31 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 from ...module_utils.cluster.nodes import Node
-from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.wording import listed
+from ..fleet.fleet import Fleet
 from ..fleet.identity import Identity
-from .listing import Fit, Listing
+from ..fleet.matching import Evidence, Listing
 
 _CORRECT = "Correct its address in the inventory"
+
+
+class _Fit(IntEnum):
+    """How well the inventory backs a match. It is an address that goes stale, so any name counts for more."""
+
+    NONE = 0
+    ADDRESS = 1
+    FIRST_LABEL = 2
+    NAME = 3
+
+
+_FITS = {Evidence.ADDRESS: _Fit.ADDRESS, Evidence.FIRST_LABEL: _Fit.FIRST_LABEL}
+
+
+def _fit(listing: Listing, node: Node, addresses: Collection[str] = ()) -> _Fit:
+    return max((_FITS.get(found, _Fit.NAME) for found in listing.evidence_for(node, addresses)), default=_Fit.NONE)
 
 
 @dataclass(frozen=True)
@@ -24,6 +41,11 @@ class Leaver:
     node_name: str
     # None for a host that is not contacted.
     identity: Identity | None = None
+
+    @classmethod
+    def of(cls, fleet: Fleet, name: str) -> Leaver:
+        host = fleet.hosts.get(name)
+        return cls(fleet.listing(name), fleet.matches[name].node_name, host.identity if host else None)
 
     @property
     def name(self) -> str:
@@ -39,18 +61,25 @@ class Leaver:
         return set(self.identity.ca_hashes if self.identity else ())
 
 
-def in_a_cluster(leavers: Sequence[Leaver], fleet: Sequence[Listing], cluster: Cluster) -> Iterator[str]:
+def in_a_cluster(leavers: Sequence[Leaver], fleet: Fleet) -> Iterator[str]:
+    nodes = fleet.cluster.nodes if fleet.cluster else {}
+    control_plane = {name for name, node in nodes.items() if node.is_control_plane}
     for leaver in leavers:
-        if leaver.ca_hashes and leaver.ca_hashes.isdisjoint(cluster.ca_hashes):
+        if fleet.is_of_another_cluster(leaver.name):
             yield _foreign(leaver, "the one that was read")
-        elif problem := _mistaken(leaver, fleet, cluster.nodes) or _unmatched(leaver, fleet, cluster):
+        elif problem := _mistaken(leaver, fleet, nodes) or _guessed(leaver, fleet) or _unmatched(leaver, fleet):
             yield problem
+        elif leaver.node_name in control_plane and leaver.name not in fleet.inventory.control_plane:
+            # Only the hosts of that group lose their etcd member. One that stayed behind could cost the quorum.
+            yield (
+                f"{leaver.name}: its Node {leaver.node_name} is of the control plane, but the host is not in the group "
+                "kube_control_plane. Put it there, so that its etcd member is removed too."
+            )
 
 
-def in_a_take_down(
-    leavers: Sequence[Leaver], fleet: Sequence[Listing], control_plane: Collection[str], *, without_cluster: bool
-) -> Iterator[str]:
+def in_a_take_down(leavers: Sequence[Leaver], fleet: Fleet, *, without_cluster: bool) -> Iterator[str]:
     """The API server may be gone, so the control-plane hosts' own files say which cluster is meant."""
+    control_plane = fleet.inventory.control_plane
     members = [leaver for leaver in leavers if leaver.ca_hashes]
     witnesses = [leaver for leaver in members if leaver.name in control_plane] or (members if without_cluster else [])
     for leaver in leavers:
@@ -76,15 +105,16 @@ def _alone(leaver: Leaver) -> str:
     return f"--limit {leaver.name} -e kube_reset_without_cluster=true"
 
 
-def _mistaken(leaver: Leaver, fleet: Sequence[Listing], nodes: Mapping[str, Node]) -> str | None:
+def _mistaken(leaver: Leaver, fleet: Fleet, nodes: Mapping[str, Node]) -> str | None:
     listing, identity = leaver.listing, leaver.identity or Identity()
     name = identity.node_name or leaver.node_name
     node = nodes.get(name, Node(name))
-    own = listing.fit(node, identity.addresses)
-    meant = [other.name for other in nodes.values() if listing.fit(other) > own]
+    own = _fit(listing, node, identity.addresses)
+    meant = [other.name for other in nodes.values() if _fit(listing, other) > own]
     # Two names that fit alike are one machine listed twice. Two addresses that do leave it open who is meant.
-    to_beat = Fit.NONE if own is Fit.ADDRESS else own
-    rivals = [other.name for other in fleet if other != listing and other.fit(node, identity.addresses) > to_beat]
+    to_beat = _Fit.NONE if own is _Fit.ADDRESS else own
+    others = [fleet.listing(other) for other in fleet.inventory.hosts if other != listing.name]
+    rivals = [other.name for other in others if _fit(other, node, identity.addresses) > to_beat]
     if identity.node_name:
         return _another_node(listing, identity, own, meant, rivals)
     if leaver.identity and meant:
@@ -92,6 +122,7 @@ def _mistaken(leaver: Leaver, fleet: Sequence[Listing], nodes: Mapping[str, Node
             f"{leaver.name}: the machine that answers is called {name} and is no node, but the inventory means the "
             f"Node {listed(meant)}. {_CORRECT}, or if that node's machine is gone, run with -e reset_nodes=false."
         )
+    rivals = list(fleet.matches[listing.name].rivals) or rivals
     if not rivals or name not in nodes:
         return None
     if leaver.identity:
@@ -106,16 +137,16 @@ def _mistaken(leaver: Leaver, fleet: Sequence[Listing], nodes: Mapping[str, Node
 
 
 def _another_node(
-    listing: Listing, identity: Identity, own: Fit, meant: Sequence[str], rivals: Sequence[str]
+    listing: Listing, identity: Identity, own: _Fit, meant: Sequence[str], rivals: Sequence[str]
 ) -> str | None:
     name = identity.node_name
-    if listing.kube_override_hostname and own is Fit.NONE:
+    if listing.kube_override_hostname and own is _Fit.NONE:
         cause = f"its kube_override_hostname is {listing.kube_override_hostname}"
     elif meant:
         cause = f"the inventory means the Node {listed(meant)}"
     elif rivals:
         cause = f"that is the host {listed(rivals)}"
-    elif listing.ip and own is Fit.NONE:
+    elif listing.ip and own is _Fit.NONE:
         cause = f"it does not have the ip {listing.ip}"
     else:
         return None
@@ -125,16 +156,28 @@ def _another_node(
     )
 
 
-def _unmatched(leaver: Leaver, fleet: Sequence[Listing], cluster: Cluster) -> str | None:
-    """With no Node, a dead host has been removed already, unless its Node is there under a name that nobody gave."""
-    is_settled = leaver.listing.kube_override_hostname or leaver.name in cluster.removed_nodes.values()
-    if leaver.identity or leaver.node_name in cluster.nodes or is_settled:
+def _guessed(leaver: Leaver, fleet: Fleet) -> str | None:
+    """A Ready Node that shares only a first label is more likely another domain's than this dead host's."""
+    node, evidence = fleet.node_of(leaver.name), fleet.matches[leaver.name].evidence
+    if leaver.identity or (
+        fleet.node_name(leaver.name) and not (node and node.ready and evidence is Evidence.FIRST_LABEL)
+    ):
         return None
-    unclaimed = [
-        node.name
-        for node in cluster.nodes.values()
-        if not node.ready and not any(listing.fit(node) for listing in fleet)
-    ]
+    return (
+        f"{leaver.name}: it is not contacted, and its name is too little to go by for the Node {leaver.node_name}. "
+        f"If that is its own, give it the variable kube_override_hostname={leaver.node_name}."
+    )
+
+
+def _unmatched(leaver: Leaver, fleet: Fleet) -> str | None:
+    """With no Node, a dead host has been removed already, unless its Node is there under a name that nobody gave."""
+    cluster = fleet.cluster
+    if cluster is None or leaver.identity or leaver.node_name in cluster.nodes:
+        return None
+    if leaver.listing.kube_override_hostname or leaver.name in cluster.removed_nodes.values():
+        return None
+    owned = {found.node_name for found in fleet.matches.values() if found.is_own}
+    unclaimed = [node.name for node in cluster.nodes.values() if not node.ready and node.name not in owned]
     if not unclaimed:
         return None
     return (

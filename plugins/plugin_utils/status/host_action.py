@@ -10,7 +10,7 @@ from ...module_utils.cluster.rollout.settings import RolloutSettings
 from ...module_utils.errors import Refusal
 from ...module_utils.node.settings import NodeSettings
 from ...module_utils.records import dump
-from .contact import QuietAction, Unanswered, brief
+from ..playbook.quiet_action import QuietAction, Unanswered, brief
 from .hosts import HostStatus, Reading
 from .settings import StatusSettings
 

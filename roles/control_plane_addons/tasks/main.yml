@@ -3,7 +3,7 @@
   ansible.builtin.include_role: {name: mixedfleet.kubeadm.fleet, rolespec_validate: false}
   vars:
     kube_fleet_needs: [windows, cluster]
-  when: kube_cluster is undefined
+  when: not kube_cluster | default({})
 
 - name: Apply the add-ons
   ansible.builtin.import_tasks: apply.yml

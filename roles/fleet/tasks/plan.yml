@@ -21,7 +21,7 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane_addons, tasks_from: apply}
       vars:
         control_plane_addons_compare: true
-      when: kube_cluster is defined
+      when: kube_cluster | default({}) | length > 0
 
 - name: Plan, or refuse
   mixedfleet.kubeadm.kube_plan:

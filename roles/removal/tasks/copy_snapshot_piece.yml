@@ -16,5 +16,5 @@
     host: "{{ inventory_hostname }}"
     piece: "{{ removal_piece }}"
     content: "{{ removal_snapshot_piece.content }}"
-  delegate_to: "{{ kube_control_plane_peer }}"
+  delegate_to: "{{ removal_snapshot_keeper }}"
   become: true

@@ -23,31 +23,29 @@
   no_log: true
   register: support_host
 
+- name: Read the cluster, if it answers
+  ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
+  vars:
+    fleet_cluster_is_optional: true
+    kube_read_patience: 10
+  when: not ansible_check_mode
+
 - name: Collect the Nodes and their events
   mixedfleet.kubeadm.kube_support:
     step: cluster
     plan: "{{ support_plan.plan }}"
     secrets: "{{ support_secrets.secrets }}"
-    kubeconfig: "{{ support_way.kubeconfig }}"
+    kubeconfig: "{{ kube_access.kubeconfig }}"
     api_timeout: 10
-  loop: "{{ kube_fleet.access }}"
-  loop_control:
-    loop_var: support_way
-    break_when: support_cluster.reached | default(false)
-  delegate_to: "{{ support_way.host }}"
-  become: "{{ support_way.become }}"
+  delegate_to: "{{ kube_access.host | default('localhost') }}"
+  become: "{{ kube_access.become | default(false) }}"
   run_once: true
   no_log: true
-  register: support_cluster
+  when: not ansible_check_mode
 
-- name: Write the archive
+- name: Write the archive, and say what it lacks
   mixedfleet.kubeadm.kube_support:
     step: archive
     plan: "{{ support_plan.plan }}"
   run_once: true
   register: support_archive
-
-- name: Say where it is, and what it lacks
-  ansible.builtin.debug:
-    msg: "{{ support_archive.lines }}"
-  run_once: true

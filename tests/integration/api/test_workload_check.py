@@ -157,7 +157,7 @@ def test_report_keeps_its_lines_without_our_ansible_cfg(api, tmp_path, monkeypat
     monkeypatch.setenv("ANSIBLE_CALLBACK_RESULT_FORMAT", "json")
     (tmp_path / "web.json").write_text(json.dumps(workload(windows_spec(hostPID=True))))
     output = ansible_playbook(api, tmp_path, REPOSITORY / "check-workloads.yml", "-e", "src=.")[1]
-    assert any(line.strip().startswith('"Checked 1 workload') for line in output.splitlines())
+    assert any(line.startswith("Checked 1 workload") for line in output.splitlines())
 
 
 def test_what_the_admission_policy_refuses_is_rejected_unless_the_namespace_is_exempt(tmp_path):

@@ -12,7 +12,8 @@ from . import namespaces, runner, table
 from .verdicts import judge
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
-    "nodes": {"type": "list", "elements": "str", "required": True},
+    "nodes": {"type": "list", "elements": "str"},
+    "hosts": {"type": "list", "elements": "str"},
     "node_settings": {"type": "dict", "default": {}},
     "state": {"type": "dict"},
     "controller": {"type": "dict"},

@@ -2,8 +2,8 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.endpoint import sole_holder
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.matching import Listing
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal import dependents
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.listing import Listing
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.mix_ups import Leaver
 
 from tests.unit.plugin_utils.windows.world import cluster

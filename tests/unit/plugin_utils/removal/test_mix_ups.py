@@ -3,13 +3,13 @@ import random
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import HOST_ANNOTATION
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.fleet import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.host import Host
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.identity import Identity
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.listing import Listing
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.mix_ups import (
-    Leaver,
-    in_a_cluster,
-    in_a_take_down,
-)
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.matching import Listing
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.groups import Inventory
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal import mix_ups
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.removal.mix_ups import Leaver
 
 from tests.unit.plugin_utils.windows.world import cluster, pin
 
@@ -25,14 +25,31 @@ def bare(listing, hostname):
     return Leaver(listing, hostname, Identity(addresses=["192.0.2.99"]))
 
 
+def fleet_of(leavers, listings, within=None):
+    names = [listing.name for listing in listings]
+    workers = [name for name in names if not name.startswith("cp-")]
+    inventory = Inventory([name for name in names if name not in workers], workers, [], names, [])
+    hosts = {one.name: Host(one.node_name, identity=one.identity) for one in leavers if one.identity}
+    return Fleet(inventory, within, hosts, dict(zip(names, listings, strict=True)))
+
+
+def in_a_cluster(leavers, listings, within):
+    fleet = fleet_of(leavers, listings, within)
+    return mix_ups.in_a_cluster([Leaver.of(fleet, leaver.name) for leaver in leavers], fleet)
+
+
+def dead(listing):
+    return Leaver(listing, "")
+
+
 def removal(leaver, *others, not_ready=(), **fields):
     nodes = {name: Node(name, address=address, ready=name not in not_ready) for name, address in ADDRESSES.items()}
     return "\n".join(in_a_cluster([leaver], [leaver.listing, *others], cluster(nodes=nodes, **fields)))
 
 
 def take_down(*leavers, others=(), without_cluster=False):
-    fleet = [*(leaver.listing for leaver in leavers), *others]
-    return "\n".join(in_a_take_down(leavers, fleet, ["cp-1", "cp-2"], without_cluster=without_cluster))
+    fleet = fleet_of(leavers, [*(leaver.listing for leaver in leavers), *others])
+    return "\n".join(mix_ups.in_a_take_down(leavers, fleet, without_cluster=without_cluster))
 
 
 @pytest.mark.parametrize(
@@ -104,10 +121,31 @@ def test_removal_that_was_killed_after_the_reset_can_be_finished():
 
 
 def test_dead_host_that_matches_no_node_is_no_success_while_a_dead_node_has_no_host():
-    leaver = Leaver(Listing("web"), "web")
+    leaver = dead(Listing("web"))
     assert "kube_override_hostname=win-2" in removal(leaver, not_ready=["win-2"])
     assert removal(leaver, Listing("win-2"), not_ready=["win-2"]) == ""
     assert removal(leaver, not_ready=["win-2"], removed_nodes={"win-7": "web"}) == ""
+
+
+def test_ready_node_is_not_taken_for_a_dead_host_by_its_first_label_alone():
+    leaver = dead(Listing("win-1.other.example"))
+    assert "too little to go by for the Node win-1" in removal(leaver)
+    assert removal(leaver, not_ready=["win-1"]) == ""
+    assert removal(leaver, removed_nodes={"win-1.other.example": "win-1.other.example"}) == ""
+
+
+@pytest.mark.parametrize(
+    ("listing", "other"),
+    [
+        (Listing("win-1"), Listing("web", kube_override_hostname="win-1")),
+        (Listing("gone", ansible_host="192.0.2.21"), Listing("win-1")),
+        (Listing("gone", ansible_host="192.0.2.21"), Listing("web", ansible_host="192.0.2.21")),
+        (Listing("win-1.a.example"), Listing("win-1.b.example")),
+    ],
+)
+def test_dead_host_does_not_take_a_node_that_may_be_another_hosts(listing, other):
+    said = removal(dead(listing), other, not_ready=["win-1"])
+    assert f"the Node win-1 would be deleted for it, but that is the host {other.name}" in said
 
 
 def test_take_down_refuses_a_worker_or_a_control_plane_host_of_another_cluster():

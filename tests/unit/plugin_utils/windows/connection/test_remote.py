@@ -10,7 +10,7 @@ from ansible.plugins.connection.winrm import Connection
 from ansible_collections.mixedfleet.kubeadm.plugins.action import kube_support
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.executor.steps import Batch
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.status.contact import QuietAction, Unanswered
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.playbook.quiet_action import QuietAction, Unanswered
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.connection import remote
 
 FAILED = {"failed": True, "msg": "MODULE FAILURE", "module_stderr": "Der Typ kann nicht erstellt werden."}

@@ -1,17 +1,17 @@
-"""For the report, a host that does not answer is a finding. It must cost little time, and fail no task."""
+"""For jobs that go on without a host that does not answer. It must cost little time, and fail no task."""
 
 from __future__ import annotations
 
 import re
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.release.downloads import without_credentials
-from ..playbook.action import Action
-from ..playbook.connection_errors import controller_error, is_connection_error
+from .action import Action
+from .connection_errors import controller_error, is_connection_error
 
 _LONGEST_REASON = 400
 # Libraries wrap these in lines of their own, with addresses that would keep like causes from being grouped.
@@ -53,12 +53,12 @@ def within(seconds: float) -> Iterator[None]:
 
 
 class QuietAction(Action):
-    def ask(self, module: str, arguments: dict[str, Any], seconds: float) -> dict[str, Any]:
+    def ask(self, module: str, arguments: dict[str, Any], seconds: float | None = None) -> dict[str, Any]:
         """Connecting gets a quarter as long as the answer. WinRM by itself waits 30 s for a host that is off."""
         try:
-            with within(seconds / 4):
+            with within(seconds / 4) if seconds else nullcontext():
                 self._connection._connect()
-            with within(seconds):
+            with within(seconds) if seconds else nullcontext():
                 return self.execute(module, arguments)
         except Exception as error:
             # Removing Ansible's folder on the host would be one more wait, and a failure.

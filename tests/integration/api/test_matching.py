@@ -1,0 +1,71 @@
+"""Every job gives a host the same Node. The API server is real, and no host is contacted."""
+
+import json
+import re
+import tarfile
+
+import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import names
+
+from tests.integration.api import test_removed_nodes
+from tests.integration.api.test_removed_nodes import NODES, node
+
+api, playbook = test_removed_nodes.api, test_removed_nodes.playbook
+no_nodes_left = test_removed_nodes.no_nodes_left
+# Only the record of its join tells web's Node. Its address has since gone to batch's.
+HOSTS = {"web": {"ansible_host": "192.0.2.41"}, "batch.corp.example": {}}
+
+
+@pytest.fixture
+def run(api, playbook, tmp_path):
+    recorded = node("win-7f3a", "192.0.2.40")
+    recorded["metadata"]["annotations"] = {names.HOST_ANNOTATION: "web"}
+    api.create(NODES, recorded)
+    api.create(NODES, node("batch", "192.0.2.41"))
+
+    def run_playbook(name, *arguments, hosts=HOSTS, group="kube_node"):
+        return playbook(name, hosts, "-e", f"kube_report_dir={tmp_path}", *arguments, group=group)
+
+    return run_playbook
+
+
+def test_status_verify_the_archive_and_a_removal_agree_on_a_hosts_node(run, tmp_path):
+    verified = run("verify.yml", "--check", "--limit=web").succeeded()
+    assert re.findall(r"^ *(\S+) +windows +probed", verified.output, re.MULTILINE) == ["win-7f3a"]
+
+    run("collect-logs.yml", "-e", "node=web").succeeded()
+    with tarfile.open(next(tmp_path.glob("logs-*.tar.gz"))) as archive:
+        member = next(name for name in archive.getnames() if name.endswith("/web/cluster/node.json"))
+        assert json.load(archive.extractfile(member))["metadata"]["name"] == "win-7f3a"
+
+    assert run("remove-node.yml", "-e", "node=web", "--check", "--diff").succeeded().says("keep win-7f3a out")
+
+
+@pytest.mark.slow
+def test_verify_fails_for_a_host_whose_address_leads_to_another_hosts_node(run):
+    play = run("verify.yml", "--check", hosts={"batch": {}, "gone": {"ansible_host": "192.0.2.41"}})
+    assert (play.failed, play.says("gone: the Node batch seems to be the host batch")) == ({"gone"}, True)
+
+
+def test_control_plane_node_that_is_listed_as_a_worker_stops_a_removal_for_every_host(api, run):
+    api.create(NODES, node("cp-2", "192.0.2.11", **{names.CONTROL_PLANE_LABEL: ""}))
+    play = run("remove-node.yml", "-e", "node=web,cp-2", hosts={**HOSTS, "cp-2": {}})
+    assert (bool(play.code), play.says("cp-2: its Node cp-2 is of the control plane")) == (True, True)
+    assert len(api.get(NODES)["items"]) == 3
+
+
+@pytest.mark.parametrize(("consenting", "is_refused"), [("web", True), ("batch", False)])
+def test_reset_loses_a_volume_only_with_the_consent_of_the_host_that_holds_it(api, run, consenting, is_refused):
+    on_batch = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["batch"]}]}
+    spec = {
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "local": {"path": "/data"},
+        "claimRef": {"namespace": "shop", "name": "db"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [on_batch]}},
+    }
+    api.request("POST", "/api/v1/persistentvolumes", {"metadata": {"name": "data"}, "spec": spec})
+    hosts = {"web": {}, "batch": {}, consenting: {"kube_abandon_local_volumes": ["shop"]}}
+    play = run("reset.yml", hosts=hosts, group="kube_control_plane")
+    said = "-e kube_abandon_local_volumes=" if is_refused else "(claim shop/db) is abandoned with its data"
+    assert (bool(play.code), play.says(said)) == (is_refused, True)
