@@ -163,6 +163,6 @@
     - name: Say what was done
       mixedfleet.kubeadm.kube_plan:
         carried_out: "{{ fleet_plan }}"
-        rolled: "{{ kube_rollout.state.done | default([]) | length }}"
+        rolled: "{{ kube_rollout.outcome.done | default([]) | length }}"
       run_once: true
       when: fleet_plan.has_work and not ansible_check_mode

@@ -149,8 +149,6 @@ class Api:
         return {"metadata": {}, "items": list(items)}
 
     def create(self, path, query, body):
-        if query.get("dryRun"):
-            return {"metadata": {"creationTimestamp": stamp(self.clock)}}
         if path.endswith("/eviction"):
             self.evictions_asked.append(body["metadata"]["name"])
             if self.budgets:

@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.probe.settings import ProbeSettings
+from ..module_utils.cluster.rollout import state
 from ..module_utils.cluster.rollout.removal import REMOVAL
 from ..module_utils.cluster.rollout.settings import RolloutSettings
-from ..module_utils.cluster.rollout.state import DRAINED, PASSED, REJECTED, ROLLED_BACK, SPARED, Rollout, Wait
+from ..module_utils.cluster.rollout.state import Rollout
 from ..module_utils.cluster.rollout.steps import ARGUMENTS
-from ..module_utils.cluster.rollout.waves import CONTROL_PLANE
 from ..module_utils.cluster.snapshot import Cluster
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
 from ..module_utils.wording import listed
 from ..plugin_utils.fleet.endpoint import dependence
@@ -19,8 +19,7 @@ from ..plugin_utils.fleet.probe_setup import probe_setup
 from ..plugin_utils.playbook.stepped_action import SteppingAction
 from ..plugin_utils.playbook.terminal import has_terminal
 
-# The facts in which the role leaves a host's failure, by the step that judges it.
-_FAILURE_FACTS = {"gate": "rolling_failure", "gate_after_rollback": "rolling_rollback_failure"}
+_FIRST_PHASES = {"lock": state.LOCK, "unlock": state.UNLOCK, "begin": state.CLAIM}
 
 
 class ActionModule(SteppingAction):
@@ -36,11 +35,16 @@ class ActionModule(SteppingAction):
         if not self.arguments["state"]:
             raise Refusal(f"The step {step} needs the state that the step before it returned. Begin with plan.")
         rollout = load(Rollout, self.arguments["state"])
-        has_work = step in ("lock", "unlock") or bool(rollout.pending if step == "claim" else rollout.turns)
-        has_work = has_work or (step == "delete" and bool(rollout.deleted))
-        if step == "roll_call" or self.check_mode or not has_work:
+        if self.check_mode or not self._has_work(rollout):
             return {"changed": False, **_progress(rollout)}
+        rollout = replace(rollout, phase=_FIRST_PHASES.get(step, rollout.phase), errand="", errand_hosts=[])
         return self._see_through(rollout, self._host_reports(rollout))
+
+    def _has_work(self, rollout: Rollout) -> bool:
+        step = self.arguments["step"]
+        if step == "begin":
+            return not rollout.errand and rollout.has_work_in(self.arguments["pools"])
+        return bool(rollout.errand) if step == "resume" else step != "roll_call"
 
     def _call_the_roll(self) -> None:
         missing = self._dropped()
@@ -66,67 +70,67 @@ class ActionModule(SteppingAction):
             rollout.probe_scope = self.arguments["probe"]
             rollout.probe_setup = probe_setup(self.variables, self._templar, by_node)
         result = self._see_through(rollout, {"hosts": hosts})
-        pending = result.get("state", {}).get("pending", [])
-        if any(target["settings"]["kube_canary_confirm"] for target in pending) and not self._can_confirm():
-            result["plan"]["problems"].append(
+        if result.get("failed"):
+            return result
+        plan, problems = result["plan"], [*result["plan"].pop("problems"), *self.arguments["refusals"]]
+        asks = any(target["settings"]["kube_canary_confirm"] for target in result["state"]["pending"])
+        if asks and not (self.check_mode or has_terminal()):
+            problems.append(
                 "kube_canary_confirm is set, but there is no terminal to ask on. Use kube_canary_pause instead."
             )
-        if "plan" in result and rollout.job != REMOVAL:
-            result["plan"]["lines"] += self._endpoint_lines()
-        return result
+        self.say(*plan["lines"], *([] if rollout.job == REMOVAL else self._endpoint_lines()))
+        refuse_if_any(problems)
+        return {**result, "changed": self.check_mode and bool(plan["involved"])}
 
     def _endpoint_lines(self) -> list[str]:
         snapshot = self.variables.get("kube_cluster", {})
         has_windows = snapshot.get("endpoint_node") and any(n["os"] == "windows" for n in snapshot["nodes"].values())
         return dependence(load(Cluster, snapshot)) if has_windows else []
 
-    def _can_confirm(self) -> bool:
-        return self.check_mode or has_terminal()
-
     def _host_reports(self, rollout: Rollout) -> dict[str, Any]:
-        """What became of the wave's hosts since the last step."""
+        """What became of the hosts since the last step."""
         facts = {turn.target.host: self.variables["hostvars"][turn.target.host] for turn in rollout.turns}
-        dropped = set(self._dropped())
-        lost = [host for host, found in facts.items() if host in dropped or found.get("rolling_contact_lost")]
-        reports: dict[str, Any] = {"lost": lost}
-        fact = _FAILURE_FACTS.get(self.arguments["step"])
-        if fact:
-            rollbacks = {host: found["kube_rollback"] for host, found in facts.items() if "kube_rollback" in found}
-            reports["failures"] = {host: str(found[fact]) for host, found in facts.items() if fact in found}
-            reports["restored"] = {host: found.get("version") or None for host, found in rollbacks.items()}
-            reports["logs"] = {host: _text(found.get("log")) for host, found in rollbacks.items()}
-        return reports
+        absent = {*facts, *(target.host for target in rollout.pending)} - set(self.variables["ansible_play_hosts"])
+        fact = "rolling_rollback_failure" if rollout.phase == state.SECOND_GATE else "rolling_failure"
+        rollbacks = {host: found["kube_rollback"] for host, found in facts.items() if "kube_rollback" in found}
+        return {
+            "lost": sorted(absent.union(host for host, found in facts.items() if found.get("rolling_contact_lost"))),
+            "failures": {host: str(found[fact]) for host, found in facts.items() if fact in found},
+            "restored": {host: found.get("version") or None for host, found in rollbacks.items()},
+            "logs": {host: _text(found.get("log")) for host, found in rollbacks.items()},
+        }
 
     def _see_through(self, rollout: Rollout, reports: dict[str, Any]) -> dict[str, Any]:
-        rollout.wait = Wait()
         answer = self.see_through(dump(rollout), {"pools": self.arguments["pools"], **reports})
+        progress = _progress(load(Rollout, answer.pop("state")) if "state" in answer else rollout)
         if answer.get("failed"):
-            return answer
-        plan = {"plan": answer["plan"]} if "plan" in answer else {}
-        # Every host keeps the state, and a probe's results are large.
-        rollout = replace(load(Rollout, answer["state"]), wait=Wait())
-        return {"changed": answer["changed"], **plan, **_progress(rollout)}
+            # Ansible prints a failure whole, and the state is long.
+            return {**{key: value for key, value in answer.items() if key != "notices"}, "outcome": progress["outcome"]}
+        return {"changed": answer["changed"], **({"plan": answer["plan"]} if "plan" in answer else {}), **progress}
 
 
 def _text(log: Any) -> str:
     return log if isinstance(log, str) else "\n".join(log or ())
 
 
-def _progress(rollout: Rollout) -> dict[str, Any]:
-    def hosts(*statuses: str) -> list[str]:
-        return [turn.target.host for turn in rollout.with_status(*statuses)]
-
-    everyone = [turn.target.host for turn in rollout.turns]
-    last = rollout.done[-1] if rollout.done and rollout.is_canary and not rollout.turns else None
-    follows_canary = last and last.pool != CONTROL_PLANE and any(t.pool == last.pool for t in rollout.pending)
-    wave = {
-        "title": f"wave {rollout.wave_number}: {listed(everyone)}",
-        "hosts": everyone,
-        "rollout_ids": {turn.target.host: turn.rollout_id for turn in rollout.turns},
-        "drained": hosts(DRAINED),
-        "rejected": hosts(REJECTED),
-        "in_service": hosts(PASSED, ROLLED_BACK, SPARED),
-        "left": rollout.waves_left,
-        "follows_canary": last.host if last and follows_canary else "",
+def _task_file(errand: str, settings: RolloutSettings) -> str:
+    users = {
+        state.BEFORE_DRAIN: settings.kube_before_drain_tasks,
+        state.AFTER_UNCORDON: settings.kube_after_uncordon_tasks,
     }
-    return {"state": dump(rollout), "wave": wave}
+    return users.get(errand, f"{errand}.yml")
+
+
+def _progress(rollout: Rollout) -> dict[str, Any]:
+    def ended(status: str) -> list[str]:
+        return [host for host, outcome in rollout.outcomes.items() if outcome == status]
+
+    settings = {target.host: target.settings for target in (*rollout.done, *(turn.target for turn in rollout.turns))}
+    hooks = bool(rollout.settings.kube_before_drain_tasks) + bool(rollout.settings.kube_after_uncordon_tasks)
+    errand = {
+        "tasks": {host: _task_file(rollout.errand, settings[host]) for host in rollout.errand_hosts},
+        "rollout_ids": {turn.target.host: turn.rollout_id for turn in rollout.turns},
+        "foreseen": max(1, rollout.waves_left) * (1 + hooks) if rollout.errand else 0,
+    }
+    outcome = {"done": ended(state.PASSED), "rolled_back": ended(state.ROLLED_BACK)}
+    return {"state": dump(rollout), "errand": errand, "outcome": outcome}

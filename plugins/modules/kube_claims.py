@@ -8,8 +8,8 @@ short_description: Keep a rollout's claims while a host works for a long time
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
-  - The role C(mixedfleet.kubeadm.rolling) renews its claims only during its own steps. A job whose step on a host
-    can outlast C(kube_claim_timeout) needs this module too.
+  - The role C(mixedfleet.kubeadm.rolling) calls it before it claims anything, so that a step on a host can outlast
+    C(kube_claim_timeout).
   - Delegate it to a host that can reach the cluster. It does nothing in check mode.
 options:
   state:
@@ -17,7 +17,7 @@ options:
     type: str
     required: true
     choices:
-      kept: Renew this run's claims from a background process on the controller, until the run ends. Run it once.
+      kept: Renew this run's claims through this host, from a process on the controller that ends with the run.
       held: Fail unless this run still holds O(node). Use it before a step that would harm a node in service.
   node:
     description: For V(held), the name of the Node.
@@ -47,7 +47,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import cluster_module, connect, run_module
-from ..module_utils.cluster.rollout.keeping import ARGUMENTS, renew_claims, require_claim
+from ..module_utils.cluster.rollout.ledger import ARGUMENTS, renew_claims, require_claim
 
 
 def renew(module: AnsibleModule) -> dict[str, Any]:

@@ -78,9 +78,9 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.probe.verification import ARGUMENTS, foresee, verify
-from ..module_utils.cluster.rollout.session import Session, UnknownRuns
-from ..module_utils.cluster.rollout.state import Caller, Rollout
-from ..module_utils.records import dump, load
+from ..module_utils.cluster.rollout.session import Session
+from ..module_utils.cluster.rollout.state import Caller, Rollout, UnknownRuns
+from ..module_utils.records import load
 
 
 def probe(module: AnsibleModule) -> dict[str, Any]:
@@ -90,12 +90,10 @@ def probe(module: AnsibleModule) -> dict[str, Any]:
         if module.check_mode:
             result = foresee(session, set(params["nodes"]))
         else:
-            # The probe has to see an outage for itself, so as not to blame a node for it.
-            client.patience = 0
             result = verify(session, set(params["nodes"]), params["api_timeout"])
     except UnknownRuns as unknown:
         result = {"unknown_runs": unknown.runs}
-    return {**result, "changed": session.changed, "state": dump(session.rollout), "notices": session.warnings}
+    return {**result, **session.result()}
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ short_description: Take one step of a rollout over the play's hosts
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
-  - The cluster's side of the role C(mixedfleet.kubeadm.rolling), which shows the order of the steps. Run it once
-    for the whole play, delegated to a host that can reach the cluster.
+  - The cluster's side of the role C(mixedfleet.kubeadm.rolling). It claims, drains, gates and uncordons by itself, and
+    returns when hosts have an errand. Run it once for the whole play, delegated to a host that can reach the cluster.
   - It reads each host's C(kube_host) and C(rolling_settings) facts. A step that has to wait says what for.
   - In check mode only V(plan) and V(roll_call) do anything.
 options:
@@ -18,18 +18,12 @@ options:
     type: str
     required: true
     choices:
-      plan: Decide the waves, or find the reasons to refuse. Changes nothing.
+      plan: Decide and show the waves, or refuse. Changes nothing.
       roll_call: Fail if any host of the play has failed or was unreachable.
       lock: Keep other runs away while kubeadm upgrades an API server.
       unlock: Let them go on.
-      claim: Check the cluster, wait for room, and claim the next wave.
-      drain: Probe the wave as it is, cordon it and evict its pods.
-      await_api: Wait until the API server answers.
-      gate: Wait for a fresh heartbeat at the wanted version, for ready CNI and kube-proxy pods, and for the probe.
-      gate_after_rollback: The same, for the nodes that were rolled back.
-      uncordon: Put the nodes that passed back in service, and mark those that are beyond help.
-      delete: Delete the drained Nodes.
-      release: Wait for the evicted pods' replacements and give up the claims. Fails if the run has to stop.
+      begin: Go on until hosts have an errand, or O(pools) have nothing left to do.
+      resume: The same, once the hosts have run their errand. Fails if the run has to stop.
   job:
     description:
       - For V(plan), a noun for the job. V(upgrade) also judges versions, and V(removal) makes a single wave.
@@ -42,11 +36,16 @@ options:
     type: str
     choices: [none, canaries, every]
     default: canaries
+  refusals:
+    description: For V(plan), further reasons to refuse, which are given with its own.
+    type: list
+    elements: str
+    default: []
   state:
     description: The RV(state) that the step before returned.
     type: dict
   pools:
-    description: For V(claim), the pools to take nodes from. An unfinished node is taken whatever its pool.
+    description: The pools to take nodes from. An unfinished node is taken whatever its pool.
     type: list
     elements: str
     choices: [control-plane, linux, windows]
@@ -59,9 +58,9 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Drain the wave that was claimed
+- name: Claim and drain the first wave
   mixedfleet.kubeadm.kube_rollout:
-    step: drain
+    step: begin
     state: "{{ kube_rollout.state }}"
   delegate_to: "{{ kube_access.host }}"
   become: true
@@ -76,16 +75,18 @@ state:
   type: dict
 plan:
   description:
-    - C(lines) for people, C(problems) that forbid the run, and lists of hosts in C(api_servers), C(waves) and
-      C(involved).
+    - C(lines) for people, and lists of hosts in C(api_servers), C(waves) and C(involved).
   returned: from O(step=plan)
   type: dict
-wave:
+errand:
   description:
-    - The wave in hand, with its C(title), its C(hosts), their C(rollout_ids), the hosts that are C(drained),
-      C(rejected) or C(in_service), and how many waves are C(left), itself included.
-    - C(follows_canary) names a canary that has just passed, if more of its pool is to come.
+    - By host, the file of C(tasks) that it is to run now, and its C(rollout_ids).
+    - C(foreseen) is how many errands are expected, this one included.
   returned: success
+  type: dict
+outcome:
+  description: The hosts that are C(done), and those that were C(rolled_back).
+  returned: always
   type: dict
 """
 
@@ -95,27 +96,28 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.rollout.plan import Host
-from ..module_utils.cluster.rollout.planning import plan_rollout
-from ..module_utils.cluster.rollout.session import Session, UnknownRuns, advance
-from ..module_utils.cluster.rollout.state import Caller, Rollout
-from ..module_utils.cluster.rollout.steps import ARGUMENTS, STEPS
-from ..module_utils.records import dump, load
+from ..module_utils.cluster.rollout.session import Session, advance
+from ..module_utils.cluster.rollout.state import Caller, Rollout, UnknownRuns
+from ..module_utils.cluster.rollout.steps import ARGUMENTS, plan_rollout, roll
+from ..module_utils.errors import Refusal
+from ..module_utils.records import load
 
 
 def take_step(module: AnsibleModule) -> dict[str, Any]:
-    params, client = module.params, connect(module)
-    session = Session(client, load(Rollout, params["state"]), load(Caller, params["controller"]))
-    result: dict[str, Any] = {}
+    params, rollout = module.params, load(Rollout, module.params["state"])
+    patience = rollout.settings.kube_api_outage_timeout
+    session = Session(connect(module, patience), rollout, load(Caller, params["controller"]))
+    result: dict[str, Any]
     try:
         if params["step"] == "plan":
-            result["plan"] = plan_rollout(session, [load(Host, host) for host in params["controller"]["hosts"]])
+            result = {"plan": plan_rollout(session, [load(Host, host) for host in params["controller"]["hosts"]])}
         else:
-            # A step has to see an outage for itself, so as not to blame a node for it.
-            client.patience = 0
-            result["waiting"] = advance(session, STEPS[params["step"]], params["api_timeout"])
+            result = {"waiting": advance(session, roll, patience)}
     except UnknownRuns as unknown:
-        result["unknown_runs"] = unknown.runs
-    return {**result, "changed": session.changed, "state": dump(session.rollout), "notices": session.warnings}
+        result = {"unknown_runs": unknown.runs}
+    except Refusal as refusal:
+        result = {"failed": True, "msg": str(refusal)}
+    return {**result, **session.result()}
 
 
 def main() -> None:

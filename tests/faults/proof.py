@@ -39,7 +39,7 @@ CUTS = (
         "plugins/module_utils/cluster/rollout/plan.py",
         "(host.needs_roll or standing.is_unfinished(host.node_name))",
         "host.needs_roll",
-        Case(2, WINDOWS, UPGRADE, "Uncordon what is healthy of the wave", "controller-killed"),
+        Case(2, WINDOWS, UPGRADE, "Check the wave, and go on", "controller-killed"),
         "cordon",
     ),
     Cut(

@@ -9,7 +9,6 @@ import pytest
 
 from tests.integration.linux_hosts import sh
 from tests.integration.upgrading import NEW, OLD, cordoned, lab_command, nodes, task_file, versions
-from tests.lab.api import EVERY_TASK
 from tests.manifests import pod_spec, workload
 
 pytestmark = pytest.mark.slow
@@ -57,8 +56,8 @@ def test_upgrade_asks_before_it_deletes_data_and_lets_pods_finish(lab, tmp_path)
     assert (bool(refused.code), refused.changed) == (True, set())
     assert pasted(refused) == ["--extra-vars=kube_drain_delete_emptydir_data=default/shop"]
 
-    play = lab.playbook(*upgrade, *pasted(refused), env=EVERY_TASK).succeeded()
-    assert play.says("Cordon and drain wave 1: win-1")
+    play = lab.playbook(*upgrade, *pasted(refused)).succeeded()
+    assert play.says("(windows): win-1")
     assert lab.get("job", "render")["status"]["succeeded"] == 1
     assert "stopped" in sh(lab, WORKER, f"ls {FOLDER}")
     assert (set(versions(lab, "").values()), cordoned(lab, "")) == ({NEW}, [])

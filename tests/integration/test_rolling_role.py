@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests import memory_api
+from tests.lab.api import eventually
 
 HOSTS = ("win-1", "win-2", "win-3", "win-4")
 REPOSITORY = Path(__file__).parents[2]
@@ -36,8 +38,8 @@ class Fleet:
     def cluster(self):
         return memory_api.stored(self.folder / "cluster.json")
 
-    def start(self, hosts=HOSTS, **variables):
-        variables.update(folder=str(self.folder), rolling_job="test", ansible_python_interpreter=sys.executable)
+    def start(self, hosts=HOSTS, rolling_job="test", **variables):
+        variables.update(folder=str(self.folder), rolling_job=rolling_job, ansible_python_interpreter=sys.executable)
         command = [Path(sys.executable).with_name("ansible-playbook"), "tests/integration/files/rolling/roll.yml"]
         return subprocess.Popen(
             [*command, "-i", ",".join(hosts) + ",", "-c", "local", "-e", json.dumps(variables)],
@@ -56,6 +58,15 @@ class Fleet:
 
     def diary(self):
         return (self.folder / "diary").read_text().splitlines()
+
+    def expiry(self):
+        with self.cluster() as api:
+            return max((claim["expires"] for claim in api.claims().values()), default=0) if api.ledger else 0
+
+    def processes(self):
+        """Those of its runs: ansible-playbook, and every copy of it."""
+        found = subprocess.run(["pgrep", "-f", f"ansible-playbook .*{self.folder}"], capture_output=True, check=False)
+        return found.stdout.split()
 
     def left_over(self):
         with self.cluster() as api:
@@ -123,3 +134,42 @@ def test_your_tasks_surround_each_turn_and_an_operators_cordon_goes_first_and_st
     steps = ("before_drain", "switch", "after_uncordon")
     assert fleet.diary() == [f"{step} {host}" for host in ("win-2", "win-1") for step in steps]
     assert fleet.left_over() == (["win-2"], [])
+
+
+def test_the_log_names_each_wave_and_each_node_that_is_back(fleet):
+    with fleet.cluster() as api:
+        api.add_pod("web-1", "win-2")
+    code, output = fleet.finish(fleet.start(HOSTS[:3], kube_max_unavailable=2))
+    log = (
+        r"Wave 1 of 2 \(windows\): win-1.* win-1 no pods; kubelet 1.33.4; back in service after \d+ s.* "
+        r"Wave 2 of 2 \(windows\): win-2, win-3.* win-2 drained 1 pod, \d+ s; kubelet 1.33.4; back in service"
+    )
+    assert (code, bool(re.search(log, output))) == (0, True)
+    assert "Done: win-1, win-2, win-3." in output
+
+
+@pytest.mark.parametrize("job", ["test", "lock", "removal"])
+def test_claims_outlast_a_long_step_and_a_control_plane_host_but_not_a_killed_run(fleet, job):
+    waits, go_on = fleet.folder / "waits", fleet.folder / "go-on"
+    task = {"ansible.builtin.shell": f"touch '{waits}'; until [ -e '{go_on}' ]; do sleep 0.2; done"}
+    (fleet.folder / "slow.yml").write_text(json.dumps([task]))
+    first, second = (
+        {"host": host, "become": False, "kubeconfig": str(fleet.folder / host)} for host in ("cp-1", "cp-2")
+    )
+    for way in (first, second):
+        Path(way["kubeconfig"]).symlink_to(fleet.folder / "cluster.json")
+    ways = {"kube_access": first, "kube_fleet": {"access": [first, second]}}
+    hook = str(fleet.folder / "slow.yml")
+    run = fleet.start(HOSTS[:1], job, kube_claim_timeout=30, kube_before_drain_tasks=hook, **ways)
+    try:
+        eventually(waits.exists, 120)
+        Path(first["kubeconfig"]).unlink()
+        # A renewal through the first host may have been under way.
+        for _renewal in range(2):
+            before = fleet.expiry()
+            eventually(lambda: fleet.expiry() > before > 0, 60)  # noqa: B023 (it is called at once)
+    finally:
+        run.kill()
+        go_on.touch()
+    fleet.finish(run)
+    eventually(lambda: fleet.processes() == [], 60)

@@ -163,11 +163,9 @@ def test_the_rest_of_a_wave_is_finished_when_one_of_its_hosts_is_lost(lab, fault
     fault("win-2", "clear")
     trouble = "{{ 'unreachable' if inventory_hostname == 'win-2' else 'clear' }}"
     cut = task_file(tmp_path, lab_command(lab, "fault", "{{ inventory_hostname }}", trouble))
-    play = lab.playbook(
-        *UPGRADE, "-e", "kube_max_unavailable=2", "-e", f"kube_before_drain_tasks={cut}", env=EVERY_TASK
-    )
+    play = lab.playbook(*UPGRADE, "-e", "kube_max_unavailable=2", "-e", f"kube_before_drain_tasks={cut}")
     assert play.code
-    assert play.says("wave 2: win-2, win-3")
+    assert play.says("Wave 2 of 2 (windows): win-2, win-3")
     assert (versions(lab), cordoned(lab)) == ({"win-1": NEW, "win-2": OLD, "win-3": NEW}, ["win-2"])
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils.errors import Refusal
+from ...module_utils.waiting import pause
 from . import runs
 from .action import Action
 
@@ -29,14 +29,17 @@ class SteppingAction(Action):
                 raise Refusal("The run that started this task has ended.")
             answer = self._call(state, {**caller, "alive": {run: runs.is_alive(run) for run in neighbours}})
             changed |= bool(answer.get("changed"))
+            news = answer.pop("news", ())
+            self.say(*news)
+            for notice in answer.get("notices", ()):
+                self.warn(notice)
             if answer.get("failed"):
                 return {**answer, "changed": changed}
             state = answer["state"]
-            for notice in answer["notices"]:
-                self.warn(notice)
             neighbours.update(answer.get("unknown_runs", ()))
             if answer.get("waiting"):
-                self.progress.waiting_for(answer["waiting"])
+                if not news:
+                    self.progress.waiting_for(answer["waiting"])
             elif "unknown_runs" not in answer:
                 return {**answer, "changed": changed}
 
@@ -44,7 +47,7 @@ class SteppingAction(Action):
         """Lost contact becomes a failure. Ansible would drop one host for it, and go on with the others undrained."""
         arguments = {**self._task.args, "state": state, "controller": controller}
         for attempt in range(_CONNECTION_ATTEMPTS):
-            time.sleep(2 * attempt)
+            pause(2 * attempt)
             try:
                 return self.execute(self.MODULE, arguments)
             except AnsibleConnectionFailure as error:

@@ -50,8 +50,7 @@ argument_specs:
         type: str
       kube_claim_timeout:
         description: >-
-          How long after a run's last sign of life another controller may take over its nodes. It should exceed the
-          longest step on a host, your own tasks included. Default 10m.
+          How long after a run's last sign of life another controller may take over its nodes. Default 10m.
         type: str
       kube_canary_pause:
         description: How long to wait after each system's canary. Default 0.

@@ -1,14 +1,7 @@
 ---
-- name: Claim the nodes
-  ansible.builtin.import_tasks: step.yml
-  vars:
-    rolling_step: claim
+- name: Keep this run's claims alive
+  ansible.builtin.import_tasks: claims.yml
 
-- name: Drain
+- name: Claim and drain the nodes
   ansible.builtin.import_tasks: step.yml
-  vars:
-    rolling_step: drain
-
-- name: Give up a drain that could not finish
-  ansible.builtin.include_tasks: give_up.yml
-  when: kube_rollout.wave.drained != kube_rollout.wave.hosts
+  vars: {rolling_step: begin, rolling_title: Claim and drain the nodes}

@@ -2,11 +2,9 @@
 - name: Roll the host back
   block:
     - name: Roll the host back
-      ansible.builtin.include_role:
-        name: "{{ kube_node_role }}"
-        tasks_from: "{{ rolling_rollback }}"
+      ansible.builtin.include_role: {name: "{{ rolling_role }}", tasks_from: "{{ rolling_rollback }}"}
       vars:
-        kube_rollout_id: "{{ kube_rollout.wave.rollout_ids[inventory_hostname] }}"
+        kube_rollout_id: "{{ kube_rollout.errand.rollout_ids[inventory_hostname] }}"
       when: rolling_rollback | length > 0
 
     - name: Note that there is no way back
@@ -17,8 +15,3 @@
     - name: Note the failure for the gate
       ansible.builtin.set_fact:
         rolling_rollback_failure: The rollback failed too. {{ rolling_failure_text | trim }}
-
-- name: Gate again
-  ansible.builtin.import_tasks: step.yml
-  vars:
-    rolling_step: gate_after_rollback

@@ -6,9 +6,9 @@
     job: "{{ rolling_job }}"
     probe: "{{ rolling_probe }}"
     pools: "{{ rolling_pools }}"
+    refusals: "{{ rolling_refusals }}"
     state: "{{ kube_rollout.state | default(omit) }}"
     kubeconfig: "{{ kube_access.kubeconfig }}"
-    api_timeout: "{{ rolling_settings.kube_api_outage_timeout }}"
   delegate_to: "{{ kube_access.host }}"
   become: "{{ kube_access.become }}"
   run_once: true

@@ -1,5 +1,4 @@
 ---
 - name: Unlock the control plane
   ansible.builtin.import_tasks: step.yml
-  vars:
-    rolling_step: unlock
+  vars: {rolling_step: unlock}

@@ -7,7 +7,6 @@
         state: held
         node: "{{ kube_host.node_name }}"
         kubeconfig: "{{ kube_access.kubeconfig }}"
-        api_timeout: "{{ rolling_settings.kube_api_outage_timeout }}"
       delegate_to: "{{ kube_access.host }}"
       become: "{{ kube_access.become }}"
 
@@ -37,14 +36,12 @@
   when: windows_updates_progress.failure | length > 0
 
 - name: Install, and leave a failure to be judged by the next task # noqa: ignore-errors
+  ansible.builtin.import_tasks: call.yml
   ignore_errors: true
   ignore_unreachable: true
-  block:
-    - name: Install the updates
-      ansible.builtin.import_tasks: call.yml
-      vars:
-        windows_updates_title: Install the updates
-        windows_updates_state: installed
+  vars:
+    windows_updates_title: Install the updates
+    windows_updates_state: installed
 
 - name: Decide what follows
   ansible.builtin.set_fact:

@@ -1,6 +1,7 @@
 ---
 rolling_job: patching
-rolling_action: patch
+rolling_role: mixedfleet.kubeadm.windows_updates
+rolling_action: install
 rolling_rollback: ""
 rolling_probe: every
 

@@ -14,7 +14,7 @@ from ansible.plugins.callback import CallbackBase
 # These reach neither a host nor the cluster, so a fault at one of them is a fault at the next step.
 BOOKKEEPING = re.compile(
     r"\.(add_host|assert|debug|fail|group_by|include_\w+|meta|set_fact|validate_argument_spec"
-    r"|kube_inventory_info|kube_confirm|kube_skew_check|kubeadm_fleet_plan)$"
+    r"|kube_inventory_info|kube_claims|kube_confirm|kube_skew_check|kubeadm_fleet_plan)$"
 )
 
 
@@ -31,7 +31,7 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         # Only now is the name sure to be templated.
-        self._title = re.sub(r"wave \d+: .*", "the wave", task.name)
+        self._title = task.name
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         action = task.resolved_action or task.action

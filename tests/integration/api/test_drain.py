@@ -5,11 +5,10 @@ import os
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import delete_pod, read_pods
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.planning import plan_rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import STEPS
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import plan_rollout, roll
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 
 from tests.integration.api.clients import client_of
@@ -73,8 +72,10 @@ def plan(kubectl, job, **variables):
     return session, plan_rollout(session, [host])
 
 
-def look(session, step):
-    return STEPS[step](Session(session.client, session.rollout, session.caller))
+def look(session):
+    session.seen.forget()
+    session.rollout.errand = ""
+    return roll(session)
 
 
 def test_removal_gives_each_pod_its_own_grace_period_and_waits_for_an_operator(api, kubectl):
@@ -90,14 +91,15 @@ def test_removal_gives_each_pod_its_own_grace_period_and_waits_for_an_operator(a
     def graces():
         return {p["metadata"]["name"]: p["metadata"].get("deletionGracePeriodSeconds") for p in api.get(PODS)["items"]}
 
-    assert (look(session, "claim"), "budget drains/primary" in look(session, "drain")) == (None, True)
+    session.rollout.phase = "claim"
+    assert "budget drains/primary" in look(session)
     assert graces() == {"slow": 3600, "exempt": 900, "primary": None}
     assert ["disruption budget" in refusal for refusal in session.rollout.wait.refusals.values()] == [True]
     api.delete(f"{BUDGETS}/primary")
-    look(session, "drain")
+    look(session)
     assert graces()["primary"] == 1800
     api.delete(PODS)
-    assert (look(session, "drain"), look(session, "delete")) == (None, None)
+    assert (look(session), session.rollout.errand, look(session)) == (None, "change", None)
     assert api.request("GET", f"/api/v1/nodes/{NODE}").status == 404
 
 

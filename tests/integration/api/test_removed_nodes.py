@@ -215,14 +215,12 @@ def test_shared_token_goes_only_when_no_node_uses_it_or_may_be_rolled_back_to_it
     api.delete(f"{NODES}/old-1")
 
     ledger = Ledger.read(kubectl)
-    ledger.claims["old-2"] = Claim("another run", "somebody", "upgrade")
-    ledger.write(kubectl)
+    ledger.write(kubectl, {"old-2": Claim("another run", "somebody", "upgrade")})
     proxy.grant(kubectl, ["old-2"], is_trial=False)
     proxy.retire_shared_token(kubectl, is_trial=False)
     assert proxy.has_shared_token(kubectl)
 
-    ledger.claims.clear()
-    ledger.write(kubectl)
+    ledger.write(kubectl, {})
     proxy.retire_shared_token(kubectl, is_trial=False)
     assert not proxy.has_shared_token(kubectl)
 

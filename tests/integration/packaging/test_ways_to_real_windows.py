@@ -26,5 +26,5 @@ def test_scenario_real_joins_verifies_upgrades_and_removes(lab):
         command = (lab.path / "run", "env", *variables, programs / "molecule", "test", "--scenario-name", "real")
         done = attempt(command, cwd=REPOSITORY)
         assert done.returncode == 0, done.stderr
-        assert "Cordon and drain" in done.stderr
+        assert "back in service after" in done.stderr
         assert not is_node(own)

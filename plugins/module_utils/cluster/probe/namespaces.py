@@ -9,7 +9,7 @@ from typing import Any, Mapping
 
 from ... import names
 from ..client import ApiError, Client
-from ..rollout.session import Session, UnknownRuns
+from ..rollout.session import Session
 from .settings import ProbeSettings
 from .state import Setup
 
@@ -27,11 +27,9 @@ def lifetime(settings: ProbeSettings) -> int:
 def create(session: Session, setup: Setup) -> str:
     """Also deletes what ended runs left. The name is no chance, so a call that is repeated finds the same namespace."""
     others = list(session.client.items(_PATH, labelSelector=names.PROBE_LABEL))
-    controller = session.caller.run.partition(":")[0]
-    runs = {_owner(raw).get("run", "") for raw in others if "deletionTimestamp" not in raw["metadata"]}
-    neighbours = {run for run in runs - {session.caller.run} if run.partition(":")[0] == controller}
-    if neighbours - set(session.caller.alive):
-        raise UnknownRuns(neighbours)
+    session.caller.ask_after(
+        {_owner(raw).get("run", "") for raw in others if "deletionTimestamp" not in raw["metadata"]}
+    )
 
     by_name = {raw["metadata"]["name"]: raw for raw in others}
     stem, number = f"{names.PROBE_NAMESPACE_PREFIX}{setup.token}", setup.namespaces_used + 1

@@ -11,9 +11,19 @@ from .budgets import Budgets
 from .ledger import CLAIMED, Claim
 from .marks import FAILED, MarkedNode
 from .settings import RolloutSettings
-from .state import Target
+from .state import Caller, Target
 from .waves import CONTROL_PLANE, Candidate, Room, Wave, plan_waves
 from .workloads import Workload
+
+
+def held_by_others(claims: Mapping[str, Claim], caller: Caller, now: int) -> dict[str, Claim]:
+    """The claims of other runs that are alive, as far as can be told."""
+    caller.ask_after({claim.run for claim in claims.values()})
+    return {
+        name: claim
+        for name, claim in claims.items()
+        if claim.run != caller.run and claim.expires > now and caller.alive.get(claim.run, True)
+    }
 
 
 @dataclass(frozen=True)

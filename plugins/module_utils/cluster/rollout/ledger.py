@@ -5,26 +5,32 @@ One object, because a compare-and-swap on each Node could not keep two runs from
 
 from __future__ import annotations
 
-import calendar
 import json
-import time
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Mapping
 
 from ... import names
 from ...errors import Refusal
 from ...records import dump, load
-from ..client import Client
+from ..client import ApiError, Client
 
 FORMAT = 1
 NAME = "mixedfleet-rollout"
 _CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
+_MOST_RACES = 10
 
 # The key of the claim under which kubeadm upgrades API servers. No node can have this name.
 API_SERVERS = "the control plane"
 
 # How far a node's turn has come. From ACTING on, its host may have been changed.
 CLAIMED, DRAINING, ACTING = "claimed", "draining", "acting"
+
+# Of the module kube_claims.
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "state": {"type": "str", "required": True, "choices": ["kept", "held"]},
+    "node": {"type": "str"},
+    "controller": {"type": "dict"},
+}
 
 
 @dataclass(frozen=True)
@@ -55,24 +61,48 @@ class Ledger:
         claims = {name: load(Claim, claim) for name, claim in record.get("claims", {}).items()}
         return cls(claims, raw["metadata"]["resourceVersion"])
 
-    def write(self, client: Client) -> None:
+    def write(self, client: Client, claims: Mapping[str, Claim]) -> None:
         """Fails with the reason Conflict or AlreadyExists if anyone wrote since this was read."""
         metadata: dict[str, Any] = {"name": NAME, "labels": {names.PREFIX + "holds": "claims"}}
-        data = {"claims.json": write_record({"claims": dump(self.claims)})}
+        data = {"claims.json": write_record({"claims": dump(claims)})}
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
         if self.resource_version:
             metadata["resourceVersion"] = self.resource_version
             written = client.replace(f"{_CONFIG_MAPS}/{NAME}", body)
         else:
             written = client.create(_CONFIG_MAPS, body)
-        self.resource_version = written["metadata"]["resourceVersion"]
+        self.claims, self.resource_version = dict(claims), written["metadata"]["resourceVersion"]
 
 
-def server_time(client: Client) -> int:
-    """A dry run stores nothing, and its answer is stamped with the API server's time."""
-    body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": f"{NAME}-"}}
-    stamp = client.create(f"{_CONFIG_MAPS}?dryRun=All", body)["metadata"]["creationTimestamp"]
-    return calendar.timegm(time.strptime(stamp, "%Y-%m-%dT%H:%M:%SZ"))
+def renewals(claims: Mapping[str, Claim], run: str, expires: int) -> dict[str, Claim]:
+    """A claim that the run has given up, or lost to another run, stays so."""
+    return {
+        name: replace(claim, expires=expires) for name, claim in claims.items() if claim.run == run and claim.expires
+    }
+
+
+def renew_claims(client: Client, run: str, seconds: int) -> list[str]:
+    """Gives the nodes that the run holds."""
+    for dummy in range(_MOST_RACES):
+        ledger = Ledger.read(client)
+        renewed = renewals(ledger.claims, run, int(client.server_time()) + seconds)
+        try:
+            if renewed:
+                ledger.write(client, {**ledger.claims, **renewed})
+            return list(renewed)
+        except ApiError as error:
+            if error.reason != "Conflict":
+                raise
+    raise Refusal("Other runs keep changing the claims, so this run's could not be renewed. Run it again.")
+
+
+def require_claim(client: Client, run: str, seconds: int, node: str) -> None:
+    """A renewal, and not a look: a claim that has just expired could be taken over a moment later."""
+    if node not in renew_claims(client, run, seconds):
+        raise Refusal(
+            f"{node}: this run no longer holds the node, which may be back in service, so its host is left alone. "
+            "Let the other run end, then run the same command again."
+        )
 
 
 def write_record(fields: dict[str, Any]) -> str:

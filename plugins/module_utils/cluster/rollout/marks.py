@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import Any, Mapping, NamedTuple
 
 from ... import names
 from ..client import Client
@@ -66,27 +66,34 @@ def read_marked_nodes(client: Client) -> dict[str, MarkedNode]:
     return {raw["metadata"]["name"]: MarkedNode.from_api(raw) for raw in client.items("/api/v1/nodes")}
 
 
+class NodePatch(NamedTuple):
+    node: str
+    body: Mapping[str, Any]
+
+
 def cordon(
-    client: Client, marked: MarkedNode, job: str, evicted: Mapping[str, int], baseline: Mapping[str, str] | None
-) -> None:
+    marked: MarkedNode, job: str, evicted: Mapping[str, int], baseline: Mapping[str, str] | None
+) -> list[NodePatch]:
     """One write holds the cordon and its record, so that no crash leaves one without the other."""
-    if not marked.node.cordoned:
-        record = write_record({"job": job, "evicted": evicted, "baseline": baseline})
-        _patch(client, marked, {CORDON: record}, {"unschedulable": True})
+    if marked.node.cordoned:
+        return []
+    record = write_record({"job": job, "evicted": evicted, "baseline": baseline})
+    return [_patch(marked, {CORDON: record}, {"unschedulable": True})]
 
 
-def restore(client: Client, marked: MarkedNode) -> None:
+def restoration(marked: MarkedNode) -> list[NodePatch]:
     """Takes off our cordon and our marks. An operator's cordon stays."""
-    if CORDON in marked.node.annotations or marked.failure:
-        _patch(client, marked, {CORDON: None, FAILED: None}, {"unschedulable": None} if marked.cordon else {})
+    if CORDON not in marked.node.annotations and not marked.failure:
+        return []
+    return [_patch(marked, {CORDON: None, FAILED: None}, {"unschedulable": None} if marked.cordon else {})]
 
 
-def mark_failed(client: Client, marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool) -> None:
+def failure(marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool) -> NodePatch:
     record = write_record({"job": job, "rollout_id": rollout_id, "reason": reason[:_LONGEST_REASON], "probe": probe})
-    _patch(client, marked, {FAILED: record}, {})
+    return _patch(marked, {FAILED: record}, {})
 
 
-def _patch(client: Client, marked: MarkedNode, annotations: Mapping[str, Any], spec: Mapping[str, Any]) -> None:
+def _patch(marked: MarkedNode, annotations: Mapping[str, Any], spec: Mapping[str, Any]) -> NodePatch:
     # With the resourceVersion, the write fails if someone cordoned the node since it was read.
     metadata = {"resourceVersion": marked.node.resource_version, "annotations": annotations}
-    client.patch(f"/api/v1/nodes/{marked.name}", {"metadata": metadata, "spec": spec}, fieldManager=names.FIELD_MANAGER)
+    return NodePatch(marked.name, {"metadata": metadata, "spec": spec})

@@ -112,7 +112,9 @@ def _target(job: str, host: Host, standing: Standing) -> Target:
     version = host.target_version if job == UPGRADE else None
     was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
     target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)
-    return replace(target, novelties=host.novelties, rejoins=host.rejoins)
+    return replace(
+        target, novelties=host.novelties, rejoins=host.rejoins, was_unfinished=standing.is_unfinished(host.node_name)
+    )
 
 
 def _shared_node_names(hosts: Sequence[Host]) -> Iterator[str]:
@@ -177,3 +179,6 @@ def _plan_waves(plan: Plan, view: View) -> None:
     plan.problems += plan.forecast.blockers
     waves = standing.waves(plan.targets, plan.rooms, view.pods, view.budgets, waiting=plan.forecast.waiting)
     plan.waves = with_canaries(waves, plan.targets)
+    numbers = {node: number for number, wave in enumerate(plan.waves, start=1) for node in wave.nodes}
+    for target in plan.targets:
+        target.planned_wave = numbers.get(target.node, 0)

@@ -5,18 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Collection, Iterator, List, Mapping, Sequence
 
-from ...errors import Refusal
 from ...settings import setting, switch, text_list
 from ...wording import listed
-from ..client import ApiError, delete_options
 from .availability import Standing
 from .blockers import Forecast, forecast
-from .ledger import Ledger
 from .losses import is_refused, job_losses, pod_losses, refused_losses
+from .moves import Move, NodeDeletion, Sight
 from .plan import Host, Plan
-from .session import Session
 from .settings import RolloutSettings
-from .state import DRAINED, PASSED, Target, Turn
+from .state import DRAINED, PASSED, RELEASE, Target
 from .upgrade_rules import control_plane_troubles
 from .view import View
 from .volumes import stranded
@@ -106,36 +103,10 @@ def deleted_but_claimed(hosts: Sequence[Host], standing: Standing) -> list[str]:
     return sorted({host.node_name for host in hosts}.intersection(standing.claims).difference(standing.nodes))
 
 
-def _drop_stale_claims(session: Session) -> None:
-    ledger = Ledger.read(session.client)
-    stale = set(session.rollout.deleted).intersection(ledger.claims).difference(session.held_by_others(ledger))
-    if stale:
-        ledger.claims = {name: claim for name, claim in ledger.claims.items() if name not in stale}
-        ledger.write(session.client)
-        session.changed = True
-
-
-def _delete_node(session: Session, turn: Turn) -> bool:
-    try:
-        return session.client.delete(f"/api/v1/nodes/{turn.target.node}", delete_options(turn.node_uid))
-    except ApiError as error:
-        if error.reason != "Conflict":
-            raise
-        raise Refusal(
-            f"{turn.target.host}: another Node has taken the name {turn.target.node} since the drain, and is left "
-            "alone. If it is to go too, run the same command again."
-        ) from None
-
-
-def delete_nodes(session: Session) -> None:
+def delete_nodes(move: Move, seen: Sight) -> None:
     """A host whose reset failed keeps its Node, since its kubelet would only register again, uncordoned."""
-    if session.rollout.deleted:
-        _drop_stale_claims(session)
-    if session.rollout.turns:
-        session.renew()
-    for turn in session.rollout.with_status(DRAINED):
-        if turn.target.host not in session.caller.lost:
-            session.changed |= _delete_node(session, turn)
-            turn.status = PASSED
+    for turn in move.present(DRAINED):
+        move.writes.append(NodeDeletion(turn))
+        turn.status = move.rollout.outcomes[turn.target.host] = PASSED
     # What is left of the fleet may have no room for the evicted pods, and no wave follows that they could hold up.
-    session.rollout.evicted = {}
+    move.rollout.evicted, move.rollout.phase = {}, RELEASE

@@ -27,8 +27,6 @@ def plan_lines(plan: Plan, hosts: Sequence[Host], view: View) -> list[str]:
     limits = [f"{room.limit} {pool}" for pool, room in plan.rooms.items() if pool != CONTROL_PLANE]
     if limits:
         lines.append(f"Nodes unavailable at a time, at most: {', '.join(limits)}.")
-    if not (plan.targets or plan.api_servers or plan.problems):
-        lines.append("Nothing to do.")
     return lines + _forecast_lines(plan) + plan.notes
 
 

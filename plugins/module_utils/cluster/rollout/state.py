@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Dict, List, Optional
+from dataclasses import dataclass, field, replace
+from typing import Collection, Dict, List, Optional
 
 from ...release.versions import Version
 from ..probe.state import Probe, Setup
 from .settings import RolloutSettings
+
+# The phases, each with a rule of its own. A wave goes through them from CLAIM on, in this order.
+IDLE, LOCK, UNLOCK = "idle", "lock", "unlock"
+CLAIM, BASELINE, CORDON, DRAIN = "claim", "baseline", "cordon", "drain"
+GATE, SECOND_GATE, UNCORDON, DELETE, RELEASE = "gate", "gate_after_rollback", "uncordon", "delete", "release"
+
+# The errands: what the playbook has hosts do between two phases.
+BEFORE_DRAIN, CHANGE, ROLL_BACK = "before_drain", "change", "roll_back"
+AFTER_UNCORDON, AFTER_CANARY = "after_uncordon", "after_canary"
 
 # Where a node's turn stands.
 WAITING = "waiting"
@@ -40,6 +49,9 @@ class Target:
     novelties: List[str] = field(default_factory=list)
     # Whether the run joins it again first. Its turn then waits for its own pool's, even if it is unfinished.
     rejoins: bool = False
+    # Whether an earlier run had left it unfinished, and which wave it was to be in, when this run was planned.
+    was_unfinished: bool = False
+    planned_wave: int = 0
 
 
 @dataclass
@@ -53,8 +65,12 @@ class Turn:
     troubles: List[str] = field(default_factory=list)
     # The uids of the pods to evict; None until the node is cordoned.
     pods: Optional[List[str]] = None
-    # The Node that was cordoned.
+    # The Node that was cordoned, and the kubelet that it showed then.
     node_uid: str = ""
+    kubelet_before: str = ""
+    # By the API server's clock.
+    cordoned_at: int = 0
+    drained_at: int = 0
     # The probe's checks that did not pass before the node was touched, with their outcomes; None until that is known.
     baseline: Optional[Dict[str, str]] = None
     # Whether the probe ran then. If not, an empty baseline does not mean that all was well.
@@ -65,13 +81,15 @@ class Turn:
 
 @dataclass
 class Wait:
-    """What a step remembers while it waits. Times are seconds, each measured on one clock."""
+    """What a phase remembers while it waits. Times are seconds, each measured on one clock."""
 
     spent: float = 0.0
-    # For how long the API server has been away during this step.
+    # For how long the API server has been away during this phase.
     outage: float = 0.0
     # Each node's heartbeat as the gate first saw it.
     heartbeats: Dict[str, str] = field(default_factory=dict)
+    # The nodes whose kubelet is known to have spoken since its change.
+    heard: List[str] = field(default_factory=list)
     pods_restarted: bool = False
     # By host, what the health gate found, kept while the probe runs; and the outage up to then.
     health: Optional[Dict[str, List[str]]] = None
@@ -83,6 +101,14 @@ class Wait:
     counted: float = 0.0
     last_asked: Optional[float] = None
 
+    def count(self, seconds: float, is_outage: bool = False) -> None:
+        if is_outage:
+            # Nothing that happens during an outage is a node's fault, so its time starts again.
+            self.outage += seconds
+            self.spent, self.heartbeats, self.heard = 0.0, {}, []
+        else:
+            self.spent += seconds
+
 
 @dataclass
 class Rollout:
@@ -90,6 +116,12 @@ class Rollout:
     pending: List[Target] = field(default_factory=list)
     turns: List[Turn] = field(default_factory=list)
     done: List[Target] = field(default_factory=list)
+    phase: str = IDLE
+    # What has to happen on hosts before that phase.
+    errand: str = ""
+    errand_hosts: List[str] = field(default_factory=list)
+    # By host, the status with which its turn ended.
+    outcomes: Dict[str, str] = field(default_factory=dict)
     # Whether the nodes are leaving the cluster. They then make one wave, whatever kube_max_unavailable says.
     for_good: bool = False
     # Nodes that an interrupted removal deleted before it could give up its claims on them.
@@ -99,7 +131,6 @@ class Rollout:
     wave_number: int = 0
     waves_left: int = 0
     is_canary: bool = False
-    proven_pools: List[str] = field(default_factory=list)
     probe_scope: str = NO_NODE
     probe_setup: Setup = field(default_factory=Setup)
     # The pools whose canary the probe is through with.
@@ -113,6 +144,14 @@ class Rollout:
     def with_status(self, *statuses: str) -> list[Turn]:
         return [turn for turn in self.turns if turn.status in statuses]
 
+    def has_work_in(self, pools: Collection[str]) -> bool:
+        return bool(self.deleted) or any(target.pool in pools or target.was_unfinished for target in self.pending)
+
+    def copy(self) -> Rollout:
+        """For a rule to change. The lists and maps that stay shared are replaced, and never changed in place."""
+        wait = replace(self.wait, refusals=dict(self.wait.refusals))
+        return replace(self, turns=[replace(turn) for turn in self.turns], outcomes=dict(self.outcomes), wait=wait)
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -124,10 +163,25 @@ class Caller:
     alive: Dict[str, bool] = field(default_factory=dict)
     # The pools that this part of the playbook rolls.
     pools: List[str] = field(default_factory=list)
-    # Hosts of the wave that cannot be reached, or that Ansible dropped for a failure in a user's tasks.
+    # Hosts that cannot be reached, or that Ansible dropped for a failure in a user's tasks.
     lost: List[str] = field(default_factory=list)
     # By host: why its action, or its rollback, failed.
     failures: Dict[str, str] = field(default_factory=dict)
     # By host: the version that a rollback restored, and the failed kubelet's last lines.
     restored: Dict[str, Optional[Version]] = field(default_factory=dict)
     logs: Dict[str, str] = field(default_factory=dict)
+
+    def ask_after(self, runs: Collection[str]) -> None:
+        """Makes sure that `alive` covers those of the runs that share this one's controller."""
+        controller = self.run.partition(":")[0]
+        neighbours = {run for run in runs if run != self.run and run.partition(":")[0] == controller}
+        if neighbours - set(self.alive):
+            raise UnknownRuns(neighbours)
+
+
+class UnknownRuns(Exception):
+    """Claims name other runs of this controller, and only it can tell whether they are alive."""
+
+    def __init__(self, runs: Collection[str]) -> None:
+        super().__init__()
+        self.runs = sorted(runs)

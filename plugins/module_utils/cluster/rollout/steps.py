@@ -1,37 +1,164 @@
-"""The steps of kube_rollout by name, for the module and its action plugin."""
+"""The cluster's side of kube_rollout: it reads for a plan, and carries out the rules' moves."""
 
 from __future__ import annotations
 
-from typing import Any
+import time
+from typing import Any, Sequence
 
-from .drain import drain
-from .gate import await_api, gate, gate_after_rollback
-from .next_wave import claim_wave, lock_api_servers, unlock_api_servers
-from .plan import UPGRADE
-from .removal import delete_nodes
-from .session import Step
-from .state import CANARIES, EVERY_NODE, NO_NODE
-from .wave_end import release, uncordon
+from ... import names
+from ...errors import Refusal, refuse_if_any
+from ..client import ApiError, delete_options
+from ..fleet_versions import fleet_from, server_version
+from ..nodes import delete_pod, read_pods
+from ..probe import namespaces, runner
+from .availability import Standing, held_by_others
+from .ledger import Ledger
+from .marks import MarkedNode, NodePatch
+from .moves import Eviction, NodeDeletion, PodRestart, Write
+from .plan import UPGRADE, Host, Plan, make_plan
+from .removal import REMOVAL, deleted_but_claimed, plan_removal
+from .report import plan_lines, removal_lines
+from .rules import next_move
+from .session import Session
+from .state import BASELINE, CANARIES, EVERY_NODE, IDLE, NO_NODE, Turn
+from .upgrade_rules import removed_apis_in_use
+from .view import View, with_workloads
 from .waves import POOLS
+from .workloads import read_workloads
 
-STEPS: dict[str, Step] = {
-    "lock": lock_api_servers,
-    "unlock": unlock_api_servers,
-    "claim": claim_wave,
-    "drain": drain,
-    "await_api": await_api,
-    "gate": gate,
-    "gate_after_rollback": gate_after_rollback,
-    "uncordon": uncordon,
-    "delete": delete_nodes,
-    "release": release,
-}
-
+STEPS = ["plan", "roll_call", "lock", "unlock", "begin", "resume"]
 ARGUMENTS: dict[str, dict[str, Any]] = {
-    "step": {"type": "str", "required": True, "choices": ["plan", "roll_call", *STEPS]},
+    "step": {"type": "str", "required": True, "choices": STEPS},
     "job": {"type": "str", "default": UPGRADE},
     "probe": {"type": "str", "choices": [NO_NODE, CANARIES, EVERY_NODE], "default": CANARIES},
+    "refusals": {"type": "list", "elements": "str", "default": []},
     "state": {"type": "dict"},
     "pools": {"type": "list", "elements": "str", "choices": list(POOLS), "default": list(POOLS)},
     "controller": {"type": "dict"},
 }
+
+
+def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
+    """Leaves the work in the session's rollout, and gives what the playbook shows and decides by."""
+    rollout, view = session.rollout, _read_view(session, hosts)
+    if rollout.job == REMOVAL:
+        plan = plan_removal(hosts, view)
+        lines = removal_lines(plan, hosts, view)
+        rollout.deleted = deleted_but_claimed(hosts, view.standing)
+    else:
+        plan = make_plan(rollout.job, hosts, view)
+        lines = plan_lines(plan, hosts, view)
+        # An upgrade's plan is the fleet's, which has said so.
+        if rollout.job != UPGRADE and not (plan.targets or plan.problems):
+            lines.insert(0, "Nothing to do.")
+    session.warnings += plan.warnings + _removed_api_warnings(session, plan)
+    rollout.pending, rollout.for_good = plan.targets, rollout.job == REMOVAL
+    host_of = {target.node: target.host for target in plan.targets}
+    api_servers = [host.name for host in plan.api_servers]
+    return {
+        "lines": lines,
+        "problems": plan.problems,
+        "api_servers": api_servers,
+        "waves": [[host_of[node] for node in wave.nodes] for wave in plan.waves],
+        "involved": sorted({*api_servers, *host_of.values()}),
+    }
+
+
+def _read_view(session: Session, hosts: Sequence[Host]) -> View:
+    client, seen, is_removal = session.client, session.seen, session.rollout.job == REMOVAL
+    nodes, claims = seen.nodes(), seen.ledger().claims
+    if any(marked.cordon for marked in nodes.values()):
+        # The claims once more, so that a live run's cordon is never seen without its claim.
+        claims = {**claims, **Ledger.read(client).claims}
+    standing = Standing(nodes, claims, held_by_others(claims, session.caller, seen.now()))
+    system_pods = read_pods(client, "kube-system")
+    fleet = fleet_from([marked.node for marked in nodes.values()], system_pods, server_version(client))
+    view = View(standing, fleet, system_pods)
+    known = [host.node_name for host in hosts if host.node_name in nodes]
+    if not (is_removal or any(host.needs_roll for host in hosts) or any(map(standing.is_unfinished, known))):
+        return view
+    return with_workloads(view, client, read_workloads(client), seen.now(), for_good=is_removal)
+
+
+def _removed_api_warnings(session: Session, plan: Plan) -> list[str]:
+    target = next((host.target_version for host in plan.api_servers), None)
+    if target is None:
+        return []
+    try:
+        return removed_apis_in_use(session.client.text("/metrics"), target)
+    except ApiError as error:
+        return [f"Whether removed APIs are in use is not known, as the metrics cannot be read: {error.message}"]
+
+
+def roll(session: Session) -> str | None:
+    """Moves until the hosts have an errand, or nothing is left to do."""
+    while session.rollout.phase != IDLE and not session.rollout.errand:
+        waiting = make_move(session)
+        if waiting:
+            return waiting
+    return None
+
+
+def make_move(session: Session) -> str | None:
+    move = next_move(session.rollout, session.caller, session.seen)
+    if move.claims is not None:
+        session.seen.ledger().write(session.client, move.claims)
+        session.changed = True
+    for write in move.writes:
+        _carry_out(session, write, move.rollout.wait.refusals)
+        session.changed = True
+        if isinstance(write, Eviction) and time.monotonic() >= session.deadline:
+            # The next look finds the pods that are left.
+            break
+    session.rollout = move.rollout
+    session.lines += move.lines
+    session.warnings += move.warnings
+    refuse_if_any(move.refusal)
+    if not move.probed:
+        return move.waiting
+    waiting = runner.run(session, move.probed, session.rollout.probe_setup)
+    return f"{waiting}, before anything changes" if waiting and session.rollout.phase == BASELINE else waiting
+
+
+def _carry_out(session: Session, write: Write, refusals: dict[str, str]) -> None:
+    if isinstance(write, NodePatch):
+        written = session.client.patch(f"/api/v1/nodes/{write.node}", write.body, fieldManager=names.FIELD_MANAGER)
+        session.seen.nodes()[write.node] = MarkedNode.from_api(written)
+        if write.body["spec"].get("unschedulable"):
+            # A pod may have arrived up to now.
+            session.seen.forget("pods")
+    elif isinstance(write, Eviction):
+        try:
+            _evict(session, write)
+        except ApiError as error:
+            refusals[write.pod.uid] = error.message
+    elif isinstance(write, PodRestart):
+        delete_pod(session.client, write.pod)
+    elif isinstance(write, NodeDeletion):
+        _delete_node(session, write.turn)
+    else:
+        namespaces.delete(session.client, write.namespace)
+
+
+def _evict(session: Session, eviction: Eviction) -> None:
+    pod = eviction.pod
+    path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
+    options = delete_options(pod.uid, eviction.grace_period)
+    if eviction.bypasses_budgets:
+        session.client.delete(path, options)
+        return
+    metadata = {"name": pod.name, "namespace": pod.namespace}
+    body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
+    session.client.create(f"{path}/eviction", body)
+
+
+def _delete_node(session: Session, turn: Turn) -> None:
+    try:
+        session.client.delete(f"/api/v1/nodes/{turn.target.node}", delete_options(turn.node_uid))
+    except ApiError as error:
+        if error.reason != "Conflict":
+            raise
+        raise Refusal(
+            f"{turn.target.host}: another Node has taken the name {turn.target.node} since the drain, and is left "
+            "alone. If it is to go too, run the same command again."
+        ) from None

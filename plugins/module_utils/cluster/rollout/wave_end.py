@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Iterable, Mapping
+from dataclasses import replace
+from typing import Collection, Iterable, Mapping
 
-from ...errors import refuse_if_any
+from ...release.versions import Version
 from ...wording import listed
-from . import marks
-from .session import Session
+from . import marks, state
+from .ledger import API_SERVERS
+from .marks import MarkedNode
+from .moves import Move, Sight
 from .state import DRAINED, FAILED, PASSED, REJECTED, ROLLED_BACK, SPARED, WAITING, Rollout, Turn
-from .workloads import Workload, read_workloads_of
+from .waves import CONTROL_PLANE
+from .workloads import Workload
 
 _VERDICTS = {
     ROLLED_BACK: "It was rolled back, passed {gates}, and is as it was before this run.",
@@ -19,42 +23,79 @@ _VERDICTS = {
 }
 
 
-def uncordon(session: Session) -> None:
-    session.renew()
-    nodes = marks.read_marked_nodes(session.client)
-    for turn in session.rollout.with_status(PASSED, ROLLED_BACK, SPARED, FAILED):
+def uncordon(move: Move, seen: Sight) -> None:
+    rollout, nodes = move.rollout, seen.nodes()
+    for turn in rollout.with_status(PASSED, ROLLED_BACK, SPARED, FAILED):
         marked = nodes.get(turn.target.node)
         if marked and turn.status == FAILED:
             reason = " ".join(turn.troubles)
-            marks.mark_failed(session.client, marked, session.rollout.job, turn.rollout_id, reason, turn.failed_probe)
+            move.writes.append(marks.failure(marked, rollout.job, turn.rollout_id, reason, turn.failed_probe))
         elif marked:
-            marks.restore(session.client, marked)
-        session.changed = True
+            move.writes += marks.restoration(marked)
+            move.lines += [] if turn.status == SPARED else [_log_line(turn, marked, seen.now())]
+        rollout.outcomes[turn.target.host] = turn.status
+    back = [] if rollout.for_good else rollout.with_status(PASSED, ROLLED_BACK, SPARED)
+    move.ask(state.AFTER_UNCORDON, [t for t in back if t.target.settings.kube_after_uncordon_tasks], then=state.RELEASE)
 
 
-def release(session: Session) -> str | None:
+def _log_line(turn: Turn, marked: MarkedNode, now: int) -> str:
+    count, seconds = len(turn.pods or ()), now - turn.cordoned_at
+    parts = [
+        f"drained {count} pod{'s' * (count != 1)}, {turn.drained_at - turn.cordoned_at} s" if count else "no pods",
+        "rolled back" if turn.status == ROLLED_BACK else "",
+        f"kubelet {Version.parse_or_none(marked.node.kubelet) or marked.node.kubelet}",
+        f"healthy after {seconds} s, and left cordoned as it was found"
+        if marked.cordoned_by_operator
+        else f"back in service after {seconds} s",
+    ]
+    return f"  {turn.target.host}  {'; '.join(filter(None, parts))}"
+
+
+def release(move: Move, seen: Sight) -> str | None:
     """Holds the wave's slots until its evicted pods are replaced, so that other runs wait for them too."""
-    rollout = session.rollout
-    reasons = reasons_to_stop(rollout, session.caller.lost)
+    rollout = move.rollout
+    reasons = reasons_to_stop(rollout, move.caller.lost)
     if not reasons and rollout.evicted:
-        late = awaited_replacements(rollout.evicted, read_workloads_of(session.client, rollout.evicted))
+        late = awaited_replacements(rollout.evicted, seen.workloads_of(rollout.evicted))
         named = listed(f"{pod} ({pod.trouble or 'not ready'})" for pod in late)
         limit = max(turn.target.settings.drain_seconds(turn.target.pool) for turn in rollout.turns)
         if late and rollout.wait.spent < limit:
-            session.renew()
             return f"the evicted pods' replacements: {named}"
         if late:
-            (reasons if rollout.pending else session.warnings).append(
+            (reasons if rollout.pending else move.warnings).append(
                 f"Replacements for evicted pods were not ready within {limit:.0f} s (drain_timeout): {named}."
             )
-    session.give_up(turn.target.node for turn in rollout.turns if not _is_unfinished(turn))
-    if reasons and rollout.pending:
-        reasons.append(f"The run stopped, and did not touch {listed(target.host for target in rollout.pending)}.")
-    refuse_if_any(reasons)
-    rollout.done += [turn.target for turn in rollout.turns]
-    rollout.proven_pools = sorted({target.pool for target in rollout.done})
-    rollout.turns, rollout.evicted = [], {}
+    _give_up(move, seen, {turn.target.node for turn in rollout.turns if not _is_unfinished(turn)})
+    ended, rollout.turns, rollout.evicted = rollout.turns, [], {}
+    if reasons:
+        untouched = listed(target.host for target in rollout.pending)
+        move.refusal = [*reasons, f"The run stopped, and did not touch {untouched}."] if untouched else reasons
+        rollout.phase = state.IDLE
+        return None
+    rollout.done = [*rollout.done, *(turn.target for turn in ended)]
+    move.ask(state.AFTER_CANARY, [turn for turn in ended if _is_watched(turn, rollout)], then=state.CLAIM)
     return None
+
+
+def unlock_api_servers(move: Move, seen: Sight) -> None:
+    _give_up(move, seen, {API_SERVERS})
+    move.rollout.phase = state.IDLE
+
+
+def _give_up(move: Move, seen: Sight, finished: Collection[str]) -> None:
+    """Drops the claims on finished nodes. The run's others expire now, so that any controller may resume."""
+    claims = seen.ledger().claims
+    mine = {name for name, claim in claims.items() if claim.run == move.caller.run}
+    if mine:
+        move.claims = {name: claim for name, claim in claims.items() if name not in mine}
+        move.claims.update({name: replace(claims[name], expires=0) for name in mine.difference(finished)})
+
+
+def _is_watched(turn: Turn, rollout: Rollout) -> bool:
+    """Whether the operator wants time with this canary, before the rest of its pool."""
+    pool, settings = turn.target.pool, turn.target.settings
+    is_wanted = rollout.is_canary and (settings.kube_canary_pause > 0 or settings.kube_canary_confirm)
+    return is_wanted and pool != CONTROL_PLANE and any(target.pool == pool for target in rollout.pending)
 
 
 def awaited_replacements(ready_before: Mapping[str, int], pods: Iterable[Workload]) -> list[Workload]:

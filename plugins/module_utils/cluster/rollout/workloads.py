@@ -7,15 +7,13 @@ import math
 import re
 import sys
 import time
-from typing import Any, Collection, Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ..client import Client
 from ..nodes import condition, is_moved_by_a_drain
 from .scratch import SAFE_TO_EVICT, empty_dirs_with_data
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
-# Beyond this many nodes or namespaces, one list of all pods is cheaper than a request for each.
-_MOST_ASKED_SINGLY = 3
 _BUILT_IN_GROUPS = ("", "apps", "batch")
 _DEFAULT_GRACE_PERIOD = 30
 _TEMPLATE_HASH_LABELS = ("pod-template-hash", "rollouts-pod-template-hash")
@@ -185,18 +183,3 @@ def all_pods(client: Client) -> Iterator[dict[str, Any]]:
 
 def read_workloads(client: Client) -> list[Workload]:
     return list(workloads_from(all_pods(client)))
-
-
-def read_workloads_on(client: Client, nodes: Collection[str]) -> list[Workload]:
-    if len(nodes) > _MOST_ASKED_SINGLY:
-        wanted = set(nodes)
-        return [pod for pod in workloads_from(all_pods(client)) if pod.node in wanted]
-    lists = [client.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}") for node in nodes]
-    return [pod for raws in lists for pod in workloads_from(raws)]
-
-
-def read_workloads_of(client: Client, owners: Collection[str]) -> list[Workload]:
-    namespaces = sorted({owner.partition("/")[0] for owner in owners})
-    paths = [f"/api/v1/namespaces/{namespace}/pods" for namespace in namespaces]
-    lists = [client.items(path) for path in (paths if len(paths) <= _MOST_ASKED_SINGLY else ["/api/v1/pods"])]
-    return [pod for raws in lists for pod in workloads_from(raws) if pod.owner in owners]

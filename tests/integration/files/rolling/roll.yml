@@ -5,6 +5,7 @@
   vars:
     kube_node_role: pretend
     kube_access: {host: localhost, become: false, kubeconfig: "{{ folder }}/cluster.json"}
+    kube_fleet: {access: ["{{ kube_access }}"]}
   tasks:
     - name: Inspect
       ansible.builtin.set_fact:
@@ -14,4 +15,21 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: plan}
 
     - name: Roll
-      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
+      when: rolling_job == 'test'
+
+    - name: Hold the control plane's lock, or the nodes of a removal, through a step
+      when: rolling_job != 'test'
+      block:
+        - name: Claim
+          ansible.builtin.include_role:
+            name: mixedfleet.kubeadm.rolling
+            tasks_from: "{{ 'lock' if rolling_job == 'lock' else 'drain_all' }}"
+
+        - name: Take the step
+          ansible.builtin.include_tasks: "{{ kube_before_drain_tasks }}"
+
+    - name: Say what was done
+      ansible.builtin.debug:
+        msg: "Done: {{ kube_rollout.outcome.done | join(', ') }}."
+      run_once: true

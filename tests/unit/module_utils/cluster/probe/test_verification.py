@@ -16,8 +16,12 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe i
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.settings import IMAGE, ProbeSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Dial, Setup
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session, UnknownRuns
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import (
+    Caller,
+    Rollout,
+    UnknownRuns,
+)
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings

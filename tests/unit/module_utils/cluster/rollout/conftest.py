@@ -9,7 +9,6 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.state import Setup
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.planning import plan_rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session, advance
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import (
@@ -19,7 +18,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
     Target,
     Wait,
 )
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import STEPS
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import make_move, plan_rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.waves import POOLS
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
@@ -27,12 +26,15 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import
 
 from tests.memory_api import Api
 
+# The phases that a test takes as one step.
+PHASES = {"drain": ("baseline", "cordon", "drain")}
+
 
 class Run:
     """A run of the playbook, as far as the cluster sees it."""
 
     def __init__(self, api, name, nodes, probe=NO_NODE, **settings):
-        self.warnings, self.waves, self.pools = [], [], list(POOLS)
+        self.warnings, self.log, self.waves, self.pools = [], [], [], list(POOLS)
         self.api, self.name, self.alive = api, name, {}
         given = RolloutSettings(**settings)
         targets = [Target(node, node, "windows", Version(1, 34, 3), True, True, given) for node in nodes]
@@ -52,13 +54,25 @@ class Run:
 
     def step(self, name, patience=1000, **reports):
         """Gives what the step still waits for after `patience` seconds, or None."""
-        deadline, self.rollout.wait = self.api.clock + patience, Wait()
+        deadline, phases = self.api.clock + patience, PHASES.get(name, (name,))
+        self.rollout.phase, self.rollout.errand, self.rollout.wait = phases[0], "", Wait()
+
+        def move_through(session):
+            waiting = None
+            while session.rollout.phase in phases and not waiting:
+                waiting = make_move(session)
+            return waiting
+
         while True:
             self.rollout = load(Rollout, json.loads(json.dumps(dump(self.rollout))))
             caller = Caller(self.name, self.name, self.alive, self.pools, **reports)
             session = Session(Client(self.api, 0), self.rollout, caller)
-            waiting = advance(session, STEPS[name], 300)
-            self.warnings += session.warnings
+            try:
+                waiting = advance(session, move_through, 300)
+            finally:
+                self.rollout = session.rollout
+                self.warnings += session.warnings
+                self.log += session.lines
             if waiting is None or self.api.clock >= deadline:
                 return waiting
 

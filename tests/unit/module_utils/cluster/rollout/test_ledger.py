@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.keeping import (
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import (
     renew_claims,
     require_claim,
 )

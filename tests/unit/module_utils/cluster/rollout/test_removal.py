@@ -19,5 +19,5 @@ def test_removal_that_was_killed_after_deleting_the_node_loses_its_claim(api, st
     del api.nodes["win-1"]
     again = start("here:2", [])
     again.alive, again.rollout.deleted = {"here:1": first_is_alive}, ["win-1"]
-    again.steps("delete")
+    again.steps("claim")
     assert list(api.claims()) == claimed

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON, FAILED, MarkedNode
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import UnknownRuns
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import UnknownRuns
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 
 
@@ -50,12 +50,13 @@ def test_a_run_of_another_controller_is_taken_over_only_after_its_expiry_and_the
         silent.step("uncordon")
 
 
-def test_a_long_drain_keeps_its_claim_alive(api, start):
-    api.add_pod("web-1", "win-1")
-    api.add_spent_budget()
+def test_a_claim_that_is_running_out_is_renewed_before_its_node_is_written_to(api, start):
     run = start()
-    run.steps("claim")
-    assert "budget shop/web" in run.step("drain", patience=1500)
+    run.steps("claim", "drain")
+    api.upgrade("win-1")
+    run.steps("gate")
+    api.clock += 599
+    run.steps("uncordon")
     assert api.claims()["win-1"]["expires"] > api.clock + 500
 
 

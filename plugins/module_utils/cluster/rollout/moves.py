@@ -1,0 +1,99 @@
+"""What the rules may see of the cluster, and the move that they answer with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Collection, Iterable, Mapping, NamedTuple, Protocol, Sequence, Union
+
+from ...release.versions import Version
+from ..daemonsets import DaemonSet
+from ..nodes import Pod
+from .budgets import Budgets
+from .ledger import CLAIMED, Claim, Ledger
+from .marks import MarkedNode, NodePatch
+from .state import Caller, Rollout, Turn
+from .workloads import Workload
+
+
+class Sight(Protocol):
+    """The cluster's state. A rule asks for no more than it needs, since each part costs a request."""
+
+    def now(self) -> int:
+        """By the API server's clock."""
+
+    def ledger(self) -> Ledger: ...
+
+    def nodes(self) -> Mapping[str, MarkedNode]:
+        """Never older than the ledger. If another run has claimed a node since, this run's write fails."""
+
+    def workloads_on(self, nodes: Collection[str]) -> Sequence[Workload]: ...
+
+    def workloads_of(self, owners: Collection[str]) -> Sequence[Workload]: ...
+
+    def budgets(self) -> Budgets: ...
+
+    def daemonsets(self) -> Sequence[DaemonSet]: ...
+
+    def daemon_pods(self, nodes: Collection[str]) -> Sequence[Pod]:
+        """At least those of the pod network's DaemonSets, and of ours."""
+
+    def heartbeats(self, nodes: Collection[str]) -> Mapping[str, str]: ...
+
+    def static_pods(self) -> Sequence[Pod]: ...
+
+    def server_version(self) -> Version: ...
+
+
+class Eviction(NamedTuple):
+    pod: Workload
+    # None is the pod's own.
+    grace_period: int | None
+    bypasses_budgets: bool
+
+
+class PodRestart(NamedTuple):
+    pod: Pod
+
+
+class NodeDeletion(NamedTuple):
+    turn: Turn
+
+
+class ProbeDisposal(NamedTuple):
+    namespace: str
+
+
+Write = Union[NodePatch, Eviction, PodRestart, NodeDeletion, ProbeDisposal]
+
+
+@dataclass
+class Move:
+    """What to do next, in the order of the fields. If a write fails, the move is forgotten and decided anew."""
+
+    caller: Caller
+    # What the run knows once the writes have succeeded.
+    rollout: Rollout
+    # The whole ledger, to replace the one that was seen.
+    claims: dict[str, Claim] | None = None
+    writes: list[Write] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Why the run then stops.
+    refusal: list[str] = field(default_factory=list)
+    # The nodes whose probe is to be taken further.
+    probed: list[str] = field(default_factory=list)
+    # What has to change before the next move.
+    waiting: str | None = None
+
+    def claim(self, now: int, rollout_id: str = "", stage: str = CLAIMED) -> Claim:
+        expires = now + self.rollout.settings.kube_claim_timeout
+        return Claim(self.caller.run, self.caller.holder, self.rollout.job, rollout_id, stage, expires)
+
+    def present(self, *statuses: str) -> list[Turn]:
+        return [turn for turn in self.rollout.with_status(*statuses) if turn.target.host not in self.caller.lost]
+
+    def ask(self, errand: str, turns: Iterable[Turn], then: str) -> None:
+        """The phase `then` follows when the turns' hosts have run the errand, or at once if there is none."""
+        rollout = self.rollout
+        rollout.errand_hosts = [turn.target.host for turn in turns if turn.target.host not in self.caller.lost]
+        rollout.errand, rollout.phase = errand if rollout.errand_hosts else "", then

@@ -1,0 +1,64 @@
+"""A rollout's next move, as a pure function of what the run knows and what the cluster holds."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from ...errors import Refusal
+from . import state
+from .drain import begin_drain, cordon_wave, drain
+from .gate import gate, gate_after_rollback
+from .ledger import ACTING, DRAINING
+from .moves import Move, Sight
+from .next_wave import claim_wave, lock_api_servers
+from .removal import delete_nodes
+from .state import Caller, Rollout, Wait
+from .wave_end import release, uncordon, unlock_api_servers
+
+# Each fills in the move, and gives what it has to wait for.
+_RULES: dict[str, Callable[[Move, Sight], str | None]] = {
+    state.LOCK: lock_api_servers,
+    state.UNLOCK: unlock_api_servers,
+    state.CLAIM: claim_wave,
+    state.BASELINE: begin_drain,
+    state.CORDON: cordon_wave,
+    state.DRAIN: drain,
+    state.GATE: gate,
+    state.SECOND_GATE: gate_after_rollback,
+    state.UNCORDON: uncordon,
+    state.DELETE: delete_nodes,
+    state.RELEASE: release,
+}
+# What the ledger must say of the wave before the run enters a phase.
+_STAGES = {state.CORDON: DRAINING, state.GATE: ACTING, state.DELETE: ACTING}
+
+
+def next_move(rollout: Rollout, caller: Caller, seen: Sight) -> Move:
+    """Changes none of its arguments."""
+    move = Move(caller, rollout.copy())
+    move.waiting = _RULES[rollout.phase](move, seen)
+    has_moved_on = move.rollout.phase != rollout.phase
+    if has_moved_on:
+        move.rollout.wait = Wait()
+    if move.rollout.turns and move.claims is None and (move.writes or has_moved_on):
+        _hold_wave(move, seen, _STAGES.get(move.rollout.phase) if has_moved_on else None)
+    return move
+
+
+def _hold_wave(move: Move, seen: Sight, stage: str | None) -> None:
+    """No node is written to, and no host sent an errand, unless its claim is this run's and has time left."""
+    claims, now = seen.ledger().claims, seen.now()
+    renewed = {}
+    for turn in move.rollout.turns:
+        claim = claims.get(turn.target.node)
+        if claim is None or claim.run != move.caller.run:
+            raise Refusal(
+                f"{turn.target.host}: this run's claim expired, and {claim.holder if claim else 'another run'} "
+                "took the node over. This run stops here. If it was cut off from the cluster for that long, "
+                "raise kube_claim_timeout."
+            )
+        reached = claim.stage if stage is None or turn.touched else stage
+        if reached != claim.stage or claim.expires - now < move.rollout.settings.kube_claim_timeout / 2:
+            renewed[turn.target.node] = move.claim(now, turn.rollout_id, reached)
+    if renewed:
+        move.claims = {**claims, **renewed}

@@ -1,3 +1,0 @@
----
-# These hosts are not in this wave.
-[]

@@ -1,3 +1,0 @@
----
-- name: Install Windows updates
-  ansible.builtin.include_role: {name: mixedfleet.kubeadm.windows_updates, tasks_from: install}
