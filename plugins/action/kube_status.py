@@ -24,11 +24,11 @@ from ..plugin_utils.status.cells import headline
 from ..plugin_utils.status.commands import Commands, shortened
 from ..plugin_utils.status.findings import SEVERITIES, Scene
 from ..plugin_utils.status.hosts import HostStatus
+from ..plugin_utils.status.phrases import one_line
 from ..plugin_utils.status.report import Report, make_report
 from ..plugin_utils.status.rows import make_rows
 from ..plugin_utils.status.settings import StatusSettings
 from ..plugin_utils.status.table import table_lines
-from ..plugin_utils.status.wording import one_line
 
 # Listing every pod of a large cluster takes minutes. Each request has a limit of its own.
 _CLUSTER_SECONDS = 900

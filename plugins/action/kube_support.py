@@ -27,7 +27,7 @@ from ..plugin_utils.playbook.connection_errors import controller_error, is_conne
 from ..plugin_utils.support import sources
 from ..plugin_utils.support.archive import CLUSTER, HOST, Staging, check_folder, write_archive
 from ..plugin_utils.support.parts import Part, part_from
-from ..plugin_utils.support.scrubbing import Scrubber
+from ..plugin_utils.support.scrubber import Scrubber
 from ..plugin_utils.support.secret_names import SECRET_NAME
 from ..plugin_utils.support.secrets import secrets_in
 from ..plugin_utils.support.settings import SupportSettings

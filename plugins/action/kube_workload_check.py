@@ -8,13 +8,13 @@ from ansible.errors import AnsibleError
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import load
-from ..module_utils.workload_check.check import check
-from ..module_utils.workload_check.findings import Finding
-from ..module_utils.workload_check.fleet import Fleet
-from ..module_utils.workload_check.guarded import trials_in
-from ..module_utils.workload_check.templates import templates_in
-from ..plugin_utils.manifests.files import read_manifests
+from ..module_utils.workloads.check import check
+from ..module_utils.workloads.findings import Finding
+from ..module_utils.workloads.fleet import Fleet
+from ..module_utils.workloads.policy_trials import trials_in
+from ..module_utils.workloads.templates import templates_in
 from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.workloads.files import read_manifests
 
 
 class ActionModule(Action):

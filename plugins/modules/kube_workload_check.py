@@ -130,8 +130,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import ADMIN_KUBECONFIG, cluster_module, connect, run_module
 from ..module_utils.records import dump
-from ..module_utils.workload_check.check import check
-from ..module_utils.workload_check.live import read_fleet, read_templates
+from ..module_utils.workloads.check import check
+from ..module_utils.workloads.live import read_fleet, read_templates
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -14,10 +14,10 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.host_file
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import differences, skew
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.route import route
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.findings import REJECTED
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.rejections import rejections
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.templates import templates_in
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.findings import REJECTED
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.fleet import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.rejections import rejections
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.templates import templates_in
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, preflight
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs import containerd
 

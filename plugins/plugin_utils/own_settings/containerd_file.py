@@ -14,7 +14,7 @@ from typing import Any
 from ...module_utils.merging import merged
 from ...module_utils.runtime.containerd import IMAGES, OLD_CRI, OLD_LAYOUT, RUNTIME, STREAMING_KEYS, layout_of
 from ...module_utils.runtime.registries import Registries
-from ..support.scrubbing import REMOVED
+from ..support.scrubber import REMOVED
 from .containerd_defaults import Defaults, known_defaults
 from .edits import Edit, is_given
 from .registries import REGISTRY_TABLES, registry_edits

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..inventory.yaml_snippets import as_yaml
-from ..support.scrubbing import REMOVED, Scrubber
+from ..support.scrubber import REMOVED, Scrubber
 
 
 @dataclass(frozen=True)

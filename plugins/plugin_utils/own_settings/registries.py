@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils.runtime.registries import ANY_REGISTRY, HUB_NAMES, Registries
-from ..support.scrubbing import REMOVED
+from ..support.scrubber import REMOVED
 from .edits import Edit, is_given
 
 REGISTRY_TABLES = ("mirrors", "configs", "auths")

@@ -14,7 +14,7 @@ import jinja2
 
 from ...module_utils.cluster.rollout.waves import CONTROL_PLANE
 from ...module_utils.release.versions import Version
-from . import cells, wording
+from . import cells, phrases
 from .report import NodeReport, Report
 
 _FILES = Path(__file__).with_name("page_files")
@@ -71,7 +71,7 @@ def render_page(report: Report) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["counted"] = wording.counted
+    environment.filters["counted"] = phrases.counted
     waves = defaultdict(list)
     for number, wave in enumerate(report.next_upgrade.waves if report.next_upgrade else (), 1):
         waves[wave.pool].append((number, wave))
@@ -89,6 +89,6 @@ def render_page(report: Report) -> str:
         # Numbers, so that no text of the cluster's is part of an address.
         anchors={node.name: number for number, node in enumerate(report.nodes)},
         titles={finding.kind: finding.title for finding in report.findings},
-        cordon_text=wording.cordon,
+        cordon_text=phrases.cordon,
     )
-    return wording.printable(page) + "\n"
+    return phrases.printable(page) + "\n"

@@ -9,7 +9,7 @@ from ...module_utils.node.disks import Disk
 from ...module_utils.release.versions import Version
 from ...module_utils.status.next_upgrade import NextUpgrade
 from ...module_utils.status.node_status import Condition, Cordon
-from . import wording
+from . import phrases
 from .checks import find
 from .findings import Finding, Scene
 from .rows import Row
@@ -99,7 +99,7 @@ def make_report(scene: Scene) -> Report:
     address = scene.settings.api_server if scene.settings else None
     return Report(
         format=FORMAT,
-        generated=wording.stamp(scene.now),
+        generated=phrases.stamp(scene.now),
         severity=findings[0].severity if findings else OK,
         cluster=ClusterReport(cluster.version, address, cluster.versions.apiservers) if cluster else None,
         next_upgrade=cluster.next_upgrade if cluster else None,
@@ -135,7 +135,7 @@ def _node(row: Row, findings: list[Finding], scene: Scene) -> NodeReport:
     if reading := row.reading:
         node.os_name, node.build = node.os_name or reading.os_name, reading.build
         node.certificates = [
-            Expiry(found.name, wording.stamp(found.expires), int((found.expires - scene.now) // 86400))
+            Expiry(found.name, phrases.stamp(found.expires), int((found.expires - scene.now) // 86400))
             for found in sorted(reading.certificates, key=lambda found: found.expires)
         ]
         node.pending_reboot, node.disk, node.encryption = reading.pending_reboot, reading.disk, reading.encryption

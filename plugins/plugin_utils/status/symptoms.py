@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ...module_utils.cluster.rollout.ledger import CLAIMED
 from ...module_utils.wording import listed
 from ..fleet.preflight import clock_error
-from . import wording
+from . import phrases
 from .findings import Scene
 from .hosts import KUBELET_CERTIFICATE, PROTECTED, Lifetime
 from .rows import Row
@@ -61,7 +61,7 @@ def held(row: Row) -> Iterator[str]:
 
 def cordoned(row: Row) -> Iterator[str]:
     if row.status and row.status.cordon and not row.status.cordon.job:
-        yield wording.cordon(row.status.cordon)
+        yield phrases.cordon(row.status.cordon)
 
 
 def at_skew_limit(row: Row) -> Iterator[str]:
@@ -80,7 +80,7 @@ def certificates(kind: str, has_expired: bool, now: float, row: Row) -> Iterator
     for found in row.reading.certificates if row.reading and row.reading.joined else ():
         notice = min(_EXPIRY_NOTICE, (found.expires - found.starts) * _EXPIRY_SHARE)
         if found.expires - now < notice and (found.expires <= now) == has_expired and certificate_kind(found) == kind:
-            by_day[wording.day(found.expires)].append(found.name)
+            by_day[phrases.day(found.expires)].append(found.name)
     for day, names in by_day.items():
         yield f"on {day}" if kind == "kubelet" else f"{', '.join(names)} on {day}"
 
@@ -105,7 +105,7 @@ def troubles(scene: Scene, row: Row) -> Iterator[str]:
 
 def low_disk(row: Row) -> Iterator[str]:
     if row.reading and row.reading.disk and row.reading.disk.free_share < LOW_DISK:
-        yield f"{wording.free_space(row.reading.disk)} free on {row.reading.disk.path}"
+        yield f"{phrases.free_space(row.reading.disk)} free on {row.reading.disk.path}"
 
 
 def reboot(row: Row) -> list[str]:

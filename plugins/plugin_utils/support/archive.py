@@ -18,7 +18,7 @@ from typing import IO
 
 from ...module_utils.errors import Refusal
 from .parts import Part, safe_name
-from .scrubbing import REMOVED
+from .scrubber import REMOVED
 
 HOST, CLUSTER = "host", "cluster"
 _NEVER_ASKED = {

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .decoding import decode
-from .scrubbing import Scrubber
+from .log_text import decode
+from .scrubber import Scrubber
 
 
 @dataclass

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import apply
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installation as installation
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import installation, policy
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons import cluster_objects
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings

@@ -12,7 +12,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admissi
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.paths import Patterns
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission.rules import Rules
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons.admission import FOLDERS
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.manifests.parsing import documents
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.workloads.documents import documents
 
 from tests.api_server import api_server
 from tests.lab.api import eventually

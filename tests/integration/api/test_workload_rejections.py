@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.check import check
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet, RuntimeClass
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.templates import templates_in
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.check import check
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.fleet import Fleet, RuntimeClass
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.templates import templates_in
 
 from tests.api_server import api_server
 from tests.lab.layout import VERSIONS

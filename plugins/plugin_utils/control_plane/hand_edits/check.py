@@ -11,7 +11,7 @@ from ....module_utils.linux.facts import Facts, Host
 from ....module_utils.linux.manifest_preview import Preview, kept_patches, patch_folder
 from ....module_utils.linux.site import Site
 from ....module_utils.release.versions import Version
-from ...support.scrubbing import REMOVED, Scrubber
+from ...support.scrubber import REMOVED, Scrubber
 from . import remedies
 from .kubelet import kubelet_edits
 from .manifests import Edit, edits_in, pod_in

@@ -17,7 +17,7 @@ from ...own_settings import edits
 from ...own_settings.containerd_file import SANDBOX_IMAGE, Comparison, OurFile, TheirFile, edit_name, plain_values
 from ...own_settings.edits import Edit, is_given
 from ...own_settings.trees import Path, leaves, tree_of
-from ...support.scrubbing import REMOVED
+from ...support.scrubber import REMOVED
 from .. import layout
 from ..programs import kubelet
 from ..situation import Situation

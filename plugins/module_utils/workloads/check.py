@@ -9,13 +9,13 @@ from typing import Any, Iterable, Iterator, Sequence
 
 from .findings import EFFECTS, FAILS, NOTE, Finding, Problem, shown
 from .fleet import LINUX, WINDOWS, Fleet
-from .guarded import refusals
 from .on_node import on_windows
 from .placement import Placement, Reach
+from .policy_trials import refusals
 from .rejections import rejections
-from .steering import build_mismatches, linux_steering, windows_steering
 from .systems import intended_system
 from .templates import Template
+from .wrong_nodes import build_mismatches, linux_steering, windows_steering
 
 _MOST_IN_A_MESSAGE = 20
 

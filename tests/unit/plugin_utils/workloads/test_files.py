@@ -3,8 +3,8 @@ import os
 
 import pytest
 import yaml
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.manifests import parsing
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.manifests.files import LARGEST, read_manifests
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.workloads import documents
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.workloads.files import LARGEST, read_manifests
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,7 +23,7 @@ SECRET = "apiVersion: v1\nkind: Secret\nstringData:\n  password: "
 
 @pytest.fixture(params=["CSafeLoader", "SafeLoader"])
 def read(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(parsing, "_LOADER", getattr(yaml, request.param))
+    monkeypatch.setattr(documents, "_LOADER", getattr(yaml, request.param))
 
     def read_content(content):
         path = tmp_path / "web.yaml"
@@ -86,7 +86,7 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_what_pyyaml_writes_is_read_back_aliases_and_all(value):
-    assert parsing.documents(yaml.safe_dump({"one": value, "again": value}).encode()) == [
+    assert documents.documents(yaml.safe_dump({"one": value, "again": value}).encode()) == [
         {"one": value, "again": value}
     ]
 

@@ -5,9 +5,9 @@ import random
 from urllib.parse import quote
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.decoding import decode
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.log_text import decode
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.parts import part_from, safe_name
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.scrubbing import REMOVED, Scrubber
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.scrubber import REMOVED, Scrubber
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.secrets import secrets_in
 from hypothesis import given
 from hypothesis import strategies as st

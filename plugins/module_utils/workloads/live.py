@@ -10,7 +10,7 @@ from ..errors import refuse_if_any
 from ..release.versions import Version
 from .findings import shown
 from .fleet import Fleet, RuntimeClass
-from .guarded import refused_trials
+from .policy_trials import refused_trials
 from .templates import API_VERSIONS, Template, templates_in
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.check import check
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.templates import templates_in
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.check import check
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.fleet import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.templates import templates_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.manifests import windows_spec
-from tests.unit.module_utils.workload_check.test_check import FIRST, HOST_PROCESS, found, message
+from tests.unit.module_utils.workloads.test_check import FIRST, HOST_PROCESS, found, message
 
 PATH = f"{FIRST}.volumeMounts[0].mountPath"
 PIPE = r"\\.\pipe\agent"

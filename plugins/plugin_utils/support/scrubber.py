@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 from xml.sax.saxutils import escape
 
 from . import by_name, by_shape, in_pairs, in_xml, layers
-from .decoding import as_narrow_text
+from .log_text import as_narrow_text
 from .secret_names import is_secret_flag, secret_keys
 from .spans import Span
 

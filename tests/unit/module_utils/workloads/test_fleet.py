@@ -1,6 +1,6 @@
 """Without a cluster, the check assumes what a join leaves behind."""
 
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.fleet import Fleet, RuntimeClass
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.fleet import Fleet, RuntimeClass
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.addons import cluster_objects
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.settings import WindowsOptions

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.releases import SERVER_BUILDS
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workload_check.images import Image, runs_on
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.images import Image, runs_on
 
 MCR = "mcr.microsoft.com"
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.workload_check.findings import shown
-from ...module_utils.workload_check.templates import plain_kind
-from .parsing import Unreadable, documents
+from ...module_utils.workloads.findings import shown
+from ...module_utils.workloads.templates import plain_kind
+from .documents import Unreadable, documents
 
 LARGEST = 50_000_000
 _ENDINGS = (".yaml", ".yml", ".json")
