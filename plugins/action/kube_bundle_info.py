@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..module_utils.cluster.probe.settings import ProbeSettings
-from ..module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..module_utils.records import dump
 from ..module_utils.release.downloads import Mirrors
 from ..plugin_utils.bundle.contents import BundleSettings, Contents, linux_contents, windows_contents
+from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows.networks.settings import AddonSettings
 from ..plugin_utils.windows.settings import WindowsSettings

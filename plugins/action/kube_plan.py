@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from ..module_utils.cluster.snapshot import Cluster
-from ..module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet import log
 from ..plugin_utils.fleet.fleet import Fleet
@@ -13,6 +12,7 @@ from ..plugin_utils.fleet.host import CLUSTER, JOIN, LIVE, UPGRADE, Host
 from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.refusals import NewCluster
 from ..plugin_utils.inventory.groups import Inventory
+from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.playbook.action import Action
 
 

@@ -15,6 +15,10 @@ options:
     type: list
     elements: str
     required: true
+  only:
+    description: Read only these variables, so that a mistake in another does not matter. The rest have their defaults.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -47,6 +51,8 @@ class LookupModule(LookupBase):
         if unknown:
             raise AnsibleLookupError(f"There are no settings for {', '.join(unknown)}. Use: {', '.join(AREAS)}.")
         try:
-            return [dump(host_settings(AREAS[area], variables, self._templar)) for area in terms]
+            return [
+                dump(host_settings(AREAS[area], variables, self._templar, only=kwargs.get("only"))) for area in terms
+            ]
         except Refusal as refusal:
             raise AnsibleLookupError(str(refusal.about(variables.get("inventory_hostname", "localhost")))) from None

@@ -45,7 +45,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.linux.etcd.client import Etcd, remove_members
-from ..module_utils.linux.job import reported, run_on_host
+from ..module_utils.linux.module import reported, run_on_host
 from ..module_utils.linux.shell import Shell
 
 

@@ -48,8 +48,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.linux.etcd import backups
 from ..module_utils.linux.etcd.client import Etcd
-from ..module_utils.linux.job import reported, run_on_host
 from ..module_utils.linux.lock import locked
+from ..module_utils.linux.module import reported, run_on_host
 from ..module_utils.linux.shell import Shell
 
 

@@ -44,7 +44,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.linux.control_plane.shared_certificates import share, withdraw
-from ..module_utils.linux.job import reported, run_on_host
+from ..module_utils.linux.module import reported, run_on_host
 from ..module_utils.linux.shell import Shell
 
 
@@ -58,7 +58,7 @@ def main() -> None:
     module = AnsibleModule(arguments, required_if=required, supports_check_mode=True)
 
     def converge(shell: Shell) -> dict[str, Any]:
-        changes = withdraw(shell, module.check_mode)
+        changes = withdraw(module.check_mode)
         if module.params["state"] == "present":
             changes = share(shell, module.params["configuration"], module.params["key"], module.check_mode)
         return reported(changes)

@@ -8,8 +8,7 @@ short_description: Read the raw facts of a Linux host
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
-  - The half of M(mixedfleet.kubeadm.kubeadm_host_info) that runs on the host. It changes nothing, and returns no
-    private key.
+  - What M(mixedfleet.kubeadm.kubeadm_host_info) decides from. It changes nothing, and returns no private key.
 options:
   api_server:
     description: An address, such as C(https://192.0.2.10:6443), that the host should try to connect to.
@@ -55,11 +54,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.linux.foreign_config import foreign_text, read_foreign_config
-from ..module_utils.linux.job import run_on_host
+from ..module_utils.linux.facts import Query
+from ..module_utils.linux.module import run_on_host
 from ..module_utils.linux.shell import Shell
 from ..module_utils.linux.state import State
-from ..module_utils.linux.survey import is_finished_control_plane, survey
+from ..module_utils.linux.survey import foreign_config, foreign_text, is_finished_control_plane, survey
 from ..module_utils.records import dump
 from ..module_utils.support.items import report
 
@@ -75,10 +74,10 @@ def main() -> None:
     def look(shell: Shell) -> dict[str, Any]:
         found: dict[str, Any] = {"changed": False, "control_plane": is_finished_control_plane()}
         if module.params["full"]:
-            facts = survey(shell, module.params["api_server"])
+            facts = survey(shell, Query(module.params["api_server"])).public()
             found.update(facts=dump(facts), has_foreign_config=facts.is_root and bool(foreign_text(State.read())))
         if module.params["containerd"]:
-            found.update(containerd=report("containerd", dump(read_foreign_config(shell)))["content"])
+            found.update(containerd=report("containerd", dump(foreign_config(shell)))["content"])
         return found
 
     run_on_host(module, look)

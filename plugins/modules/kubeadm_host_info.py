@@ -10,6 +10,7 @@ author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
   - Reads the host once, compares it with its variables and the cluster, and fails with every problem that stands in
     the way of O(job). It changes nothing.
+  - For a host that is to join, it makes sure that the mirrors have every file.
 options:
   job:
     description: What is about to be done. With V(none), only a host of another cluster is refused.
@@ -83,6 +84,11 @@ identity:
   description: Who it says it is, with C(node_name), C(ca_hashes), C(addresses) and its kubelet's C(api_server).
   returned: success
   type: dict
+steps:
+  description: What the job would do, each with its C(summary), its C(cost) and, in diff mode, its C(files).
+  returned: success
+  type: list
+  elements: dict
 changes:
   description: Lines for a plan.
   returned: success

@@ -35,7 +35,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import Refusal
-from ..module_utils.linux.job import run_on_host
+from ..module_utils.linux.facts import Query
+from ..module_utils.linux.module import run_on_host
 from ..module_utils.linux.shell import Shell
 from ..module_utils.linux.survey import survey
 from ..module_utils.records import dump
@@ -43,7 +44,7 @@ from ..module_utils.status.linux_host import read_extras
 
 
 def look(shell: Shell) -> dict[str, Any]:
-    facts = survey(shell, "")
+    facts = survey(shell, Query()).public()
     if not facts.is_root:
         raise Refusal("Ansible is not root there. Let ansible_user use sudo, and leave ansible_become unset.")
     return {"changed": False, "facts": dump(facts), "extras": dump(read_extras(bool(facts.components)))}

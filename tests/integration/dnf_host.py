@@ -12,13 +12,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.linux.packages.installation import Installation
+from plugins.module_utils.linux.packages.dnf import Dnf
+from plugins.module_utils.linux.packages.programs import find_programs
 from plugins.module_utils.linux.shell import Shell
-from plugins.module_utils.release.downloads import Mirrors
 from plugins.module_utils.release.versions import Version
 
 NAMES = ("kubeadm", "kubelet", "kubectl")
-NEW = Version(1, 34, 3)
+OLD, NEW = Version(1, 33, 4), Version(1, 34, 3)
 SPEC = """Name: {name}
 Version: {version}
 Release: 150500.1.1
@@ -65,10 +65,6 @@ def publish(version, cni, signed=True):
     sh(f"createrepo_c {folder} && gpg --export --armor >{folder}/repodata/repomd.xml.key")
 
 
-def installation():
-    return Installation(Shell(run_command), Mirrors(), "amd64")
-
-
 def seen():
     return {
         "packages": sorted(sh("rpm -qa --qf '%{NAME}-%{VERSION}\n' 'kube*'").split()),
@@ -79,7 +75,7 @@ def seen():
 
 def refusal(version):
     try:
-        installation().download(dict.fromkeys(NAMES, Version.parse(version)), dry_run=False)
+        Dnf(Shell(run_command), NAMES).download(NAMES, Version.parse(version), dry_run=False)
     except Refusal as error:
         return str(error)
     return ""
@@ -99,18 +95,18 @@ def main():
     sh("dnf install -y --disableexcludes=kubernetes kubeadm kubelet kubectl")
     sh("dnf versionlock add --disableexcludes=kubernetes kubeadm kubelet")
 
-    report = {"before": seen(), "methods": [program.method for program in installation().programs.values()]}
+    report = {"before": seen(), "methods": [program.method for program in find_programs(Shell(run_command)).values()]}
     report["refusals"] = {version: refusal(version) for version in ("1.34.9", "1.35.0", "1.36.0")}
-    host, wanted = installation(), dict.fromkeys(NAMES, NEW)
-    host.download(wanted, dry_run=False)
-    host.keep(dry_run=False)
+    host, wanted = Dnf(Shell(run_command), NAMES), dict.fromkeys(NAMES, NEW)
+    host.download(NAMES, NEW, dry_run=False)
+    host.keep(NAMES, OLD, dry_run=False)
     report.update(staged=seen(), staged_kubeadm=sh("/opt/mixedfleet/releases/v1.34.3/kubeadm").strip())
     shutil.rmtree("/srv")
     for dummy in range(2):
         host.install(wanted, [])
         host.follow(NEW)
     report["switched"] = seen()
-    host.install(host.versions, [])
+    host.install(dict.fromkeys(NAMES, OLD), [])
     report["rolled_back"] = seen()
     print(json.dumps(report))
 

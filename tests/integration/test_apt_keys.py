@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import APT, Program
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.packages import apt
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
@@ -101,7 +100,7 @@ def host(upstream, tmp_path, monkeypatch):
 
 def packages():
     """A new one for each task, as on a host."""
-    return apt.Apt(Shell(run_command), {"kubeadm": Program("/usr/bin/kubeadm", OLD, APT, "kubeadm")}, NEW)
+    return apt.Apt(Shell(run_command), ["kubeadm"], NEW)
 
 
 def host_can_update():

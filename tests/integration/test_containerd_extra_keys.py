@@ -5,14 +5,16 @@ import subprocess
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.runtime_programs import try_extra_config
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.packages.programs import find_containerd
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import trial as linux_trial
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.plans import switch
 
 from tests.integration.test_containerd_files import EXTRAS
 from tests.lab import containerd_parser
 from tests.lab.setup import debian
+from tests.linux_steps import carry_out
 from tests.unit.plugin_utils.windows.host import Host, join, preparation
 from tests.unit.plugin_utils.windows.world import cluster, cluster_with_node
 
@@ -35,6 +37,10 @@ def shell(monkeypatch):
 
     monkeypatch.setenv("PATH", str(debian.ensure_containerd(2).parent), prepend=":")
     return Shell(run_command)
+
+
+def try_extra_config(shell, extra):
+    return carry_out(shell, linux_trial(find_containerd(shell).version, extra)).error
 
 
 def ignored_on_windows(host, plan):

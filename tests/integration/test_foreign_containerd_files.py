@@ -5,8 +5,8 @@ import subprocess
 import tomllib
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.host_files import containerd_config
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import config_text
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.own_settings.containerd_file import plain_values
 
 from tests.lab.setup import debian
@@ -41,7 +41,7 @@ def test_containerd_reads_the_same_from_our_file_once_the_line_is_pasted(writer,
 
     refusal = linux_refusal(theirs, printed(installed, "config", "default"), containerd_extra_config=extra)
     site = linux_site(containerd_extra_config=extra | to_keep(refusal)["containerd_extra_config"])
-    ours = containerd_config(VERSIONS[installed], "pause", True, site.settings.containerd_extra_config, {})
+    ours = config_text(VERSIONS[installed], "pause", True, site.settings.containerd_extra_config, {})
     (tmp_path / "config.toml").write_text(ours)
 
     read = plain_values(tomllib.loads(printed(installed, "--config", tmp_path / "config.toml", "config", "dump")))

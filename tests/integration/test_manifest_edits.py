@@ -9,29 +9,34 @@ import random
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths, settings
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import files, paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane.manifests import (
+    STATIC_PODS,
     component_versions,
     digests,
 )
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Facts, Host
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.job import Job
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.manifest_preview import Preview, preview
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.patches import write_patches
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Facts
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.packages.programs import find_programs
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.survey import read_files
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.hand_edits.check import judge_edits
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import patches as patch_files
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.query import query
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.site import Site
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import LinuxHost, Situation
 
+from tests import linux_steps
 from tests.lab.layout import kubernetes_program
 
 OLDER, OLD, NEW = "1.32.3", "1.33.4", "1.34.3"
@@ -64,13 +69,28 @@ class ControlPlane:
         for folder in ("bin", "manifests", "opt", "patches"):
             (root / folder).mkdir()
 
+    def situation(self, site, host):
+        facts = Facts(
+            "cp-1",
+            programs=find_programs(Shell(run_command)),
+            components=component_versions(),
+            kubelet_config=yaml.safe_dump(self.kubelet),
+            files=replace(read_files(query(site)), state=self.state),
+        )
+        return Situation(facts, site, host)
+
+    def write_patches(self):
+        site = Site(self.settings)
+        situation = Situation(Facts("cp-1", files=read_files(query(site))), site, LinuxHost("cp-1"))
+        for path, text in patch_files.ours(situation).items():
+            files.write(Path(path), text)
+        return patch_files.setting(situation)
+
     def kubeadm(self, version, *arguments, env=None, kubernetes=None):
         registration = {"name": "cp-1", "criSocket": paths.CONTAINERD_SOCKET}
         init = {**API, "kind": "InitConfiguration", "nodeRegistration": registration, **self.init}
         cluster = {**self.configuration, "kubernetesVersion": kubernetes or version}
-        (self.root / "init.yaml").write_text(
-            yaml.safe_dump_all([{**init, **write_patches(self.settings, Host("cp-1"))}, cluster])
-        )
+        (self.root / "init.yaml").write_text(yaml.safe_dump_all([{**init, **self.write_patches()}, cluster]))
         command = [kubernetes_program(version, "kubeadm"), "init", "phase", *arguments, "--config=init.yaml"]
         subprocess.run(command, cwd=self.root, env=env or {}, check=True, capture_output=True)
 
@@ -126,15 +146,14 @@ class ControlPlane:
             self.settings, mirrors=Mirrors(url, url), cluster=replace(cluster, kubelet_configuration=self.shared)
         )
         needs = {"needs_roll": True, "needs_control_plane_upgrade": not self.is_worker}
-        job = Job(Shell(run_command), site, Host("cp-1", "192.0.2.99", target_version=version, **needs))
-        facts = Facts("cp-1", components=component_versions(), kubelet_config=yaml.safe_dump(self.kubelet))
+        situation = self.situation(site, LinuxHost("cp-1", "192.0.2.99", target_version=version, **needs))
 
-        def look(borrowed, echo):
+        def send(plan):
             self.looks += 1
-            return load(Preview, json.loads(json.dumps(dump(preview(job, self.state, borrowed, echo)))))
+            return linux_steps.send(Shell(run_command), plan)
 
         before = self.files()
-        verdict = judge_edits(look, facts, site, job.host)
+        verdict = judge_edits(send, situation)
         assert self.files() == before
         self.warnings = verdict.warnings
         return "\n".join(verdict.problems)
@@ -280,7 +299,7 @@ def test_a_setting_may_be_changed_in_the_cluster_where_the_manifest_is_known_to_
     host.build().configuration["apiServer"] = extra_args(audit_log_maxage="60")
     assert "has --audit-log-maxage=30, where kubeadm writes --audit-log-maxage=60" in host.refusal()
 
-    host.state.manifests = digests()
+    host.state.manifests = digests(STATIC_PODS)
     assert host.refusal() == ""
 
     host.flags(SERVER, "--profiling=false")

@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import kubeadm_config, kubelet_flags
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.host_files import containerd_config
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import differences, skew
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.route import route
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
@@ -18,6 +16,9 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.findi
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.fleet import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.rejections import rejections
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.templates import templates_in
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import kubeadm as kubeadm_config
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import config_text
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.kubelet import removed_flags
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, preflight
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs import containerd
 
@@ -154,7 +155,7 @@ def containerd_1_is_refused(version):
 
 def flag_is_refused(flag):
     def on_both_systems(version):
-        on_linux = bool(list(kubelet_flags.removed_flags({"/etc/default/kubelet": [flag]}, V(version))))
+        on_linux = bool(list(removed_flags({"/etc/default/kubelet": [flag]}, V(version))))
         on_windows = flag in str(windows_problems(Host(), cluster(version), kubelet_custom_flags=[f"{flag}=x"]))
         assert on_linux == on_windows
         return on_linux
@@ -271,7 +272,7 @@ def windows_pulls_without_the_transfer_service_in_layout_2(version):
 @row("CONTAINERD_NEEDS_FULL_PAUSE_NAME", no="2.2.7 2.3.4", yes="2.3.0 2.3.3")
 def short_name_of_the_pause_image_is_completed(version):
     def names(image):
-        texts = containerd.configuration(V(version), image, {}), containerd_config(V(version), image, True, {}, {})
+        texts = containerd.configuration(V(version), image, {}), config_text(V(version), image, True, {}, {})
         (name,) = {tomllib.loads(text)["plugins"][IMAGES]["pinned_images"]["sandbox"] for text in texts}
         return name
 

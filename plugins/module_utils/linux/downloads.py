@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import http.client
+import math
 import re
-import time
+from itertools import islice
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 from urllib.error import HTTPError
@@ -14,6 +15,7 @@ from ansible.module_utils.urls import open_url
 
 from ..errors import Refusal
 from ..release.downloads import Download
+from ..waiting import attempts
 from . import files
 
 Result = TypeVar("Result")
@@ -73,18 +75,15 @@ def fetch(download: Download, destination: Path, mode: int = 0o755) -> None:
 
 
 def _request(download: Download, url: str, consume: Callable[[Any], Result]) -> Result:
-    attempt = 0
-    while True:
-        attempt += 1
+    for dummy in islice(attempts(math.inf, interval=1.5), _ATTEMPTS):
         try:
             with open_url(url, **_REQUEST) as response:
                 return consume(response)
         except (OSError, http.client.HTTPException) as error:
             if isinstance(error, HTTPError) and error.code == 404:
                 raise Refusal(f"The mirror has no {url}. Check the version, and {download.mirror_variable}.") from None
-            if attempt == _ATTEMPTS:
-                raise Refusal(
-                    f"{url} could not be downloaded: {error}. "
-                    f"Check {download.mirror_variable}, the proxy settings, kube_ca_certificates and the free space."
-                ) from None
-        time.sleep(attempt)
+            trouble = str(error)
+    raise Refusal(
+        f"{url} could not be downloaded: {trouble}. "
+        f"Check {download.mirror_variable}, the proxy settings, kube_ca_certificates and the free space."
+    )

@@ -1,23 +1,60 @@
-"""What one look at a host finds, and what is decided from it."""
+"""What one reading of a host asks, and what it finds."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Dict, List, Optional
 
 from ..node.disks import Disk
 from ..release.versions import Version
+from .state import State
 
 APT, DNF, BINARY = "apt", "dnf", "binary"
 
-# What it takes to make the host a working node.
-NOTHING = "nothing"
-JOIN = "join"
-REGISTER = "register"
-RENEW = "renew"
-START = "start"
-# It is a node, but its join was cut short before the token was deleted.
-FINISH = "finish"
+
+@dataclass(frozen=True)
+class Query:
+    # An address to try to connect to.
+    api_server: str = ""
+    # Glob patterns: of the files whose texts are wanted, and of those that only have to be found.
+    texts: List[str] = field(default_factory=list)
+    present: List[str] = field(default_factory=list)
+    target: Optional[Version] = None
+    # Each of these asks for facts that are slow to read.
+    for_switch: bool = False
+    for_control_plane: bool = False
+
+
+@dataclass(frozen=True)
+class Files:
+    """All that a reading takes from files that a run may change. Steps are right for as long as these stay."""
+
+    state: State = field(default_factory=State, repr=False)
+    texts: Dict[str, str] = field(default_factory=dict, repr=False)
+    present: List[str] = field(default_factory=list)
+    # The files in the folders of the cluster's certificates.
+    certificates: List[str] = field(default_factory=list)
+    # Those below /etc/kubernetes that are gone or empty since an upgrade of the control plane began.
+    lost: List[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ForeignConfig:
+    """A config.toml that somebody else gave containerd."""
+
+    text: str = field(repr=False)
+    # Empty on a host with no containerd.
+    printed_defaults: str = ""
+    has_drop_ins: bool = False
+
+
+@dataclass(frozen=True)
+class Unit:
+    """As systemd words its LoadState, UnitFileState and ActiveState."""
+
+    load: str = "not-found"
+    boot: str = ""
+    activity: str = "inactive"
 
 
 @dataclass(frozen=True)
@@ -89,42 +126,44 @@ class Facts:
     switching: bool = False
     control_plane_upgrade: str = ""
     building: str = ""
+    runtime_endpoint: str = ""
+    containerd: Optional[Program] = None
+    units: Dict[str, Unit] = field(default_factory=dict)
+    sysctls: Dict[str, str] = field(default_factory=dict)
+    swap_is_on: bool = False
+    swap_in_fstab: bool = False
+    # None where the kernel runs without SELinux.
+    selinux_switch: Optional[str] = None
+    selinux_config: str = ""
+    files: Files = field(default_factory=Files)
+    fingerprint: str = ""
+    # Whether `public` has taken texts out.
+    withholds_texts: bool = False
 
+    # Read only on a host that is not a node.
+    foreign_config: Optional[ForeignConfig] = None
+    # Empty until the target's kubeadm is staged.
+    pause_tag: str = ""
+    # The packages that apt holds. Also read for a switch.
+    holds: List[str] = field(default_factory=list)
 
-@dataclass(frozen=True)
-class Credentials:
-    """What the host's certificates say. They are read on the controller, which has a library for it."""
+    # Read only for a switch.
+    running_kubelet: Optional[Version] = None
+    kubelet_log: str = ""
+    packaging_files: List[str] = field(default_factory=list)
 
-    node_name: str = ""
-    usable: bool = False
-    from_this_cluster: bool = False
+    # Read only for the control plane's upgrade, and not while files are lost: the version that kubeadm last recorded.
+    configured_version: Optional[Version] = None
 
-
-@dataclass(frozen=True)
-class Host:
-    """The decisions about a host, which roles know as kube_host."""
-
-    node_name: str
-    address: str = ""
-    os: str = "linux"
-    architecture: str = "amd64"
-    family: str = ""
-    glibc: List[int] = field(default_factory=list)
-    joined: bool = False
-    needs_join: bool = False
-    step: str = NOTHING
-    has_valid_certificate: bool = False
-    version: Optional[Version] = None
-    target_version: Optional[Version] = None
-    method: str = BINARY
-    needs_roll: bool = False
-    route: List[Version] = field(default_factory=list)
-    needs_control_plane_upgrade: bool = False
-    upgrade_interrupted: bool = False
-    init_interrupted: bool = False
-    missing_packages: List[str] = field(default_factory=list)
-    # The resolv.conf that its kubelet needs in place of the cluster's, if that one would not do.
-    resolver: str = ""
-    changes: List[str] = field(default_factory=list)
-    labels: Dict[str, str] = field(default_factory=dict)
-    taints: Optional[List[str]] = None
+    def public(self) -> Facts:
+        """Without any text that could hold a secret, so that a task may return it."""
+        state = replace(self.files.state, previous=None, placed=dict.fromkeys(self.files.state.placed))
+        empty = {path: "" for path, text in self.files.texts.items() if not text}
+        return replace(
+            self,
+            files=replace(self.files, state=state, texts=empty),
+            withholds_texts=empty != self.files.texts,
+            kubelet_config="",
+            foreign_config=None,
+            kubelet_log="",
+        )

@@ -1,25 +1,33 @@
-"""Runs a staged kubeadm."""
+"""Runs kubeadm."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
-from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 from ..errors import Refusal
 from ..release.versions import Version
 from . import kubelet, paths
-from .kubeadm_config import Document, render
 from .packages.programs import release_folder
 from .shell import Shell, last_lines
 
+Document = Mapping[str, Any]
 
-def staged_kubeadm(version: Version) -> Path:
-    program = release_folder(version) / "kubeadm"
-    if not program.exists():
-        raise Refusal(f"kubeadm {version} is not staged on this host. Run linux_node's `stage` or `prepare` first.")
-    return program
+# Stands for the pause image's tag in a file that is planned before kubeadm is on the host.
+PAUSE_TAG = "<the tag that kubeadm names>"
+
+
+def render(documents: Sequence[Document]) -> str:
+    """JSON is YAML too."""
+    return "---\n".join(json.dumps(document, indent=1, default=str) + "\n" for document in documents)
+
+
+def pause_tag(shell: Shell, version: str) -> str:
+    program = release_folder(Version.parse(version)) / "kubeadm"
+    images = run_kubeadm(shell, program, "config", "images", "list", f"--kubernetes-version={version}").split()
+    return next(image for image in images if "/pause:" in image).rpartition(":")[2]
 
 
 def run_kubeadm(

@@ -5,15 +5,16 @@ from __future__ import annotations
 import http.client
 import re
 from pathlib import Path
+from typing import Callable, Mapping
 
 from ..errors import Refusal
 from ..release.versions import Version
 from ..waiting import wait_until
 from . import files, paths
-from .kubelet_flags import flags_by_place
 from .packages.programs import version_of
 from .shell import Shell
 
+UNIT = "kubelet.service or one of its drop-ins"
 _START_PATIENCE = 90
 
 
@@ -21,6 +22,20 @@ def scalar(yaml: str | None, key: str) -> str:
     """A plain value from YAML that kubeadm wrote. Hosts may have no YAML library."""
     match = re.search(rf"^[ \t-]*{re.escape(key)}:[ \t]*[\"']?([^\s\"']+)", yaml or "", re.MULTILINE)
     return match[1] if match else ""
+
+
+def flags_in(text: str) -> list[str]:
+    active = "\n".join(line for line in text.splitlines() if not line.lstrip().startswith(("#", ";")))
+    return sorted({flag.replace("_", "-") for flag in re.findall(r"(?<![^\s\"'=])--[a-z][\w-]*", active)})
+
+
+def flags_by_place(unit: Mapping[str, str], read: Callable[[str], str | None]) -> dict[str, list[str]]:
+    """`unit` holds systemd's ExecStart, Environment and EnvironmentFiles."""
+    places = {UNIT: flags_in(f"{unit['ExecStart']}\n{unit['Environment']}")}
+    for line in unit["EnvironmentFiles"].splitlines():
+        path = line.rpartition(" (ignore_errors=")[0]
+        places[path] = flags_in(read(path) or "")
+    return {place: found for place, found in places.items() if found}
 
 
 def flags(shell: Shell) -> dict[str, list[str]]:

@@ -11,14 +11,13 @@ from ..errors import Refusal
 from ..waiting import wait_until
 from . import paths
 from .shell import Shell
-from .state import State
 
 UPGRADE_UNIT = "mixedfleet-kubeadm-upgrade.service"
 _LOCK_PATIENCE = 1800
 
 
 @contextmanager
-def locked(shell: Shell) -> Iterator[State]:
+def locked(shell: Shell) -> Iterator[None]:
     """Waits for other runs, whose work goes on after their controller is killed."""
     descriptor = os.open(paths.LOCK, os.O_CREAT | os.O_RDWR, 0o600)
 
@@ -36,7 +35,7 @@ def locked(shell: Shell) -> Iterator[State]:
                 f"Another run has been working on this host for {_LOCK_PATIENCE // 60} minutes. Let it finish, or "
                 f"find it with `fuser -v {paths.LOCK}` and `systemctl status {UPGRADE_UNIT}` and end it."
             )
-        yield State.read()
+        yield
     finally:
         shell.inherited.remove(descriptor)
         os.close(descriptor)

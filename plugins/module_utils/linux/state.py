@@ -24,6 +24,11 @@ RESETTING = "resetting"
 DISPOSABLE = (INIT_STARTING, JOINING_CONTROL_PLANE, RESETTING)
 
 
+def init_is_unfinished(building: str, has_own_certificate: bool) -> bool:
+    """An operator may have finished by hand what we began, and then our note no longer counts."""
+    return building == INIT_FINISHING or (building == INIT_STARTING and not has_own_certificate)
+
+
 @dataclass
 class Previous:
     """What a rollback returns to."""

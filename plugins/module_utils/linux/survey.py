@@ -3,36 +3,97 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import json
 import os
 import platform
 import re
 import socket
 import time
+from dataclasses import replace
 from pathlib import Path
+from typing import Iterable, Mapping
 from urllib.parse import urlsplit
 
 from ..node.disks import disk_of
 from ..node.eviction import IMAGE_DISK, NODE_DISK
+from ..records import dump
 from ..release.versions import Version
-from . import files, kubelet, paths, selinux
+from . import files, kubelet, paths, system
+from .control_plane.local_api import configured_version
 from .control_plane.manifests import component_versions
-from .facts import Facts, Kernel
-from .kernel import read_kernel
-from .packages.programs import find_programs
-from .resolver import usable_resolvers
-from .runtime_programs import containerd_version
+from .facts import APT, Facts, Files, ForeignConfig, Query, Unit
+from .kubeadm import pause_tag
+from .packages.managers import MANAGERS
+from .packages.programs import find_containerd, find_programs
 from .shell import Shell, which
-from .state import INIT_FINISHING, INIT_STARTING, JOINING_CONTROL_PLANE, RESETTING, State
+from .state import JOINING_CONTROL_PLANE, RESETTING, State, init_is_unfinished
 
-_COMMANDS = ("conntrack", "ethtool", "ip", "iptables", "modprobe", "mount")
+_COMMANDS = ("conntrack", "ethtool", "ip", "iptables", "modprobe", "mount", "runc", "crictl")
+_UNITS = ("kubelet", "containerd", "swap.target", "firewalld")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", re.DOTALL)
 
 
-def survey(shell: Shell, api_server: str) -> Facts:
+def survey(shell: Shell, query: Query) -> Facts:
     if os.geteuid() != 0:
         return Facts(socket.gethostname(), is_root=False)
-    state, kubeconfig = State.read(), files.read(paths.KUBELET_KUBECONFIG)
+    found = _usual_facts(shell, query)
+    is_new = not found.has_kubeconfig or bool(found.building)
+    if is_new:
+        found = replace(
+            found,
+            kernel=system.read_kernel(shell),
+            foreign_config=foreign_config(shell) if foreign_text(found.files.state) else None,
+            pause_tag=pause_tag(shell, str(query.target)) if query.target in found.staged else "",
+        )
+    methods = {program.method for program in found.programs.values()}
+    if APT in methods and (is_new or query.for_switch):
+        found = replace(found, holds=shell.run("apt-mark", "showhold").split())
+    if query.for_switch:
+        packaging = [str(path) for name in MANAGERS if name in methods for path in MANAGERS[name].configuration()]
+        running, log = kubelet.running_version(shell), kubelet.log(shell)
+        found = replace(found, running_kubelet=running, kubelet_log=log, packaging_files=packaging)
+    if query.for_control_plane and not found.files.lost:
+        found = replace(found, configured_version=configured_version())
+    return found
+
+
+def read_files(query: Query) -> Files:
+    state = State.read()
+    wanted = [*_matching(query.texts), *(Path(path) for path, text in state.placed.items() if text is not None)]
+    if query.for_switch:
+        wanted += map(Path, state.previous.files if state.previous else ())
+        wanted += [path for manager in MANAGERS.values() for path in manager.configuration()]
+    return Files(
+        state=state,
+        texts={str(path): files.read(path) or "" for path in wanted if path.is_file()},
+        present=list(map(str, _matching(query.present))),
+        certificates=_certificate_files(),
+        lost=_lost_files() if state.control_plane_upgrade else [],
+    )
+
+
+def fingerprint(found: Files) -> str:
+    return hashlib.sha256(json.dumps(dump(found), sort_keys=True).encode()).hexdigest()
+
+
+def foreign_text(state: State) -> str:
+    return "" if str(paths.CONTAINERD_CONFIG) in state.placed else files.read(paths.CONTAINERD_CONFIG) or ""
+
+
+def foreign_config(shell: Shell) -> ForeignConfig:
+    has_drop_ins = any(paths.CONTAINERD_CONFIG.parent.glob("conf.d/*.toml"))
+    printed = shell.attempt("containerd", "config", "default").stdout
+    return ForeignConfig(foreign_text(State.read()), printed, has_drop_ins)
+
+
+def _usual_facts(shell: Shell, query: Query) -> Facts:
+    # These come first, so that whatever another run changes during the rest of the reading outdates it.
+    stored = read_files(query)
+    state, kubeconfig, containerd = stored.state, files.read(paths.KUBELET_KUBECONFIG), find_containerd(shell)
+    units = {name: Unit(*shell.unit(name, "LoadState", "UnitFileState", "ActiveState").values()) for name in _UNITS}
+    switch, selinux_config = files.read(paths.SELINUX_SWITCH), files.read(paths.SELINUX_CONFIG) or ""
+    fstab = files.read(paths.FSTAB) or ""
     addresses, default_address = _addresses(shell)
     staged = (Version.parse_or_none(program.parent.name) for program in paths.RELEASES.glob("*/kubeadm"))
     return Facts(
@@ -42,23 +103,30 @@ def survey(shell: Shell, api_server: str) -> Facts:
         machine=os.uname().machine,
         glibc=[int(part) for part in re.findall(r"[0-9]+", platform.libc_ver()[1])],
         cgroup_version=2 if Path("/sys/fs/cgroup/cgroup.controllers").exists() else 1,
-        kernel=Kernel() if kubeconfig and not state.building else read_kernel(shell),
-        selinux_enforces=selinux.enforces_now() or selinux.enforces_at_boot(),
-        resolvers=usable_resolvers(),
+        selinux_enforces=system.selinux_enforces(switch, selinux_config),
+        selinux_switch=switch,
+        selinux_config=selinux_config,
+        sysctls=system.read_sysctls(),
+        swap_is_on=len((files.read(Path("/proc/swaps")) or "").splitlines()) > 1,
+        swap_in_fstab=system.fstab_without_swap(fstab) != fstab,
+        resolvers=system.usable_resolvers(),
         cpus=len(os.sched_getaffinity(0)),
         memory_mib=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20,
         disks={NODE_DISK: disk_of(paths.KUBELET), IMAGE_DISK: disk_of(paths.CONTAINERD_DATA)},
         addresses=addresses,
         default_address=default_address,
         commands=[command for command in _COMMANDS if which(command)],
-        firewalls=_firewalls(shell),
+        firewalls=_firewalls(units),
         busy_ports=_listening_ports(),
-        api_trouble=_connection_trouble(api_server) if api_server else "",
+        api_trouble=_connection_trouble(query.api_server) if query.api_server else "",
         programs=find_programs(shell),
-        foreign_containerd=None if "containerd" in state.archives else containerd_version(shell),
+        containerd=containerd,
+        foreign_containerd=containerd.version if containerd and "containerd" not in state.archives else None,
         staged=[version for version in staged if version],
         kubespray=all(sign.exists() for sign in paths.KUBESPRAY_SIGNS),
-        kubelet_active=shell.unit("kubelet", "ActiveState")["ActiveState"] in ("active", "activating"),
+        units=units,
+        runtime_endpoint=kubelet.runtime_endpoint(),
+        kubelet_active=units["kubelet"].activity in ("active", "activating"),
         kubelet_flags=kubelet.flags(shell),
         kubelet_config=files.read(paths.KUBELET_CONFIG) or "",
         has_kubeconfig=bool(kubeconfig),
@@ -71,24 +139,37 @@ def survey(shell: Shell, api_server: str) -> Facts:
         switching=state.switching,
         control_plane_upgrade=state.control_plane_upgrade,
         building=state.building,
+        files=stored,
+        fingerprint=fingerprint(stored),
         clock=time.time(),
     )
 
 
-def init_is_unfinished(building: str, has_own_certificate: bool) -> bool:
-    """An operator may have finished by hand what we began, and then our note no longer counts."""
-    return building == INIT_FINISHING or (building == INIT_STARTING and not has_own_certificate)
+def _matching(patterns: Iterable[str]) -> list[Path]:
+    return sorted({path for pattern in patterns for path in Path("/").glob(pattern.lstrip("/"))})
 
 
-def has_unfinished_init(state: State) -> bool:
-    return init_is_unfinished(state.building, _has_own_certificate())
+def _certificate_files() -> list[str]:
+    """The cluster may keep them elsewhere than in pki. A folder that others may share is left out."""
+    authority = Path(kubelet.scalar(files.read(paths.KUBELET_CONFIG), "clientCAFile") or paths.PKI / "ca.crt")
+    folders = {paths.PKI, *([authority.parent] if paths.KUBERNETES in authority.parent.parents else [])}
+    return sorted({str(path) for folder in folders for path in folder.rglob("*") if not path.is_dir()})
+
+
+def _lost_files() -> list[str]:
+    saved = (path for path in paths.BEFORE_UPGRADE.rglob("*") if path.is_file() and path.stat().st_size)
+    names = (path.relative_to(paths.BEFORE_UPGRADE) for path in saved)
+    return sorted(str(name) for name in names if not files.read(paths.KUBERNETES / name))
 
 
 def is_finished_control_plane() -> bool:
     if not os.access(paths.ADMIN_KUBECONFIG, os.R_OK) or not paths.KUBELET_KUBECONFIG.exists():
         return False
-    state = State.read()
-    return not has_unfinished_init(state) and state.building not in (JOINING_CONTROL_PLANE, RESETTING)
+    building = State.read().building
+    return not init_is_unfinished(building, _has_own_certificate()) and building not in (
+        JOINING_CONTROL_PLANE,
+        RESETTING,
+    )
 
 
 def client_certificate() -> str:
@@ -149,9 +230,9 @@ def _addresses(shell: Shell) -> tuple[list[str], str]:
     return addresses, next(iter(routed), addresses[0] if len(addresses) == 1 else "")
 
 
-def _firewalls(shell: Shell) -> list[str]:
+def _firewalls(units: Mapping[str, Unit]) -> list[str]:
     active = {
-        "firewalld": shell.unit("firewalld", "ActiveState")["ActiveState"] == "active",
+        "firewalld": units["firewalld"].activity == "active",
         "ufw": "\nENABLED=yes" in (files.read(Path("/etc/ufw/ufw.conf")) or ""),
     }
     return [name for name, is_active in active.items() if is_active]

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from ...module_utils.cluster.snapshot import Cluster
-from ...module_utils.linux.settings import ControlPlaneSettings
 from ...module_utils.release import skew
+from ..linux.settings import ControlPlaneSettings
 from .fleet import Fleet
 from .host import JOIN, UPGRADE
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from ...module_utils.cluster.probe.settings import ProbeSettings
 from ...module_utils.cluster.rollout.removal import RemovalSettings
 from ...module_utils.cluster.rollout.settings import RolloutSettings
-from ...module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ...module_utils.node.settings import NodeSettings
 from ...module_utils.release.downloads import Mirrors
 from ...module_utils.runtime.proxies import Proxies
 from ...module_utils.settings import read_settings, variable_names
+from ..linux.settings import ControlPlaneSettings, LinuxSettings
 from ..updates.settings import UpdateSettings
 from ..windows.settings import WindowsSettings
 
@@ -34,9 +34,15 @@ AREAS: dict[str, type] = {
 
 
 def host_settings(
-    kind: type[Settings], variables: Mapping[str, Any], templar: Any, overrides: Mapping[str, Any] | None = None
+    kind: type[Settings],
+    variables: Mapping[str, Any],
+    templar: Any,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    only: Collection[str] | None = None,
 ) -> Settings:
-    """`overrides` are a task's own arguments, which win over the host's variables."""
-    written = {name: templar.template(variables[name]) for name in variable_names(kind) if name in variables}
+    """`overrides` are a task's own arguments, which win over the host's variables. `only` limits what is read."""
+    names = [name for name in variable_names(kind) if only is None or name in only]
+    written = {name: templar.template(variables[name]) for name in names if name in variables}
     written.update({name: value for name, value in (overrides or {}).items() if value is not None})
     return read_settings(kind, written)

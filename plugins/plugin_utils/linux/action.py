@@ -1,103 +1,93 @@
-"""The controller's half of the modules for Linux hosts: it reads the variables, which modules cannot."""
+"""What the action plugins for Linux hosts share: the calls to the host's executor, and the readings that they bring."""
 
 from __future__ import annotations
 
-import dataclasses
-import json
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
-from ...module_utils.cluster.snapshot import Cluster
-from ...module_utils.errors import Refusal, refuse_if_any
-from ...module_utils.linux.facts import Credentials, Facts
-from ...module_utils.linux.settings import ControlPlaneSettings, LinuxSettings
-from ...module_utils.linux.site import Site
-from ...module_utils.records import dump, load
-from ...module_utils.release.downloads import Mirrors
-from ...module_utils.runtime.proxies import Proxies
-from ...module_utils.runtime.registries import Registries
-from ..certificates import read_certificates
-from ..inventory.site import SiteSettings
-from ..inventory.variables import host_settings
-from ..playbook.action import Action
-
-_AREAS: dict[str, type] = {
-    "settings": LinuxSettings,
-    "control_plane": ControlPlaneSettings,
-    "mirrors": Mirrors,
-    "proxies": Proxies,
-    "registries": Registries,
-}
-
-
-def credentials_of(facts: Facts, cluster: Cluster | None, now: float) -> Credentials:
-    client = next(iter(read_certificates(facts.client_certificate)), None)
-    trusted = {authority.public_key_hash for authority in read_certificates(facts.ca_certificate)}
-    return Credentials(
-        node_name=client.node_name if client and client.is_a_kubelets else "",
-        usable=client is not None and client.expires > now,
-        from_this_cluster=cluster is not None and not trusted.isdisjoint(cluster.ca_hashes),
-    )
-
-
-def cause_of(failure: Mapping[str, Any]) -> str:
-    """On a full disk Ansible cannot unpack the module, and says only that it got no JSON."""
-    printed = f"{failure.get('module_stderr')}{failure.get('module_stdout')}"
-    if "No space left on device" in printed or "No usable temporary directory" in printed:
-        return "Its disk is full or read-only, so nothing can run there. Make room, then run the same command again."
-    return str(failure.get("msg"))
+from ...module_utils.errors import Refusal
+from ...module_utils.linux.facts import Facts, Query
+from ..executor.action import HostAction
+from ..executor.steps import Batch, Step
+from . import bundle, remote
+from .remote import Answer
+from .site import Site, read_site
+from .situation import LinuxHost, Situation
 
 
 def slimmed(snapshot: Mapping[str, Any]) -> dict[str, Any]:
-    """In a large fleet the nodes are most of the snapshot, and a module needs to know only which systems there are."""
+    """In a large fleet the nodes are most of the snapshot, and a plan needs to know only which systems there are."""
     of_each_system = {node.get("os"): name for name, node in snapshot.get("nodes", {}).items()}
     nodes = {name: snapshot["nodes"][name] for name in of_each_system.values()}
     return {**snapshot, "nodes": nodes, "daemonsets": [], "versions": {"apiservers": {}, "nodes": {}}}
 
 
-def site_argument(site: Site) -> str:
-    return json.dumps(dump(site), default=str)
+class LinuxAction(HostAction[Situation]):
+    # A subclass sets these before it plans.
+    query: Query
+    host: LinuxHost
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # None once steps have changed the host.
+        self.facts: Facts | None = None
+        # The steps that were allowed to fail and did, each with its error.
+        self.setbacks: list[tuple[Step, str]] = []
 
-class LinuxAction(Action):
-    """Runs the module of the same name, with the host's variables as `site`."""
+    @cached_property
+    def site(self) -> Site:
+        return read_site(self.variables, self._templar, self.cluster)
 
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
-        "host": {"type": "dict", "required": True},
-        "cluster": {"type": "dict"},
-    }
+    def read(self, *, waits: bool) -> Facts:
+        """`waits` is for another run's steps, which go on after their controller is killed."""
+        facts = remote.call(self._execute, self.site, self.query, Batch(), locks=waits).facts
+        if facts is None or not facts.is_root:
+            raise Refusal("The tasks do not run as root. Connect as root, or as a user who may use sudo.")
+        return facts
 
-    def work(self) -> dict[str, Any]:
-        arguments = {name: value for name, value in self.arguments.items() if name != "cluster"}
-        return self.carry_out(arguments, self.slim_site())
+    def situation(self) -> Situation:
+        self.facts = self.facts or self.read(waits=not self.check_mode)
+        return Situation(self.facts, self.site, self.host)
 
-    def carry_out(self, arguments: Mapping[str, Any], site: Site) -> dict[str, Any]:
-        return self.call({**arguments, "site": site_argument(site)})
+    def send(self, plan: Batch, *, only_reads: bool = False) -> Answer:
+        fingerprint = "" if only_reads else self.situation().facts.fingerprint
+        with self._supplied(plan) as supplied:
+            answer = remote.call(
+                self._execute, self.site, self.query, supplied, locks=not only_reads, fingerprint=fingerprint
+            )
+        if not only_reads:
+            self.facts = answer.facts
+        self.setbacks += [(plan.steps[n], answer.error_of(n)) for n in range(answer.done) if answer.error_of(n)]
+        return answer
 
-    def slim_site(self) -> Site:
-        return self.site(self.arguments["cluster"] and slimmed(self.arguments["cluster"]))
+    def probe(self, plan: Batch) -> None:
+        super().probe(bundle.checked_here(plan, self.site.bundle) if self.site.bundle else plan)
 
-    def site(self, cluster: Mapping[str, Any] | None) -> Site:
-        areas: dict[str, Any] = {}
-        problems = []
-        for name, kind in _AREAS.items():
-            try:
-                areas[name] = host_settings(kind, self.variables, self._templar)
-            except Refusal as refusal:
-                problems += refusal.problems
-        refuse_if_any(problems)
-        roots = host_settings(SiteSettings, self.variables, self._templar).kube_ca_certificates
-        site = Site(
-            **areas,
-            authorities={root.thumbprint: root.pem for root in roots},
-            groups=list(self.variables.get("group_names", [])),
-        )
-        return dataclasses.replace(site, cluster=load(Cluster, cluster)) if cluster else site
+    def file_texts(self, situation: Situation, path: str, wanted: str) -> tuple[str, str]:
+        change = situation.file_change(path, wanted)
+        return change.before, change.after
 
-    def call(self, arguments: Mapping[str, Any], module: str | None = None) -> dict[str, Any]:
-        given = {name: value for name, value in arguments.items() if value is not None}
-        result: dict[str, Any] = self._execute_module(module or self._task.action, given, task_vars=self.variables)
-        result.pop("invocation", None)
-        if result.get("failed"):
-            result["msg"] = f"{self.host_name}: {cause_of(result)}"
-        return result
+    def _execute(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        reply = self.execute("kubeadm_remote", arguments)
+        # What Ansible discovered on the way, such as the host's Python, spares later tasks the search.
+        if reply.get("ansible_facts"):
+            self.report["ansible_facts"] = reply["ansible_facts"]
+        return reply
+
+    @contextmanager
+    def _supplied(self, plan: Batch) -> Iterator[Batch]:
+        """With a bundle, its files are in a temporary folder on the host meanwhile."""
+        if not self.site.bundle or not bundle.is_needed(plan):
+            yield plan
+            return
+        folder = self._make_tmp_path().rstrip("/")
+        try:
+            supplied, files = bundle.from_bundle(plan, self.site.bundle, folder)
+            for path, file in files.items():
+                file.verify()
+                self._transfer_file(file.path, path)
+            yield supplied
+        finally:
+            self._remove_tmp_path(folder, force=True)

@@ -1,68 +1,43 @@
-"""Brings a bundle's files to a Linux host, which then reads them as if they were its mirror."""
+"""Points a plan at a bundle's files, which the controller brings to the host."""
 
 from __future__ import annotations
 
-import dataclasses
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ...module_utils.linux.facts import BINARY, JOIN, Host
-from ...module_utils.linux.packages.programs import NAMES
-from ...module_utils.linux.runtime_programs import releases
-from ...module_utils.linux.site import Site
-from ...module_utils.records import load
-from ...module_utils.release.downloads import Download, Mirrors
-from ..bundle.folder import Bundle, BundledFile
-from ..inventory.site import SiteSettings
-from ..inventory.variables import host_settings
-from .action import LinuxAction
+from ...module_utils.records import dump, load
+from ...module_utils.release.downloads import Download
+from ..bundle.folder import Bundle, BundledFile, path_in_bundle
+from ..executor.steps import Batch
 
 
-def downloads_for(site: Site, host: Host) -> list[Download]:
-    """All that the host may ask its mirrors for. A bundle holds no packages."""
-    target, joins = host.target_version, host.step == JOIN
-    if target is None:
-        return []
-    kubeadms = [site.joining_kubeadm(target)] if joins else host.route
-    programs = dict.fromkeys([*((name, target) for name in NAMES), *(("kubeadm", hop) for hop in kubeadms)])
-    wanted = [site.mirrors.kubernetes(version, "linux", host.architecture, name) for name, version in programs]
-    runtime = releases(site.settings, site.mirrors, host.architecture, tuple(host.glibc)) if joins else []
-    return [*(wanted if host.method == BINARY else []), *(release.download for release in runtime)]
+def from_bundle(plan: Batch, bundle: Bundle, folder: str) -> tuple[Batch, dict[str, BundledFile]]:
+    """Also gives each file by the path in `folder` that the steps expect it at. A bundle holds no packages."""
+    images = {file.path: file for file in bundle.image_archives("linux")}
+    steps, files = [], {}
+    for number, step in enumerate(plan.steps):
+        path, changed = "", {}
+        if step.do == "programs.import_images":
+            path = f"{folder}/{number}-{Path(step.arguments['archive']).name}"
+            files[path], changed = images[step.arguments["archive"]], {"archive": path}
+        elif "download" in step.arguments:
+            download = load(Download, step.arguments["download"])
+            path = f"{folder}/{number}-{download.name}"
+            local = replace(download, url=f"file://{path}", checksum_url=f"file://{path}.sha256")
+            if not step.may_fail or path_in_bundle(download) in bundle.files:
+                files[path] = bundle.file_for(download)
+                local = replace(local, sha256=files[path].sha256)
+            changed = {"download": dump(local)}
+        steps.append(replace(step, arguments={**step.arguments, **changed}))
+    return replace(plan, steps=steps), files
 
 
-class DownloadingAction(LinuxAction):
-    def carry_out(self, arguments: Mapping[str, Any], site: Site) -> dict[str, Any]:
-        bundle = self.bundle
-        if not bundle:
-            return super().carry_out(arguments, site)
-        files = {item.path: bundle.file_for(item) for item in downloads_for(site, load(Host, arguments["host"]))}
-        with self.supplied(site, files, bundle.image_archives("linux"), dry_run=self.check_mode) as supplied:
-            return super().carry_out(arguments, supplied)
+def checked_here(probes: Batch, bundle: Bundle) -> Batch:
+    """Verifies the files that the probes ask about, and gives those probes that are left for the host."""
+    for file in (*from_bundle(probes, bundle, "")[1].values(), *bundle.image_archives("linux")):
+        file.verify()
+    return Batch([step for step in probes.steps if step.do != "programs.probe"])
 
-    @property
-    def bundle(self) -> Bundle | None:
-        return host_settings(SiteSettings, self.variables, self._templar).kube_bundle
 
-    @contextmanager
-    def supplied(
-        self, site: Site, files: Mapping[str, BundledFile], images: Sequence[BundledFile] = (), *, dry_run: bool = False
-    ) -> Iterator[Site]:
-        """The site whose mirror is a temporary folder on the host, with `files` at their paths."""
-        checksums = {path: file.sha256 for path, file in files.items()}
-        archives = {f"images/{Path(file.path).name}": file for file in images}
-        for file in (*files.values(), *images):
-            file.verify()
-        folder = self._make_tmp_path().rstrip("/")
-        try:
-            for path, file in {} if dry_run else {**files, **archives}.items():
-                self._low_level_execute_command(
-                    f"mkdir -p {shlex.quote(str(Path(folder, path).parent))}", sudoable=False
-                )
-                self._transfer_file(file.path, f"{folder}/{path}")
-            mirrors = Mirrors(f"file://{folder}", f"file://{folder}", checksums)
-            yield dataclasses.replace(site, mirrors=mirrors, image_archives=[f"{folder}/{path}" for path in archives])
-        finally:
-            self._remove_tmp_path(folder, force=True)
+def is_needed(plan: Batch) -> bool:
+    return any(step.do == "programs.import_images" or "download" in step.arguments for step in plan.steps)

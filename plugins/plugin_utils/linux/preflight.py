@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...module_utils.linux import paths
-from ...module_utils.linux.facts import BINARY, JOIN, NOTHING, Credentials, Facts, Host
-from ...module_utils.linux.site import Site
+from ...module_utils.linux.facts import BINARY, Facts
 from ...module_utils.linux.state import DISPOSABLE, INIT_FINISHING
 from ...module_utils.node.eviction import NODE_DISK, reserved_bytes
 from ...module_utils.release import skew
@@ -21,7 +20,8 @@ from ...module_utils.release.versions import Version
 from ...module_utils.runtime.containerd import setting_problems
 from ..fleet import preflight as shared
 from . import release_checks
-from .situation import ARCHITECTURES
+from .site import Site
+from .situation import ARCHITECTURES, JOIN, NOTHING, Credentials, LinuxHost
 
 _CONTROL_PLANE_PORTS = (2379, 2380, 6443, 10257, 10259)
 _KUBELET_PORT = 10250
@@ -32,7 +32,7 @@ class Case:
     facts: Facts
     credentials: Credentials
     site: Site
-    host: Host
+    host: LinuxHost
     # Seconds by which the host's clock is ahead of the control plane's.
     clock_offset: float = 0.0
     # Whether the control plane will have been upgraded by the time that the host joins.

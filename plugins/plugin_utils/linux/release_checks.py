@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils.linux import kubelet_flags, paths
-from ...module_utils.linux.facts import JOIN, Facts, Host
-from ...module_utils.linux.site import Site
+from ...module_utils.linux import paths
+from ...module_utils.linux.facts import Facts
+from ...module_utils.linux.kubelet import UNIT
 from ...module_utils.release import differences
 from ...module_utils.release.versions import Version
+from .programs.kubelet import removed_flags
+from .site import Site, section
+from .situation import JOIN, LinuxHost
 
 # By 1.35, kubeadm has taken these out of its file.
 _PASSING_FLAGS = {"--container-runtime-endpoint", "--pod-infra-container-image"}
 
 
-def problems(facts: Facts, site: Site, host: Host, target: Version) -> Iterator[str]:
+def problems(facts: Facts, site: Site, host: LinuxHost, target: Version) -> Iterator[str]:
     if host.step == JOIN:
-        yield from kubelet_flags.removed_flags(_flags_after_join(facts, site), target)
+        yield from removed_flags(_flags_after_join(facts, site), target)
     else:
-        yield from kubelet_flags.removed_flags(facts.kubelet_flags, target)
+        yield from removed_flags(facts.kubelet_flags, target)
         yield from _emptied_flags(facts, host)
     if site.is_control_plane and (host.needs_control_plane_upgrade or not site.cluster):
         yield from _etcd(site, target)
@@ -36,14 +39,14 @@ def warnings(site: Site, target: Version) -> Iterator[str]:
 
 def _flags_after_join(facts: Facts, site: Site) -> dict[str, list[str]]:
     """A join writes kubeadm's file anew. Other files that the unit reads, such as /etc/default/kubelet, stay."""
-    rewritten = (kubelet_flags.UNIT, str(paths.KUBELET_FLAGS))
+    rewritten = (UNIT, str(paths.KUBELET_FLAGS))
     kept = {place: flags for place, flags in facts.kubelet_flags.items() if place not in rewritten}
     kind = "JoinConfiguration" if site.cluster else "InitConfiguration"
-    asked = _argument_names(_section(site.extra(kind), "nodeRegistration"), "kubeletExtraArgs")
+    asked = _argument_names(section(site.extra(kind), "nodeRegistration"), "kubeletExtraArgs")
     return {**kept, f"the {kind} in kubeadm_extra_config": [f"--{name}" for name in asked]}
 
 
-def _emptied_flags(facts: Facts, host: Host) -> Iterator[str]:
+def _emptied_flags(facts: Facts, host: LinuxHost) -> Iterator[str]:
     if set(facts.kubelet_flags.get(str(paths.KUBELET_FLAGS), ())) - _PASSING_FLAGS:
         return
     for hop in host.route:
@@ -58,9 +61,9 @@ def _emptied_flags(facts: Facts, host: Host) -> Iterator[str]:
 
 def _etcd(site: Site, target: Version) -> Iterator[str]:
     """kubeadm finds these out by replacing etcd's manifest and waiting for minutes, with etcd down."""
-    if site.cluster and _section(site.extra("UpgradeConfiguration"), "apply").get("etcdUpgrade") is False:
+    if site.cluster and section(site.extra("UpgradeConfiguration"), "apply").get("etcdUpgrade") is False:
         return
-    etcd = _section(site.cluster.configuration if site.cluster else site.extra("ClusterConfiguration"), "etcd", "local")
+    etcd = section(site.cluster.configuration if site.cluster else site.extra("ClusterConfiguration"), "etcd", "local")
     place = "`kubectl -n kube-system edit configmap kubeadm-config`" if site.cluster else "kubeadm_extra_config"
     pinned = Version.parse_or_none(etcd.get("imageTag"))
     if pinned and pinned not in differences.ETCD_HAS_FEATURE_GATES and target in differences.KUBEADM_NEEDS_ETCD_3_6:
@@ -77,13 +80,6 @@ def _etcd(site: Site, target: Version) -> Iterator[str]:
         )
 
 
-def _section(document: Any, *keys: str) -> Mapping[str, Any]:
-    """The operator's documents have not been validated yet."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, Mapping) else None
-    return document if isinstance(document, Mapping) else {}
-
-
-def _argument_names(section: Mapping[str, Any], key: str) -> list[str]:
-    arguments = section.get(key)
-    return [str(_section(argument).get("name")) for argument in arguments] if isinstance(arguments, list) else []
+def _argument_names(part: Mapping[str, Any], key: str) -> list[str]:
+    arguments = part.get(key)
+    return [str(section(argument).get("name")) for argument in arguments] if isinstance(arguments, list) else []

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
 from ...module_utils.cluster.nodes import Node
-from ...module_utils.linux.facts import BINARY, FINISH, JOIN, NOTHING, REGISTER, RENEW, START, Credentials, Facts, Host
-from ...module_utils.linux.resolver import replacement
-from ...module_utils.linux.site import Site
-from ...module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE, RESETTING
-from ...module_utils.linux.survey import init_is_unfinished
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.errors import Refusal
+from ...module_utils.linux import paths
+from ...module_utils.linux.control_plane.manifests import Manifest
+from ...module_utils.linux.facts import BINARY, Facts, Unit
+from ...module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE, RESETTING, State, init_is_unfinished
 from ...module_utils.release.route import route
 from ...module_utils.release.versions import Version
-from ..fleet.host import CONTROL_PLANE, DRAIN, PlanStep
+from ..certificates import read_certificates
+from ..fleet.host import FileChange, Host
+from .site import Site
+
+# What it takes to make the host a working node.
+NOTHING = "nothing"
+JOIN = "join"
+REGISTER = "register"
+RENEW = "renew"
+START = "start"
+# It is a node, but its join was cut short before the token was deleted.
+FINISH = "finish"
 
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "centos": "rhel", "fedora": "rhel"}
@@ -18,7 +34,7 @@ _PACKAGES = {
     "debian": {"conntrack": "conntrack", "ip": "iproute2", "modprobe": "kmod", "mount": "mount"},
     "rhel": {"conntrack": "conntrack-tools", "ip": "iproute", "modprobe": "kmod", "mount": "util-linux"},
 }
-_REPAIRS = {
+REPAIRS = {
     REGISTER: "register again, since its Node was deleted",
     RENEW: "get a new kubelet certificate, since its own has expired or is gone",
     START: "start the kubelet",
@@ -26,7 +42,95 @@ _REPAIRS = {
 }
 
 
-def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Host:
+@dataclass(frozen=True)
+class Credentials:
+    """What the host's certificates say."""
+
+    node_name: str = ""
+    usable: bool = False
+    from_this_cluster: bool = False
+
+
+@dataclass(frozen=True)
+class LinuxHost(Host):
+    architecture: str = "amd64"
+    family: str = ""
+    step: str = NOTHING
+    has_valid_certificate: bool = False
+    method: str = BINARY
+    missing_packages: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    # The look's facts without their secrets, which spare the preparation and the staging a reading of their own.
+    reading: Facts | None = None
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What plans are made from. `host` stays as the look decided it, while `facts` may be newer."""
+
+    facts: Facts
+    site: Site
+    host: LinuxHost
+
+    @property
+    def target(self) -> Version:
+        if not self.host.target_version:
+            raise Refusal("There is no version to install. Set kube_version.")
+        return self.host.target_version
+
+    @property
+    def cluster(self) -> Cluster:
+        if not self.site.cluster:
+            raise Refusal("This task needs `cluster`, the result of kube_cluster_info.")
+        return self.site.cluster
+
+    @property
+    def state(self) -> State:
+        return self.facts.files.state
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return self.facts.files.texts
+
+    def has(self, path: Path) -> bool:
+        files = self.facts.files
+        return any(str(path) in found for found in (files.texts, files.present, files.certificates))
+
+    def text_of(self, path: Path) -> str | None:
+        return self.facts.selinux_config if path == paths.SELINUX_CONFIG else self.texts.get(str(path))
+
+    def texts_in(self, folder: Path, *, at_any_depth: bool = False) -> dict[str, str]:
+        above = {path: Path(path).parents if at_any_depth else [Path(path).parent] for path in self.texts}
+        return {path: text for path, text in self.texts.items() if folder in above[path]}
+
+    def with_texts(self, changes: Mapping[str, str | None]) -> Situation:
+        """As it will be once these are written. None deletes a file."""
+        texts = {path: text for path, text in {**self.texts, **changes}.items() if text is not None}
+        return replace(self, facts=replace(self.facts, files=replace(self.facts.files, texts=texts)))
+
+    def manifest(self, component: str) -> Manifest | None:
+        text = self.text_of(paths.MANIFESTS / f"{component}.yaml")
+        return Manifest(text) if text else None
+
+    def unit(self, name: str) -> Unit:
+        return self.facts.units.get(name, Unit())
+
+    def file_change(self, path: str, wanted: str) -> FileChange:
+        texts = (text.encode(errors="replace").decode() for text in (self.text_of(Path(path)) or "", wanted))
+        return FileChange(path, *map(self.site.scrubber.text, texts))
+
+
+def credentials_of(facts: Facts, cluster: Cluster | None, now: float) -> Credentials:
+    client = next(iter(read_certificates(facts.client_certificate)), None)
+    trusted = {authority.public_key_hash for authority in read_certificates(facts.ca_certificate)}
+    return Credentials(
+        node_name=client.node_name if client and client.is_a_kubelets else "",
+        usable=client is not None and client.expires > now,
+        from_this_cluster=cluster is not None and not trusted.isdisjoint(cluster.ca_hashes),
+    )
+
+
+def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> LinuxHost:
     settings, cluster = site.settings, site.cluster
     name = credentials.node_name or (settings.kube_override_hostname or facts.hostname).lower()
     node = cluster.nodes.get(name) if cluster else None
@@ -35,7 +139,7 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Host
     step = _step(facts, credentials, node, is_member) if cluster or not is_member else NOTHING
     kubelet = facts.programs.get("kubelet")
     version = kubelet.version if kubelet else None
-    target = settings.kube_version or (cluster.version.upstream if cluster else None)
+    target = site.target
 
     # A host that cannot reach the API server cannot run `kubeadm upgrade node`, so it is repaired first.
     joined = is_member and not (job == "upgrade" and step in (REGISTER, RENEW))
@@ -53,12 +157,11 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Host
         changes = (
             _join_changes(step, node, init_interrupted or facts.has_kubeconfig) if job in ("join", "cluster") else []
         )
-    return Host(
+    return LinuxHost(
         node_name=name,
         address=settings.ip or (node.address if node and is_member else "") or facts.default_address,
         architecture=ARCHITECTURES.get(facts.machine, facts.machine),
         family=family,
-        glibc=facts.glibc,
         joined=joined,
         needs_join=step != NOTHING,
         step=step,
@@ -72,20 +175,10 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Host
         upgrade_interrupted=bool(facts.control_plane_upgrade) or (facts.switching and bool(facts.components)),
         init_interrupted=init_interrupted,
         missing_packages=_missing_packages(facts, family) if step == JOIN else [],
-        resolver=replacement(site.kubelet_configuration.get("resolvConf"), facts.resolvers),
         changes=changes,
         labels=settings.node_labels,
         taints=settings.node_taints,
     )
-
-
-def plan_steps(host: Host, job: str) -> list[PlanStep]:
-    """The plan words a first join itself, since only it knows which host creates the cluster."""
-    repairs = [PlanStep(_REPAIRS[host.step])] if job in ("join", "cluster") and host.step in _REPAIRS else []
-    if job in ("upgrade", "cluster") and host.joined:
-        costs = [CONTROL_PLANE] * host.needs_control_plane_upgrade + [DRAIN] * host.needs_roll
-        return repairs + [PlanStep(change, cost) for change, cost in zip(host.changes, costs, strict=True)]
-    return repairs or [PlanStep(change) for change in host.changes]
 
 
 def _is_half_made(facts: Facts, node: Node | None) -> bool:
@@ -130,7 +223,7 @@ def _roll_text(installed: Version | None, hops: list[Version], method: str) -> s
 
 def _join_changes(step: str, node: Node | None, was_begun: bool) -> list[str]:
     if step != JOIN:
-        return [_REPAIRS[step]] if step in _REPAIRS else []
+        return [REPAIRS[step]] if step in REPAIRS else []
     if was_begun:
         return ["finish the interrupted set-up"]
     return ["take over the Node that an earlier install left"] if node else []

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ...module_utils.linux import paths
-from ...module_utils.linux.foreign_config import ForeignConfig, is_kept
-from ...module_utils.linux.site import Site
+from ...module_utils.linux.facts import ForeignConfig
+from ..linux.programs.containerd import is_kept
+from ..linux.site import Site
 from . import edits
 from .containerd_file import Comparison, OurFile, TheirFile
 
@@ -14,12 +13,9 @@ from .containerd_file import Comparison, OurFile, TheirFile
 _SETTLED = (("root",), ("state",), ("cri", "systemd_cgroup"), ("cri", "runtimes", "runc", "options", "SystemdCgroup"))
 
 
-def containerd_problems(read: Callable[[], ForeignConfig], site: Site) -> list[str]:
+def containerd_problems(found: ForeignConfig | None, site: Site) -> list[str]:
     discarded = site.settings.kube_discard_host_edits
-    if discarded is True or not site.uses_containerd:
-        return []
-    found = read()
-    if is_kept(found.text, site):
+    if not found or discarded is True or not site.uses_containerd or is_kept(found.text, site):
         return []
     theirs = TheirFile("linux", str(paths.CONTAINERD_CONFIG), found.text, found.printed_defaults, found.has_drop_ins)
     hosts_folder = str(paths.REGISTRY_HOSTS) if site.registries.are_set else ""

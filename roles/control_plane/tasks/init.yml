@@ -1,5 +1,6 @@
 ---
 - name: Create the cluster with kubeadm init
-  mixedfleet.kubeadm.kubeadm_init:
+  mixedfleet.kubeadm.kubeadm_host:
+    job: init
     host: "{{ kube_host }}"
   become: true

@@ -3,8 +3,8 @@
   run_once: true
   vars:
     control_plane_artifacts: >-
-      {{ [inventory_dir | default('.', true), control_plane_settings.artifacts_dir | expanduser] | path_join }}
-  when: control_plane_settings.kubeconfig_localhost
+      {{ [inventory_dir | default('.', true), control_plane_kubeconfig_copy.artifacts_dir | expanduser] | path_join }}
+  when: control_plane_kubeconfig_copy.kubeconfig_localhost
   block:
     - name: Read the kubeconfig
       ansible.builtin.slurp:

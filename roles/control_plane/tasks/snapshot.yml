@@ -1,8 +1,8 @@
 ---
 - name: Take a snapshot of etcd
   mixedfleet.kubeadm.etcd_snapshot:
-    folder: "{{ control_plane_settings.etcd_backup_prefix }}"
-    keep: "{{ control_plane_settings.etcd_backup_retention_count }}"
+    folder: "{{ control_plane_backups.etcd_backup_prefix }}"
+    keep: "{{ control_plane_backups.etcd_backup_retention_count }}"
   become: true
   register: control_plane_snapshot
 
@@ -13,10 +13,10 @@
 - name: Copy the snapshot off the host
   vars:
     control_plane_copy: >-
-      {{ control_plane_settings.etcd_backup_fetch_dir | expanduser | realpath }}/{{
+      {{ control_plane_backups.etcd_backup_fetch_dir | expanduser | realpath }}/{{
          control_plane_snapshot.files[0] | dirname | basename }}
   when:
-    - control_plane_settings.etcd_backup_fetch_dir is not none
+    - control_plane_backups.etcd_backup_fetch_dir is not none
     - control_plane_snapshot.files | length > 0
     - not ansible_check_mode
   block:

@@ -4,7 +4,8 @@
   when: kube_host.needs_control_plane_upgrade
   block:
     - name: Ask whether this host begins the upgrade
-      mixedfleet.kubeadm.kubeadm_control_plane_upgrade:
+      mixedfleet.kubeadm.kubeadm_host:
+        job: upgrade_control_plane
         host: "{{ kube_host }}"
       check_mode: true
       diff: false
@@ -16,6 +17,7 @@
       when: control_plane_next.needs_snapshot
 
     - name: Upgrade the static pods, and wait for a steady API server
-      mixedfleet.kubeadm.kubeadm_control_plane_upgrade:
+      mixedfleet.kubeadm.kubeadm_host:
+        job: upgrade_control_plane
         host: "{{ kube_host }}"
         cluster: "{{ kube_cluster }}"

@@ -1,6 +1,7 @@
 ---
 - name: Join the Linux host, or repair its membership
-  mixedfleet.kubeadm.kubeadm_join:
+  mixedfleet.kubeadm.kubeadm_host:
+    job: join
     host: "{{ kube_host }}"
     cluster: "{{ kube_cluster }}"
     token: "{{ kube_join_token_value }}"

@@ -23,6 +23,7 @@
       when: kube_host.missing_packages | length > 0 and kube_host.family == 'rhel' and not ansible_check_mode
 
     - name: Install containerd and Kubernetes, and set up the kernel
-      mixedfleet.kubeadm.kubeadm_prepare:
+      mixedfleet.kubeadm.kubeadm_host:
+        job: prepare
         host: "{{ kube_host }}"
         cluster: "{{ kube_cluster | default(omit) }}"

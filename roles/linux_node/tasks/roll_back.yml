@@ -1,6 +1,7 @@
 ---
 - name: Return the Linux node to its previous kubelet
-  mixedfleet.kubeadm.kubeadm_roll_back:
+  mixedfleet.kubeadm.kubeadm_host:
+    job: roll_back
     host: "{{ kube_host }}"
     rollout_id: "{{ kube_rollout_id }}"
   become: true

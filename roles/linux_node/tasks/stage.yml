@@ -1,6 +1,7 @@
 ---
 - name: Download and verify the new release on the Linux host
-  mixedfleet.kubeadm.kubeadm_stage:
+  mixedfleet.kubeadm.kubeadm_host:
+    job: stage
     host: "{{ kube_host }}"
     cluster: "{{ kube_cluster }}"
   become: true

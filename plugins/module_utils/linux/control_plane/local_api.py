@@ -20,11 +20,9 @@ from ..shell import Shell, which
 from .manifests import manifest
 
 _PATIENCE = 300
-_STEADY_SECONDS = 5
 
 
 def local_client(
-    shell: Shell,
     *options: str,
     program: str = "kubectl",
     kubeconfig: Path = paths.ADMIN_KUBECONFIG,
@@ -34,17 +32,17 @@ def local_client(
     return Client(KubectlProxy(command, {"no_proxy": "*", "NO_PROXY": "*"}), patience)
 
 
-def configured_version(shell: Shell) -> Version:
+def configured_version() -> Version:
     """The version that `kubeadm upgrade apply` last recorded in the cluster."""
-    config_map = local_client(shell).get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")
+    config_map = local_client().get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")
     return Version.parse(kubelet.scalar(config_map["data"]["ClusterConfiguration"], "kubernetesVersion"))
 
 
-def restore_runtime_annotation(shell: Shell, node_name: str, program: str = "kubectl") -> None:
+def restore_runtime_annotation(node_name: str, program: str = "kubectl") -> None:
     """Before 1.34, kubeadm keeps a node's runtime on its Node, and cannot upgrade one that was registered anew."""
     if paths.KUBELET_INSTANCE_CONFIG.exists() or not which(program):
         return
-    client = local_client(shell, program=program, kubeconfig=paths.KUBELET_KUBECONFIG)
+    client = local_client(program=program, kubeconfig=paths.KUBELET_KUBECONFIG)
     path = f"/api/v1/nodes/{node_name}"
     wait_until(lambda: client.find(path), 60)
     if CRI_SOCKET not in client.get(path)["metadata"].get("annotations", {}):
@@ -52,10 +50,10 @@ def restore_runtime_annotation(shell: Shell, node_name: str, program: str = "kub
         client.patch(path, {"metadata": {"annotations": annotation}})
 
 
-def wait_until_steady(shell: Shell, node_name: str, seconds: float = _STEADY_SECONDS) -> None:
+def wait_until_steady(shell: Shell, node_name: str, seconds: float) -> None:
     """An API server can answer and then go away, since the kubelet replaces static pods at its own pace."""
     trouble, since = "", time.monotonic()
-    client_of = lru_cache(maxsize=None)(lambda server: local_client(shell, f"--server={server}", patience=0))
+    client_of = lru_cache(maxsize=None)(lambda server: local_client(f"--server={server}", patience=0))
 
     def is_steady() -> bool:
         nonlocal trouble, since

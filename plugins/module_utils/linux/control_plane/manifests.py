@@ -24,6 +24,10 @@ class Manifest:
     def image(self) -> str:
         return scalar(self.text, "image")
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode(errors="surrogateescape")).hexdigest()
+
     def flag(self, name: str) -> str:
         """As on any command line, the last one counts."""
         values = re.findall(rf"^\s*- [\"']?--{re.escape(name)}=([^\s\"']+)", self.text, re.MULTILINE)
@@ -40,7 +44,6 @@ def component_versions() -> dict[str, Version | None]:
     return {component: image_version(pod.image) for component, pod in found.items() if pod}
 
 
-def digests(components: Iterable[str] = STATIC_PODS) -> dict[str, str]:
+def digests(components: Iterable[str]) -> dict[str, str]:
     found = {component: manifest(component) for component in components}
-    texts = {component: pod.text.encode(errors="surrogateescape") for component, pod in found.items() if pod}
-    return {component: hashlib.sha256(text).hexdigest() for component, text in texts.items()}
+    return {component: pod.digest for component, pod in found.items() if pod}

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..kubeadm import run_kubeadm
-from ..kubeadm_config import Document
+from ..kubeadm import Document, run_kubeadm
 from ..shell import Shell, which
 from .local_api import local_client
 from .manifests import manifest
@@ -26,8 +25,8 @@ def share(shell: Shell, configuration: Document, key: str, check_mode: bool) -> 
     return ["share the control plane's certificates"]
 
 
-def withdraw(shell: Shell, check_mode: bool) -> list[str]:
-    client = local_client(shell)
+def withdraw(check_mode: bool) -> list[str]:
+    client = local_client()
     secret = client.find(f"{_SECRETS}/kubeadm-certs")
     if not secret:
         return []

@@ -7,13 +7,13 @@ import hashlib
 import http.client
 import json
 import ssl
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any, Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
 from ...errors import Refusal
+from ...waiting import attempts
 from ..control_plane.manifests import manifest
 
 _HASH_SIZE = 32
@@ -99,17 +99,15 @@ class Etcd:
 
     def remove(self, member: Member) -> None:
         """etcd refuses for a few seconds after any member has connected."""
-        deadline = time.monotonic() + _PATIENCE
-        while True:
+        for dummy in attempts(_PATIENCE, interval=2):
             try:
                 with self._request(self.url, "/v3/cluster/member/remove", {"ID": member.identity}):
                     return
-            except Refusal as refusal:
-                if "member not found" in str(refusal):
+            except Refusal as error:
+                if "member not found" in str(error):
                     return
-                if time.monotonic() >= deadline:
-                    raise
-            time.sleep(2)
+                refusal = error
+        raise refusal
 
     def _is_healthy(self, url: str) -> bool:
         try:

@@ -10,10 +10,9 @@ from ...errors import Refusal
 from ...release.versions import Version
 from ...waiting import wait_until
 from .. import files
-from ..facts import Program
-from ..shell import Outcome, Shell, last_lines
+from ..shell import Outcome, last_lines
 from . import signing_keys
-from .installer import Packages
+from .manager import Manager
 from .programs import release_folder
 from .repositories import key_url, keyrings_in, pointed_at
 
@@ -31,16 +30,13 @@ def _write(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-class Apt(Packages):
+class Apt(Manager):
     SUFFIX = ".deb"
+    # The repository's key as the target's minor publishes it, once the host's copy has been found expired.
+    _extended_key = b""
 
-    def __init__(self, shell: Shell, programs: Mapping[str, Program], target: Version | None) -> None:
-        super().__init__(shell, programs)
-        self._target = target
-        # The repository's key as the target's minor publishes it, once the host's copy has been found expired.
-        self._extended_key = b""
-
-    def source_files(self) -> list[Path]:
+    @classmethod
+    def source_files(cls) -> list[Path]:
         patterns = ("sources.list", "sources.list.d/*.list", "sources.list.d/*.sources")
         return sorted(path for pattern in patterns for path in _ETC.glob(pattern))
 
@@ -62,8 +58,8 @@ class Apt(Packages):
 
     def download(self, names: Sequence[str], version: Version, dry_run: bool) -> None:
         super().download(names, version, dry_run)
-        if self._extended_key and self._target and not dry_run:
-            _write(release_folder(self._target) / _KEY, self._extended_key)
+        if self._extended_key and self.target and not dry_run:
+            _write(release_folder(self.target) / _KEY, self._extended_key)
 
     def follow(self, version: Version) -> None:
         super().follow(version)
@@ -87,9 +83,6 @@ class Apt(Packages):
     def write_tar(self, package: Path, archive: Path) -> None:
         self.shell.run("sh", "-c", 'dpkg-deb --fsys-tarfile "$0" >"$1"', package, archive)
 
-    def holds(self) -> list[str]:
-        return self.shell.run("apt-mark", "showhold").split()
-
     def install(self, versions: Mapping[str, Version], holds: Sequence[str]) -> None:
         """dpkg needs no package lists, runs none of apt's hooks (needrestart), and finishes an interrupted install."""
         packages = self.files_to_install(versions)
@@ -100,8 +93,8 @@ class Apt(Packages):
 
     def _use_extended_key(self, work: Path) -> None:
         """Only the key that the host trusts already, with a later expiry. Older minors keep publishing the old one."""
-        sources = pointed_at(self._sources(), self._target) if self._target else {}
-        url, keyrings = key_url(sources, self._target), keyrings_in(sources)
+        sources = pointed_at(self._sources(), self.target) if self.target else {}
+        url, keyrings = key_url(sources, self.target), keyrings_in(sources)
         expired = "The host's copy of its signing key has expired"
         if not url or not keyrings:
             raise Refusal(f"{expired}. Install the repository's {_KEY} again, as its signed-by file.")

@@ -9,17 +9,18 @@ from ...errors import Refusal
 from ...release.versions import Version
 from .. import files
 from ..shell import last_lines
-from .installer import Packages
+from .manager import Manager
 from .repositories import relocked
 
 _REPOSITORIES = Path("/etc/yum.repos.d")
 _VERSIONLOCK = Path("/etc/dnf/plugins/versionlock.list")
 
 
-class Dnf(Packages):
+class Dnf(Manager):
     SUFFIX = ".rpm"
 
-    def source_files(self) -> list[Path]:
+    @classmethod
+    def source_files(cls) -> list[Path]:
         return sorted(_REPOSITORIES.glob("*.repo"))
 
     def offered(self, work: Path, names: Sequence[str]) -> dict[str, list[str]]:
@@ -51,7 +52,8 @@ class Dnf(Packages):
         """rpm needs no repository, knows no excludes, and finishes an interrupted install."""
         self.shell.run("rpm", "--upgrade", "--oldpackage", "--replacepkgs", *self.files_to_install(versions))
 
-    def configuration(self) -> list[Path]:
+    @classmethod
+    def configuration(cls) -> list[Path]:
         return [*super().configuration(), _VERSIONLOCK]
 
     def follow(self, version: Version) -> None:

@@ -36,6 +36,12 @@ def find_programs(shell: Shell) -> dict[str, Program]:
     return found
 
 
+def find_containerd(shell: Shell) -> Program | None:
+    path = which("containerd")
+    printed = re.search(r" v?([0-9]+\.[0-9]+\.[0-9]+)", shell.attempt("containerd", "--version").stdout)
+    return Program(path, Version.parse(printed[1]) if printed else None) if path else None
+
+
 def _owner(shell: Shell, path: str) -> tuple[str, str]:
     # /bin is a link to /usr/bin, and package databases know only the latter.
     real = Path(path).parent.resolve() / Path(path).name

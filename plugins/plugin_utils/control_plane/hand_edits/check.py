@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ....module_utils.linux import paths
-from ....module_utils.linux.facts import Facts, Host
-from ....module_utils.linux.manifest_preview import Preview, kept_patches, patch_folder
-from ....module_utils.linux.site import Site
-from ....module_utils.release.versions import Version
+from ...linux.programs.patches import upgrade_folder
+from ...linux.site import Site
+from ...linux.situation import LinuxHost, Situation
 from ...support.scrubber import REMOVED, Scrubber
 from . import remedies
 from .kubelet import kubelet_edits
 from .manifests import Edit, edits_in, pod_in
-
-# Takes the kubeadm releases to borrow, and the patches for an echo.
-Look = Callable[[Sequence[Version], Mapping[str, str]], Preview]
+from .preview import Preview, Send, kept_patches
+from .preview import preview as previewed
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,8 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
 
 
-def judge_edits(look: Look, facts: Facts, site: Site, host: Host) -> Verdict:
+def judge_edits(send: Send, situation: Situation) -> Verdict:
+    facts, site, host = situation.facts, situation.site, situation.host
     target, is_upgraded = host.target_version, host.needs_roll or host.needs_control_plane_upgrade
     if not (target and site.cluster and is_upgraded) or facts.kubespray or site.settings.kubeadm_discard_edits:
         return Verdict()
@@ -35,14 +34,14 @@ def judge_edits(look: Look, facts: Facts, site: Site, host: Host) -> Verdict:
     if not host.needs_control_plane_upgrade and not kubelet_edits(config, site.kubelet_configuration):
         return Verdict()
 
-    preview = look([], {})
+    preview = previewed(send, situation, [], {})
     if host.needs_control_plane_upgrade and (_is_doubtful(preview) or edits_in(preview, site.cluster.configuration)):
         releases = {version.upstream for version in (*facts.components.values(), target) if version}
-        preview = look(sorted(releases), _echo(preview))
+        preview = previewed(send, situation, sorted(releases), _echo(preview))
     of_kubelet = kubelet_edits(config, site.kubelet_configuration, (preview.present_patches, preview.patches))
     # Where the ConfigMap has another value, that is as likely to be the change that the upgrade is meant to bring.
     edits = [*edits_in(preview, site.cluster.configuration), *(edit for edit in of_kubelet if edit.planned is None)]
-    problems = list(_obstacles(preview, host)) or ["\n".join(_refusal(preview, edits, site, target))] * bool(edits)
+    problems = list(_obstacles(preview, host)) or ["\n".join(_refusal(preview, edits, site))] * bool(edits)
     return Verdict(
         [*map(Scrubber().text, preview.troubles), *problems] if problems else [],
         [
@@ -69,7 +68,7 @@ def _echo(preview: Preview) -> dict[str, str]:
     }
 
 
-def _obstacles(preview: Preview, host: Host) -> Iterator[str]:
+def _obstacles(preview: Preview, host: LinuxHost) -> Iterator[str]:
     if any(REMOVED in text for text in kept_patches(preview.patches).values()):
         yield f"kubeadm_patches still holds {REMOVED}. Put the value from the host's file in its place."
     elif host.needs_control_plane_upgrade and not preview.planned:
@@ -82,7 +81,7 @@ def _obstacles(preview: Preview, host: Host) -> Iterator[str]:
         )
 
 
-def _refusal(preview: Preview, edits: Sequence[Edit], site: Site, target: Version) -> Iterator[str]:
+def _refusal(preview: Preview, edits: Sequence[Edit], site: Site) -> Iterator[str]:
     yield "The upgrade would undo these, since neither kubeadm's ConfigMaps nor a patch has them:"
     yield from (f"  {remedies.described(edit)}" for edit in edits)
     yield "To give them up, run with -e kubeadm_discard_edits=true."
@@ -91,7 +90,7 @@ def _refusal(preview: Preview, edits: Sequence[Edit], site: Site, target: Versio
     planned = preview.planned.manifests if preview.planned else {}
     patches = list(remedies.patches_for([edit for edit in edits if remedies.is_patchable(edit)], planned))
     if patches:
-        earlier, folder = list(remedies.patches_in(preview.patches)), str(patch_folder(site, target))
+        earlier, folder = list(remedies.patches_in(preview.patches)), upgrade_folder(site)
         yield f"To keep them, put this in the host's variables{', in place of its patches so far' if earlier else ''}:"
         yield remedies.to_paste([*earlier, *patches])
         if folder != site.settings.kubeadm_patches_dir:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from ....module_utils.linux.resolver import RESOLVED, USUAL
+from ....module_utils.linux.paths import RESOLVED_RESOLVER, USUAL_RESOLVER
 from .manifests import Edit
 
 KUBELET = "kubeletconfiguration"
@@ -67,4 +67,6 @@ def _explains(patched: Any, written: Any) -> bool:
 
 def _is_the_hosts_own(place: tuple[str, ...], value: Any) -> bool:
     """kubeadm works these out on each host."""
-    return place == ("containerRuntimeEndpoint",) or (place == ("resolvConf",) and value in (USUAL, RESOLVED))
+    return place == ("containerRuntimeEndpoint",) or (
+        place == ("resolvConf",) and value in (USUAL_RESOLVER, RESOLVED_RESOLVER)
+    )

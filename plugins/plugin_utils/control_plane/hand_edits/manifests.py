@@ -10,8 +10,8 @@ import yaml
 
 from ....module_utils.errors import Refusal
 from ....module_utils.linux import paths
-from ....module_utils.linux.manifest_preview import ECHO, Preview
 from .pod_trees import Flag, Item, Key, Place, at, main_container, split_image, tree_of
+from .preview import ECHO, Preview
 
 # kubeadm mounts each of these only if the host has it at the time.
 _CA_FOLDERS = (

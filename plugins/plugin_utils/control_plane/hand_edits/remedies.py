@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 
 from ....module_utils.linux import paths
-from ....module_utils.linux.manifest_preview import kept_patches
 from ...inventory.yaml_snippets import as_yaml
 from ...support.scrubber import REMOVED, Scrubber
 from .kubelet import KUBELET
 from .manifests import Edit, pod_in
 from .pod_trees import Flag, Item, Key, as_data, main_container
+from .preview import kept_patches
 
 Patch = dict[str, Any]
 

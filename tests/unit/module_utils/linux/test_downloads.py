@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import downloads
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.site import Site
 
 PATH = "release/v1.34.3/bin/linux/arm64/kubelet"
 DIGEST = hashlib.sha256(b"program").hexdigest()
@@ -35,7 +35,7 @@ def server(monkeypatch):
 
     for name in ("http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(downloads.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         running.url = f"http://127.0.0.1:{running.server_port}"
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()

@@ -5,14 +5,19 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import host_files, paths, resetting
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import LinuxSettings
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Files
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans.reset import reset
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import config_text
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import LinuxHost, Situation
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
 
+from tests.linux_steps import carry_out
 from tests.unit.plugin_utils.linux import test_situation as linux
 from tests.unit.plugin_utils.windows.host import wanted
 
@@ -32,9 +37,7 @@ def on_linux(facts=linux.BARE, **variables):
     ):
         raise Refusal(refused)
     registry = registries.registry_table("/etc/containerd/certs.d")
-    return host_files.containerd_config(
-        settings.containerd_version, "pause", True, settings.containerd_extra_config, registry
-    )
+    return config_text(settings.containerd_version, "pause", True, settings.containerd_extra_config, registry)
 
 
 @pytest.mark.parametrize("written", [on_windows, on_linux])
@@ -88,14 +91,14 @@ def test_misspelled_cri_plugin_is_refused_since_containerd_would_say_nothing(wri
 
 
 @pytest.mark.parametrize(("archives", "left"), [({"containerd": "a"}, 1), ({}, 3)])
-def test_linux_reset_deletes_the_moved_data_of_our_containerd_only(tmp_path, monkeypatch, archives, left):
-    for name in ("CONTAINERD_CONFIG", "CONTAINERD_DATA"):
-        monkeypatch.setattr(paths, name, tmp_path / name)
-    paths.CONTAINERD_CONFIG.write_text(on_linux(containerd_extra_config={"root": str(tmp_path / "data")}))
+def test_linux_reset_deletes_the_moved_data_of_our_containerd_only(tmp_path, archives, left):
+    texts = {str(paths.CONTAINERD_CONFIG): on_linux(containerd_extra_config={"root": str(tmp_path / "data")})}
+    facts = replace(linux.BARE, building="joining", files=Files(State(archives=archives), texts))
     for name in ("theirs", "tmpmounts", "io.containerd.content.v1.content"):
         (tmp_path / "data" / name).mkdir(parents=True)
 
-    resetting._remove_runtime_data(State(archives=archives))
+    plan = reset(Situation(facts, linux.site(), LinuxHost("web-1")))
+    carry_out(None, *(step for step in plan.steps if step.arguments.get("folder") == str(tmp_path / "data")))
 
     assert (tmp_path / "data/theirs").exists()
     assert len(list((tmp_path / "data").iterdir())) == left

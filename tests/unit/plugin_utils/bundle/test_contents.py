@@ -1,9 +1,5 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import (
-    ControlPlaneSettings,
-    LinuxSettings,
-)
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
@@ -12,6 +8,10 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.contents
     Contents,
     linux_contents,
     windows_contents,
+)
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import (
+    ControlPlaneSettings,
+    LinuxSettings,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.networks.settings import AddonSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.settings import WindowsSettings

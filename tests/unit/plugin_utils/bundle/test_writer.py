@@ -11,7 +11,6 @@ from urllib.request import proxy_bypass_environment
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import downloads
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
@@ -60,7 +59,7 @@ class Mirror(HTTPServer):
 @pytest.fixture
 def mirror(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr(downloads.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
     with Mirror() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -6,7 +6,6 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import ControlPlaneSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import skew
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
@@ -16,6 +15,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.host impo
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.plan import make_plan
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.refusals import NewCluster, clashes
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.groups import Access, Inventory
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import ControlPlaneSettings
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.kubeadm_config import upgrade_document
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.action import cause_of, slimmed
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.action import slimmed
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.kubeadm import upgrade_document
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.remote import cause_of
 
 from tests.unit.plugin_utils.linux.test_situation import NODE, V, site
 
@@ -39,5 +40,5 @@ def test_the_tasks_that_run_kubeadms_upgrade_are_given_the_cluster():
     upgrade = yaml.safe_load((ROLES / "control_plane/tasks/upgrade.yml").read_text())[0]["block"][-1]
     (switch,) = yaml.safe_load((ROLES / "linux_node/tasks/switch.yml").read_text())
 
-    assert "cluster" in upgrade["mixedfleet.kubeadm.kubeadm_control_plane_upgrade"]
-    assert "cluster" in switch["mixedfleet.kubeadm.kubeadm_switch"]
+    assert "cluster" in upgrade["mixedfleet.kubeadm.kubeadm_host"]
+    assert "cluster" in switch["mixedfleet.kubeadm.kubeadm_host"]

@@ -6,15 +6,15 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import state
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Credentials, Facts, Program
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import LinuxSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Facts, Program
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import preflight as refusals
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import assess
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.site import Site
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import Credentials, assess
 
 V = Version.parse
 BARE = Facts("Web-1", distributions=["debian"], addresses=["192.0.2.7"], default_address="192.0.2.7")

@@ -5,26 +5,27 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import replace
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import kernel, resetting, resolver, selinux
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Kernel
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.job import Job
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.patches import check_resolver, write_patches
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.preparation import Preparation
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths, system
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Files, Kernel
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import preflight as refusals
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import assess
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans import prepare, reset
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import patches
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import Situation, assess
 
 from tests.unit.plugin_utils.linux.test_situation import BARE, NOBODY, NODE, VALID, V, member, problems, site
 
 RELEASE = os.uname().release
 EXTRA = f"kernel-modules-extra-{RELEASE}"
 USUAL, RESOLVED = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
+
+
+def situation_of(facts, where, job="join", **files):
+    facts = replace(facts, files=Files(**files))
+    return Situation(facts, where, assess(facts, VALID, where, job))
 
 
 def test_an_enforcing_host_joins_only_once_the_operator_has_chosen():
@@ -48,16 +49,13 @@ def test_an_enforcing_host_that_is_a_node_already_needs_no_choice(job):
         ({"preinstall_selinux_state": "permissive"}, True),
     ],
 )
-def test_selinux_is_weakened_only_on_request(tmp_path, monkeypatch, choice, is_weakened):
-    for name, text in (("CONFIG", "SELINUX=enforcing\nSELINUXTYPE=targeted\n"), ("SWITCH", "1")):
-        (tmp_path / name).write_text(text)
-        monkeypatch.setattr(selinux, name, tmp_path / name)
-    where = site(**choice)
-    preparation = Preparation(Job(None, where, assess(BARE, NOBODY, where, "join"), check_mode=True), State())
+def test_selinux_is_weakened_only_on_request(choice, is_weakened):
+    facts = replace(BARE, selinux_switch="1", selinux_config="SELINUX=enforcing\nSELINUXTYPE=targeted\n")
 
-    preparation._selinux()
+    lines = prepare.prepare(situation_of(facts, site(**choice))).lines
 
-    assert preparation.changes == [f"write {selinux.CONFIG}", "make SELinux permissive"] * is_weakened
+    expected = [f"write {paths.SELINUX_CONFIG}", "make SELinux permissive"] * is_weakened
+    assert [line for line in lines if "selinux" in line.lower()] == expected
 
 
 @pytest.mark.parametrize(
@@ -69,26 +67,17 @@ def test_selinux_is_weakened_only_on_request(tmp_path, monkeypatch, choice, is_w
         (None, "SELINUX=enforcing", False),
     ],
 )
-def test_a_host_that_will_enforce_after_its_next_boot_counts(tmp_path, monkeypatch, switch, line, expected):
-    for name, text in (("CONFIG", line), ("SWITCH", switch)):
-        monkeypatch.setattr(selinux, name, tmp_path / name)
-        if text:
-            (tmp_path / name).write_text(text)
-
-    assert selinux.enforces_at_boot() == expected
+def test_a_host_that_will_enforce_after_its_next_boot_counts(switch, line, expected):
+    assert system.selinux_enforces(switch, line) == expected
 
 
-def test_a_reset_makes_selinux_enforce_again(tmp_path, monkeypatch):
-    for name, text in (("CONFIG", "SELINUX=permissive\n"), ("SWITCH", "0")):
-        (tmp_path / name).write_text(text)
-        monkeypatch.setattr(selinux, name, tmp_path / name)
-    monkeypatch.setattr(resetting, "FSTAB", tmp_path / "fstab")
-    commands = []
-    shell = SimpleNamespace(run=lambda *command: commands.append(command))
+def test_a_reset_makes_selinux_enforce_again():
+    state = State(placed={str(paths.SELINUX_CONFIG): "SELINUX=enforcing\n"})
 
-    resetting._put_back(shell, State(placed={str(selinux.CONFIG): "SELINUX=enforcing\n"}))
+    plan = reset.reset(situation_of(replace(BARE, selinux_switch="0", building="joining"), site(), state=state))
 
-    assert (selinux.CONFIG.read_text(), commands) == ("SELINUX=enforcing\n", [("setenforce", "1")])
+    done = [step.arguments.get("text") or step.arguments.get("command") for step in plan.steps]
+    assert done.index("SELINUX=enforcing\n") < done.index(["setenforce", "1"])
 
 
 def kernel_of(monkeypatch, tmp_path, answers):
@@ -100,7 +89,7 @@ def kernel_of(monkeypatch, tmp_path, answers):
     for name in ("modprobe", "dnf"):
         (tmp_path / name).touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    return kernel.read_kernel(Shell(run_command))
+    return system.read_kernel(Shell(run_command))
 
 
 NOT_FOUND = (1, "", f"modprobe: FATAL: Module br_netfilter not found in directory /lib/modules/{RELEASE}")
@@ -132,14 +121,14 @@ def test_a_module_that_hardening_bars_is_refused(monkeypatch, tmp_path):
     assert "`install overlay`" in problems(replace(BARE, kernel=found), NOBODY, site(), "join")
 
 
-def site_naming(path, folder, **settings):
-    where = site(NODE, target="1.33.5", kubeadm_patches_dir=str(folder), **settings)
+def site_naming(path):
+    where = site(NODE, target="1.33.5")
     return replace(where, cluster=replace(where.cluster, kubelet_configuration={"resolvConf": path} if path else {}))
 
 
-def patched(where, facts, job="join"):
-    write_patches(where.settings, assess(facts, VALID, where, job))
-    return [json.loads(path.read_text()) for path in sorted(Path(where.settings.kubeadm_patches_dir).iterdir())]
+def patched(where, facts, job="join", texts=None):
+    situation = situation_of(facts, where, job, texts=texts or {})
+    return situation.with_texts(patches.ours(situation)).texts
 
 
 @pytest.mark.parametrize(
@@ -154,18 +143,20 @@ def patched(where, facts, job="join"):
     ],
 )
 @pytest.mark.parametrize(("facts", "job"), [(BARE, "join"), (member(), "upgrade")])
-def test_a_kubelet_gets_the_resolver_file_that_works_on_its_host(tmp_path, named, usable, expected, facts, job):
-    assert patched(site_naming(named, tmp_path), replace(facts, resolvers=usable), job) == expected
+def test_a_kubelet_gets_the_resolver_file_that_works_on_its_host(named, usable, expected, facts, job):
+    texts = patched(site_naming(named), replace(facts, resolvers=usable), job)
+
+    assert list(map(json.loads, texts.values())) == expected
 
 
-def test_our_resolver_gives_way_to_the_operators_and_goes_once_it_is_not_needed(tmp_path):
-    without_resolved, own = replace(BARE, resolvers=[USUAL]), {"resolvConf": "/etc/own.conf"}
-    assert patched(site_naming(RESOLVED, tmp_path), without_resolved)
-    assert patched(site_naming(None, tmp_path), without_resolved) == []
+def test_our_resolver_gives_way_to_the_operators_and_goes_once_it_is_not_needed():
+    without_resolved = replace(BARE, resolvers=[USUAL])
+    own = {"/etc/kubernetes/patches/kubeletconfiguration+merge.json": '{"resolvConf": "/etc/own.conf"}'}
+    ours = patched(site_naming(RESOLVED), without_resolved)
 
-    (tmp_path / "kubeletconfiguration+merge.json").write_text(json.dumps(own))
-
-    assert patched(site_naming(RESOLVED, tmp_path), without_resolved) == [own]
+    assert ours
+    assert patched(site_naming(None), without_resolved, texts=ours) == {}
+    assert patched(site_naming(RESOLVED), without_resolved, texts=ours | own) == own
 
 
 @pytest.mark.parametrize(
@@ -173,24 +164,21 @@ def test_our_resolver_gives_way_to_the_operators_and_goes_once_it_is_not_needed(
     [(False, "192.0.2.53", ["usual"]), (True, "127.0.0.53", ["resolved"]), (True, "192.0.2.53", ["resolved", "usual"])],
 )
 def test_a_file_that_names_the_local_stub_is_of_no_use_to_pods(tmp_path, monkeypatch, has_resolved, server, expected):
-    monkeypatch.setattr(resolver, "USUAL", str(tmp_path / "usual"))
-    monkeypatch.setattr(resolver, "RESOLVED", str(tmp_path / "resolved"))
+    monkeypatch.setattr(paths, "USUAL_RESOLVER", str(tmp_path / "usual"))
+    monkeypatch.setattr(paths, "RESOLVED_RESOLVER", str(tmp_path / "resolved"))
     for name in ["usual", *["resolved"] * has_resolved]:
         (tmp_path / name).write_text(f"nameserver {server}\n")
 
-    assert resolver.usable_resolvers() == [str(tmp_path / name) for name in expected]
+    assert system.usable_resolvers() == [str(tmp_path / name) for name in expected]
 
 
-def test_a_resolver_file_of_the_operators_that_the_host_lacks_is_refused(tmp_path):
-    own = tmp_path / "own.conf"
-    where = site_naming(str(own), tmp_path / "patches")
-    host = assess(BARE, NOBODY, where, "join")
+def test_a_resolver_file_of_the_operators_that_the_host_lacks_is_refused():
+    def refusal(facts=BARE, **files):
+        return "".join(patches.resolver_problems(situation_of(facts, site_naming("/etc/own.conf"), **files)))
 
-    with pytest.raises(Refusal, match=f"resolvConf is {own}, which this host lacks"):
-        check_resolver(where, host, flags={})
-    check_resolver(where, host, flags={"/etc/default/kubelet": ["--resolv-conf"]})
-    own.touch()
-    check_resolver(where, host, flags={})
+    assert "resolvConf is /etc/own.conf, which this host lacks" in refusal()
+    assert not refusal(replace(BARE, kubelet_flags={"/etc/default/kubelet": ["--resolv-conf"]}))
+    assert not refusal(present=["/etc/own.conf"])
 
 
 def on_containerd(version, running, target):

@@ -1,12 +1,11 @@
 """Reads a refusal of a host's edits as an operator would."""
 
 import yaml
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.foreign_config import ForeignConfig
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.settings import LinuxSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.site import Site
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import ForeignConfig
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.site import Site
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.own_settings.linux import containerd_problems
 
 
@@ -24,11 +23,9 @@ def names(refusal):
 
 
 def linux_site(**variables):
-    """As a module gets it."""
-    site = Site(read_settings(LinuxSettings, variables), registries=read_settings(Registries, variables))
-    return load(Site, dump(site))
+    return Site(read_settings(LinuxSettings, variables), registries=read_settings(Registries, variables))
 
 
 def linux_refusal(text, printed_defaults="", *, has_drop_ins=False, **variables):
     found = ForeignConfig(text, printed_defaults, has_drop_ins)
-    return "".join(containerd_problems(lambda: found, linux_site(**variables)))
+    return "".join(containerd_problems(found, linux_site(**variables)))

@@ -7,18 +7,14 @@ import json
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane_upgrade import choose_verb
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.backups import surplus
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.client import (
     Member,
     removal_problem,
     write_snapshot,
 )
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-OLD, NEW = Version(1, 33, 4), Version(1, 34, 3)
 
 
 def stream(*blobs):
@@ -70,18 +66,3 @@ def test_only_our_own_oldest_snapshots_are_pruned():
 
     assert surplus(names, 1) == ["etcd-snapshot-20270101T000000Z"]
     assert surplus(names, -1) == surplus(names, 0) == surplus(names, 2) == []
-
-
-@pytest.mark.parametrize(
-    ("configured", "api_server", "begun", "verb"),
-    [
-        (OLD, OLD, "", "apply"),
-        (OLD, NEW, "", "apply"),
-        (NEW, NEW, "apply", "apply"),
-        (NEW, OLD, "", "node"),
-        (NEW, NEW, "node", "node"),
-        (NEW, NEW, "", ""),
-    ],
-)
-def test_kubeadm_runs_until_the_whole_of_its_work_is_known_to_be_done(configured, api_server, begun, verb):
-    assert choose_verb(NEW, configured, {"kube-apiserver": api_server}, begun) == verb

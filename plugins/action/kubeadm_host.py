@@ -1,0 +1,97 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property, partial
+from secrets import token_hex
+from typing import Any, ClassVar
+
+from ..module_utils.errors import Refusal, refuse_if_any
+from ..module_utils.records import load
+from ..plugin_utils.control_plane.plans import init, upgrade
+from ..plugin_utils.linux.action import LinuxAction, slimmed
+from ..plugin_utils.linux.plans import fetch, join, prepare, reset, switch
+from ..plugin_utils.linux.query import query
+from ..plugin_utils.linux.situation import JOIN, LinuxHost
+
+_JOBS = ["prepare", "init", "join", "stage", "switch", "roll_back", "upgrade_control_plane", "reset"]
+
+
+class ActionModule(LinuxAction):
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
+        "job": {"type": "str", "required": True, "choices": _JOBS},
+        "host": {"type": "dict", "required": True},
+        "cluster": {"type": "dict"},
+        "token": {"type": "str", "no_log": True},
+        "certificate_key": {"type": "str", "no_log": True},
+        "rollout_id": {"type": "str"},
+    }
+
+    def act(self) -> dict[str, Any]:
+        job = self.arguments["job"]
+        self.arguments["cluster"] = self.arguments["cluster"] and slimmed(self.arguments["cluster"])
+        self.host = load(LinuxHost, self.arguments["host"])
+        # Neither depends on a setting, and both are the way out of a mistake in one.
+        if job not in ("roll_back", "reset"):
+            refuse_if_any(
+                self.site.setting_problems(is_built=job in ("prepare", "init", "join") and self.host.step == JOIN)
+            )
+        self.query = replace(
+            query(self.site),
+            target=self.host.target_version if job == "prepare" else None,
+            for_switch=job in ("switch", "roll_back"),
+            for_control_plane=job == "upgrade_control_plane",
+        )
+        return getattr(self, f"_{job}")() or {}
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), self.arguments["certificate_key"], self._first_token.partition(".")[2]]
+
+    @cached_property
+    def _first_token(self) -> str:
+        return f"{token_hex(3)}.{token_hex(8)}"
+
+    def _needed(self, name: str) -> str:
+        if not self.arguments[name]:
+            raise Refusal(f"The job {self.arguments['job']} needs `{name}`.")
+        return str(self.arguments[name])
+
+    def _prepare(self) -> None:
+        """The look's reading serves, unless the host has files whose texts it had to leave out."""
+        if self.host.reading and not self.host.reading.withholds_texts:
+            self.facts = self.host.reading
+        self.converge(prepare.prepare)
+
+    def _init(self) -> None:
+        self.converge(partial(init.init, token=self._first_token))
+
+    def _join(self) -> None:
+        self.converge(
+            partial(join.join, token=self._needed("token"), certificate_key=self.arguments["certificate_key"])
+        )
+
+    def _stage(self) -> None:
+        self.facts = self.host.reading
+        if self.check_mode:
+            self.probe(fetch.probes(switch.stage(self.situation())))
+        self.converge(switch.stage)
+
+    def _switch(self) -> None:
+        self.converge(partial(switch.switch, rollout_id=self._needed("rollout_id")))
+
+    def _roll_back(self) -> dict[str, Any]:
+        before, rollout_id = self.situation(), self._needed("rollout_id")
+        previous = switch.way_back(before, rollout_id)
+        self.converge(partial(switch.roll_back, rollout_id=rollout_id))
+        log = [before.facts.kubelet_log, *(f"After the rollback: {error}" for step, error in self.setbacks)]
+        versions = previous.programs if previous else fetch.installed(before)
+        return {"log": self.without_secrets("\n".join(log)), "version": str(versions.get("kubelet", ""))}
+
+    def _upgrade_control_plane(self) -> dict[str, Any]:
+        needs_snapshot = upgrade.needs_snapshot(self.situation())
+        self.converge(upgrade.recover)
+        self.converge(upgrade.upgrade)
+        return {"needs_snapshot": needs_snapshot}
+
+    def _reset(self) -> None:
+        self.converge(reset.reset)

@@ -1,8 +1,0 @@
-# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-from __future__ import annotations
-
-from ..plugin_utils.linux.bundle import DownloadingAction
-
-
-class ActionModule(DownloadingAction):
-    """See plugins/modules/kubeadm_prepare.py."""

@@ -1,0 +1,103 @@
+"""Steps with kubeadm, the kubelet and its pods."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any, Mapping, Sequence
+
+from ...cluster.nodes import delete_pod, read_pods
+from ...errors import Refusal, refuse_if_any
+from ...waiting import wait_until
+from .. import files, kubelet, paths
+from ..control_plane.local_api import local_client, restore_runtime_annotation
+from ..kubeadm import run_kubeadm
+from ..survey import client_certificate
+from .host import Host
+
+_RENEWAL_PATIENCE = 120
+
+
+def kubeadm(
+    host: Host, program: str, arguments: Sequence[str], documents: Sequence[Mapping[str, Any]], receipt: str | None
+) -> None:
+    printed = run_kubeadm(host.shell, program, *arguments, documents=documents)
+    if receipt:
+        files.write(Path(receipt), printed)
+
+
+def restart_kubelet(host: Host) -> None:
+    kubelet.restart(host.shell)
+
+
+def try_kubelet_flags(host: Host, program: str, problems: Sequence[Sequence[str]]) -> None:
+    """Each flag comes with what to say of it. The kubelet parses its flags before it looks at --help."""
+    listed = kubelet.flags_in(host.shell.attempt(program, "--help").stdout)
+    refuse_if_any(
+        problem
+        for flag, problem in problems
+        if flag not in listed and "unknown flag" in host.shell.attempt(program, "--help", f"{flag}=1").stderr
+    )
+
+
+def check_runtime_endpoint(host: Host) -> None:
+    endpoint = kubelet.runtime_endpoint()
+    if endpoint.startswith("npipe:"):
+        raise Refusal(
+            f"kubeadm gave this kubelet the Windows runtime endpoint {endpoint}. "
+            "Take containerRuntimeEndpoint out of the ConfigMap kube-system/kubelet-config."
+        )
+
+
+def annotate_runtime(host: Host, node_name: str, kubectl: str) -> None:
+    restore_runtime_annotation(node_name, kubectl)
+
+
+def renew_certificate(host: Host, bootstrap: str) -> None:
+    """A kubelet whose certificate is no good asks for another with a bootstrap token. Its pods keep running."""
+    host.shell.run("systemctl", "stop", "kubelet")
+    # The kubelet exits on a certificate that it cannot parse.
+    files.remove(paths.KUBELET_CERTIFICATE)
+    old = client_certificate()
+    try:
+        files.write(paths.BOOTSTRAP_KUBECONFIG, bootstrap, 0o600)
+        kubelet.restart(host.shell)
+        if not wait_until(lambda: client_certificate() not in ("", old), _RENEWAL_PATIENCE):
+            raise Refusal(
+                f"The kubelet got no new certificate in {_RENEWAL_PATIENCE} s. Look for its request with "
+                f"`kubectl get csr`. Its log ends:\n{kubelet.log(host.shell)}"
+            )
+    finally:
+        files.remove(paths.BOOTSTRAP_KUBECONFIG)
+
+
+def delete_own_pods(host: Host, node_name: str, kubectl: str) -> None:
+    client = local_client(program=kubectl, kubeconfig=paths.KUBELET_KUBECONFIG)
+    for pod in read_pods(client, fieldSelector=f"spec.nodeName={node_name}"):
+        delete_pod(client, pod, grace_period=0)
+
+
+def release_volumes(host: Host) -> None:
+    """Some releases of kubeadm go on to delete a folder when a volume in it would not unmount."""
+    files.refuse_mounts_below([paths.KUBERNETES, paths.MANIFESTS, paths.PKI])
+    host.shell.attempt("systemctl", "stop", "kubelet")
+    for point in files.mounts_below(paths.KUBELET):
+        host.shell.attempt("umount", point)
+    files.refuse_mounts_below([paths.KUBELET])
+
+
+def remove_containers(host: Host, program: str, socket: str, spared: Sequence[str]) -> None:
+    """kubeadm empties the folder of manifests on the way, so those that are `spared` are written again."""
+    manifests = {path: files.read(path) for path in map(Path, spared)}
+    # Only this phase: the others would wait for an API server that may be gone, and etcd's members are seen to apart.
+    options = (f"--cri-socket={socket}", f"--cert-dir={paths.STATE_FOLDER / 'none'}")
+    try:
+        for dummy in range(3):
+            output = run_kubeadm(host.shell, program, "reset", "phase", "cleanup-node", *options)
+            trouble = re.findall(r"Failed to remove containers.*", output)
+            if not trouble or not Path(socket.partition("://")[2]).exists():
+                return
+    finally:
+        for path, text in manifests.items():
+            files.write(path, text, 0o600)
+    raise Refusal(f"The pods' containers cannot be removed. Restart the host, then run again. kubeadm: {trouble[0]}")

@@ -1,0 +1,100 @@
+"""Puts checks and plans together for the look at a host. Everything here is a pure function of what was read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from ...module_utils.errors import refuse_if_any
+from ...module_utils.linux.facts import Facts
+from ..control_plane.hand_edits.check import Verdict
+from ..executor.steps import Step
+from ..fleet import host as fleet
+from ..fleet.host import FileChange, PlanStep
+from ..fleet.identity import identity_of
+from ..own_settings.linux import containerd_problems
+from . import preflight, wanted
+from .plans import prepare
+from .programs import patches
+from .site import Site
+from .situation import JOIN, REPAIRS, LinuxHost, Situation, assess, credentials_of
+
+# The checks that each job must pass. Any other job has those of its own name.
+_PARTS = {fleet.CLUSTER: (fleet.JOIN, fleet.UPGRADE)}
+
+
+@dataclass(frozen=True)
+class Look:
+    host: LinuxHost
+    warnings: list[str]
+
+
+def parts_of(job: str) -> tuple[str, ...]:
+    return _PARTS.get(job, (job,))
+
+
+def look(
+    facts: Facts,
+    site: Site,
+    job: str,
+    now: float,
+    *,
+    upgrade_follows: bool = False,
+    with_files: bool = False,
+    judge_edits: Callable[[Situation], Verdict] = lambda situation: Verdict(),
+) -> Look:
+    """Refuses with every problem that stands in the job's way. `now` is by the control plane's clock."""
+    credentials = credentials_of(facts, site.cluster, now)
+    host = assess(facts, credentials, site, job)
+    situation, parts = Situation(facts, site, host), parts_of(job) if host.joined else parts_of(job)[:1]
+    is_built = fleet.JOIN in parts and host.step == JOIN
+    if fleet.JOIN in parts or fleet.UPGRADE in parts:
+        refuse_if_any(site.setting_problems(is_built=is_built))
+
+    case = preflight.Case(facts, credentials, site, host, facts.clock - now, upgrade_follows)
+    edits = judge_edits(situation) if fleet.UPGRADE in parts else Verdict()
+    problems = [*(problem for part in parts for problem in preflight.problems(case, part)), *edits.problems]
+    if is_built:
+        problems += [*containerd_problems(facts.foreign_config, site), *patches.resolver_problems(situation)]
+    refuse_if_any(dict.fromkeys(problems))
+
+    steps = list(_headlines(situation, parts, with_files=with_files))
+    is_staged = fleet.UPGRADE in parts and (host.needs_roll or host.needs_control_plane_upgrade)
+    host = replace(
+        host,
+        identity=identity_of(facts.ca_certificate, facts.client_certificate, facts.addresses, facts.kubelet_server),
+        rejoins=job == fleet.CLUSTER
+        and host.needs_join
+        and bool(site.cluster and host.node_name in site.cluster.nodes),
+        steps=steps,
+        reading=replace(facts.public(), ca_certificate="", client_certificate="") if is_built or is_staged else None,
+    )
+    return Look(host, [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings])
+
+
+def _headlines(situation: Situation, parts: tuple[str, ...], *, with_files: bool) -> Iterator[PlanStep]:
+    """The fleet's plan words a first join itself, since only it knows which host creates the cluster."""
+    host = situation.host
+
+    def files(steps: Iterable[Step]) -> list[FileChange]:
+        texts = {step.arguments["path"]: step.shown_text for step in steps if step.shown_text is not None}
+        return [situation.file_change(path, text) for path, text in texts.items()] if with_files else []
+
+    if fleet.JOIN in parts and host.step == JOIN:
+        yield from map(PlanStep, host.changes)
+        if programs := _new_programs(situation):
+            yield PlanStep(f"install {', '.join(programs)}")
+        settings = [*prepare.settings(situation), *patches.writes(situation)]
+        if not all(step.transient for step in settings):
+            yield PlanStep("set up the host for kubeadm", files=files(settings))
+    elif fleet.JOIN in parts and host.step in REPAIRS:
+        yield PlanStep(REPAIRS[host.step])
+    if fleet.UPGRADE in parts and host.joined:
+        costs = [fleet.CONTROL_PLANE] * host.needs_control_plane_upgrade + [fleet.DRAIN] * host.needs_roll
+        for number, (change, cost) in enumerate(zip(host.changes, costs, strict=True)):
+            yield PlanStep(change, cost, [] if number else files(patches.writes(situation)))
+
+
+def _new_programs(situation: Situation) -> list[str]:
+    kubernetes = [f"Kubernetes {situation.target}"] if prepare.outdated_programs(situation) else []
+    return [*kubernetes, *(f"{release.name} {release.version}" for release in wanted.missing_releases(situation))]

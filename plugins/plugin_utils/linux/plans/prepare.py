@@ -1,0 +1,137 @@
+"""Takes a host that is not a node to where kubeadm can start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ....module_utils.errors import refuse_if_any
+from ....module_utils.linux import paths, system
+from ....module_utils.linux.kubeadm import PAUSE_TAG
+from ....module_utils.linux.packages.programs import NAMES
+from ...executor.steps import Batch, Step
+from .. import steps, wanted
+from ..programs import containerd, patches
+from ..programs.packages import Release
+from ..situation import JOIN, Situation
+from . import fetch
+
+
+def prepare(situation: Situation) -> Batch:
+    if situation.host.step != JOIN:
+        return Batch()
+    refuse_if_any(patches.resolver_problems(situation))
+    # The settings only once every download is verified. Until then, the executor alone trusts the private CAs.
+    return Batch([*programs(situation), *settings(situation)])
+
+
+def probes(situation: Situation) -> Batch:
+    """What can be tried before the host changes. A containerd that is yet to come cannot be asked."""
+    found = situation.facts.containerd
+    is_there = found and found.version == wanted.containerd_version(situation)
+    return fetch.probes(Batch(list(programs(situation)))) + Batch(_trial(situation) if is_there else [])
+
+
+def outdated_programs(situation: Situation) -> list[str]:
+    return [name for name, program in fetch.programs(situation, NAMES).items() if program.version != situation.target]
+
+
+def programs(situation: Situation) -> Iterator[Step]:
+    target, present = situation.target, fetch.programs(situation, NAMES)
+    versions = dict.fromkeys(outdated_programs(situation), target)
+    kubeadms = (("kubeadm", version) for version in (target, situation.site.joining_kubeadm(target)))
+    yield from fetch.download(situation, [*versions.items(), *kubeadms])
+    if versions:
+        claims = (steps.step("files.claim", path=present[name].path) for name in versions)
+        installing = fetch.install(situation, versions, situation.facts.holds)
+        yield from steps.named(f"install {', '.join(versions)} {target}", *claims, *installing)
+    yield from fetch.follow(situation)
+    archives = dict(situation.state.archives)
+    for release in wanted.missing_releases(situation):
+        yield from _unpack(release, archives)
+        archives[release.name] = release.download.path
+    yield from _trial(situation)
+
+
+def settings(situation: Situation) -> Iterator[Step]:
+    site = situation.site
+    placed = list(_place(situation, wanted.files(situation)))
+    yield from placed
+    if site.authorities:
+        yield steps.routine(steps.run(wanted.TRUST_STORES[situation.host.family][1]))
+    yield steps.routine(steps.run("modprobe", "--all", *system.MODULES))
+    for name in wanted.sysctls(site):
+        if situation.facts.sysctls.get(name) != "1":
+            yield steps.step("system.sysctl", f"set {name} to 1", name=name, value="1")
+    yield from _swap(situation)
+    if site.settings.preinstall_selinux_state == "permissive" and situation.facts.selinux_switch == "1":
+        yield steps.run("setenforce", "0", summary="make SELinux permissive")
+    if site.uses_containerd:
+        yield from _enable(situation, "containerd")
+        is_new = any(release.name == "containerd" for release in wanted.missing_releases(situation))
+        is_due = situation.state.containerd_restart_due or any(step.arguments["restarts_containerd"] for step in placed)
+        if is_new or is_due or situation.unit("containerd").activity != "active":
+            restart = steps.step("system.restart_containerd")
+            yield from steps.named("start containerd", restart, steps.note(containerd_restart_due=False))
+    yield from fetch.import_images(situation)
+    yield from _enable(situation, "kubelet")
+
+
+def _unpack(release: Release, archives: dict[str, str]) -> list[Step]:
+    downloaded = paths.OURS / "download"
+    if release.download.name.endswith("gz"):
+        unpacking = steps.step("programs.unpack", archive=str(downloaded), folder=str(release.folder))
+    else:
+        unpacking = steps.step("programs.adopt", source=str(downloaded), path=str(release.folder / release.name))
+    restart: dict[str, Any] = {"containerd_restart_due": True} if release.name == "containerd" else {}
+    return steps.named(
+        f"install {release.download.name}",
+        fetch.file(release.download, downloaded, 0o600),
+        steps.note(archives={**archives, release.name: ""}, **restart),
+        unpacking,
+        steps.remove(downloaded),
+        steps.note(archives={**archives, release.name: release.download.path}),
+    )
+
+
+def _trial(situation: Situation) -> list[Step]:
+    extra = situation.site.settings.containerd_extra_config
+    is_used = extra and situation.site.uses_containerd
+    return [containerd.trial(wanted.containerd_version(situation), extra)] if is_used else []
+
+
+def _place(situation: Situation, files: Iterable[wanted.File]) -> Iterator[Step]:
+    for file in files:
+        if situation.text_of(file.path) != file.text:
+            placing = steps.step(
+                "files.place",
+                f"write {file.path}",
+                path=str(file.path),
+                text=file.text,
+                mode=file.mode,
+                restarts_containerd=file.restarts_containerd,
+                pause_of=situation.target if PAUSE_TAG in file.text else None,
+            )
+            yield replace(placing, shown_text=file.text)
+
+
+def _swap(situation: Situation) -> list[Step]:
+    facts = situation.facts
+    if not situation.site.kubelet_configuration.get("failSwapOn", True) or not (
+        facts.swap_is_on or facts.swap_in_fstab
+    ):
+        return []
+    return steps.named(
+        "turn swap off",
+        # zram and partitions that systemd finds by itself are in no fstab.
+        steps.note(masked_swap=situation.state.masked_swap or situation.unit("swap.target").load != "masked"),
+        steps.run("systemctl", "mask", "swap.target"),
+        *[steps.run("swapoff", "--all")] * facts.swap_is_on,
+        steps.step("system.swap_at_boot", is_on=False),
+    )
+
+
+def _enable(situation: Situation, name: str) -> Iterator[Step]:
+    if situation.unit(name).boot != "enabled":
+        yield steps.run("systemctl", "enable", name, summary=f"enable {name}")

@@ -1,0 +1,63 @@
+"""containerd's config.toml on Linux."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ....module_utils.merging import merged
+from ....module_utils.release.versions import Version
+from ....module_utils.runtime.containerd import (
+    IGNORED_KEY_REMEDY,
+    cri_plugins,
+    ignored_key_pattern,
+    layout_for,
+    sandbox_name,
+    trial_file,
+)
+from ....module_utils.runtime.toml import to_toml
+from ...executor.steps import Step
+from .. import steps
+from ..site import Site
+
+
+def config_text(
+    version: Version, sandbox_image: str, systemd_cgroups: bool, extra: Mapping[str, Any], registry: Mapping[str, Any]
+) -> str:
+    runc = {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": systemd_cgroups}}
+    runtime = {"containerd": {"runtimes": {"runc": runc}}}
+    layout = layout_for(version, extra)
+    plugins = cri_plugins(layout, sandbox_name(version, sandbox_image), runtime, registry)
+    return to_toml(merged({"version": layout, "plugins": plugins}, extra))
+
+
+def serves_kubernetes(config: str, systemd_cgroups: bool) -> bool:
+    """Whether somebody else's config.toml can stay. Docker's package, for one, turns CRI off."""
+    if re.search(r"^\s*disabled_plugins\s*=\s*\[[^\]]*cri[\"']", config, re.MULTILINE):
+        return False
+    return bool(re.search(r"^\s*SystemdCgroup\s*=\s*true", config, re.MULTILINE)) == systemd_cgroups
+
+
+def is_kept(foreign_text: str, site: Site) -> bool:
+    has_settings = site.settings.containerd_extra_config or site.registries.are_set
+    return bool(foreign_text) and not has_settings and serves_kubernetes(foreign_text, site.uses_systemd_cgroups)
+
+
+def data_folders(config: str) -> dict[str, str]:
+    """Where somebody else's config.toml keeps containerd's data, which a new one must not move."""
+    top = re.split(r"^\s*\[", config, maxsplit=1, flags=re.MULTILINE)[0]
+    return dict(re.findall(r"^\s*(root|state)\s*=\s*[\"']([^\"']+)", top, re.MULTILINE))
+
+
+def trial(version: Version, extra: Mapping[str, Any]) -> Step:
+    """Has the host's own containerd judge containerd_extra_config."""
+    trying = steps.step(
+        "programs.try_containerd_config",
+        text=trial_file(version, extra),
+        ignored_key=ignored_key_pattern(extra),
+        unreadable=f"containerd {version} cannot read containerd_extra_config. Correct it:",
+        unknown=f"containerd_extra_config has keys that containerd {version} does not know:",
+        remedy=IGNORED_KEY_REMEDY,
+    )
+    return steps.routine(trying)

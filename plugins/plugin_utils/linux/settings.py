@@ -1,0 +1,142 @@
+"""The variables of Linux hosts and of the control plane."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils import names, settings
+from ...module_utils.node.settings import NodeSettings
+from ...module_utils.release import releases
+from ...module_utils.release.versions import Version
+from ...module_utils.runtime.containerd import extra_config
+from ...module_utils.settings import setting
+
+DOCUMENT_APIS = {
+    "InitConfiguration": releases.KUBEADM_API,
+    "ClusterConfiguration": releases.KUBEADM_API,
+    "JoinConfiguration": releases.KUBEADM_API,
+    "UpgradeConfiguration": releases.KUBEADM_API,
+    "KubeletConfiguration": "kubelet.config.k8s.io/v1beta1",
+    "KubeProxyConfiguration": "kubeproxy.config.k8s.io/v1alpha1",
+}
+# Other parts of the collection need these values too, so each has one source.
+_OWNED_FIELDS = {
+    ("ClusterConfiguration", "kubernetesVersion"): "kube_version",
+    ("ClusterConfiguration", "controlPlaneEndpoint"): "kube_control_plane_endpoint",
+    ("ClusterConfiguration", "imageRepository"): "kube_image_repo",
+    ("ClusterConfiguration", "networking", "podSubnet"): "kube_pods_subnet",
+    ("ClusterConfiguration", "networking", "serviceSubnet"): "kube_service_addresses",
+    ("InitConfiguration", "nodeRegistration", "name"): "kube_override_hostname",
+    ("JoinConfiguration", "nodeRegistration", "name"): "kube_override_hostname",
+    ("InitConfiguration", "patches"): "kubeadm_patches_dir",
+    ("JoinConfiguration", "patches"): "kubeadm_patches_dir",
+}
+_PATCH_TARGETS = (
+    *names.CONTROL_PLANE_COMPONENTS,
+    *("etcd", "kubeletconfiguration", "corednsdeployment", "kubeproxydaemonset"),
+)
+_HOST_NAME = r"[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?"
+
+
+def _mappings(value: Any, shape: str) -> list[dict[str, Any]]:
+    if not isinstance(value, (list, tuple)) or not all(isinstance(item, Mapping) for item in value):
+        raise ValueError(f"is not a list of mappings. Write a list whose items each have {shape}.")
+    return [dict(item) for item in value]
+
+
+def documents(value: Any) -> list[dict[str, Any]]:
+    found = _mappings(value, "`kind`")
+    for document in found:
+        kind = str(document.get("kind"))
+        if kind not in DOCUMENT_APIS:
+            raise ValueError(f"has a document of the kind '{kind}'. Write one of: {', '.join(DOCUMENT_APIS)}.")
+        if document.get("apiVersion", DOCUMENT_APIS[kind]) != DOCUMENT_APIS[kind]:
+            raise ValueError(f"has a {kind} for {document['apiVersion']}. Write it for {DOCUMENT_APIS[kind]}.")
+        for path, variable in _OWNED_FIELDS.items():
+            part: Any = {kind: document}
+            for key in path:
+                part = part.get(key) if isinstance(part, Mapping) else None
+            if part is not None:
+                raise ValueError(f"sets {'.'.join(path)}. Set the variable {variable} instead.")
+    return found
+
+
+def patches(value: Any) -> list[dict[str, Any]]:
+    found = _mappings(value, "`target` and `patch`")
+    for item in found:
+        if item.get("target") not in _PATCH_TARGETS:
+            raise ValueError(f"has the target '{item.get('target')}'. Write one of: {', '.join(_PATCH_TARGETS)}.")
+        kind = item.setdefault("type", "strategic")
+        if kind not in ("strategic", "merge", "json"):
+            raise ValueError(f"has the type '{kind}'. Write one of: strategic, merge, json.")
+        if not isinstance(item.get("patch"), list if kind == "json" else Mapping):
+            shape = "a list of operations" if kind == "json" else "a mapping"
+            raise ValueError(f"has no usable patch for {item['target']}. Give `patch` as {shape}.")
+    return found
+
+
+def subnets(value: Any) -> list[str]:
+    try:
+        networks = [ipaddress.ip_network(item) for item in settings.text_list(value)]
+    except ValueError as error:
+        raise ValueError(f"is not a subnet ({error}). Write one such as 10.244.0.0/16.") from None
+    if not networks or len({network.version for network in networks}) < len(networks):
+        raise ValueError(f"is '{value}'. Write one subnet, or one of IPv4 and one of IPv6.")
+    return [str(network) for network in networks]
+
+
+def endpoint(value: Any) -> str:
+    match = re.fullmatch(rf"(?P<host>{_HOST_NAME}|\[[0-9A-Fa-f:]+\])(:(?P<port>[0-9]+))?", settings.text(value))
+    if not match or not 0 < int(match["port"] or 6443) < 65536:
+        raise ValueError(f"is '{value}'. Write host:port with no https://, such as api.example.com:6443.")
+    return f"{match['host'].lower()}:{match['port'] or 6443}"
+
+
+def folder(value: Any) -> str:
+    path = settings.text(value).rstrip("/")
+    if not path.startswith("/"):
+        raise ValueError(f"is '{value}'. Write the full path of a folder below /.")
+    return path
+
+
+def image_repository(value: Any) -> str:
+    name = settings.text(value).rstrip("/")
+    if not re.fullmatch(rf"{_HOST_NAME}(:[0-9]+)?(/[a-z0-9._-]+)*", name):
+        raise ValueError("is not a registry. Write one with no https://, such as registry.example.com/k8s.")
+    return name
+
+
+@dataclass(frozen=True)
+class LinuxSettings(NodeSettings):
+    containerd_version: Version = setting(settings.version, releases.DEFAULT_CONTAINERD)
+    containerd_extra_config: dict[str, Any] = setting(extra_config, {})
+    runc_version: Version = setting(settings.version, Version(1, 4, 3))
+    cni_version: Version = setting(settings.version, releases.DEFAULT_CNI_PLUGINS)
+    crictl_version: Version | None = setting(settings.version, None)
+    preinstall_selinux_state: str | None = setting(settings.choice("permissive", "enforcing"), None)
+    kubeadm_extra_config: list[dict[str, Any]] = setting(documents, [])
+    kubeadm_patches: list[dict[str, Any]] | None = setting(patches, None)
+    kubeadm_patches_dir: str = setting(folder, "/etc/kubernetes/patches")
+    kubeadm_discard_edits: bool = setting(settings.switch, False)
+
+
+@dataclass(frozen=True)
+class ControlPlaneSettings:
+    kube_control_plane_endpoint: str | None = setting(endpoint, None)
+    kube_pods_subnet: list[str] = setting(subnets, ["10.244.0.0/16"])
+    kube_service_addresses: list[str] = setting(subnets, ["10.96.0.0/12"])
+    supplementary_addresses_in_ssl_keys: list[str] = setting(settings.text_list, [])
+    kube_network_plugin: str = setting(settings.choice("flannel", "calico", "cni"), "flannel")
+    flannel_backend_type: str = setting(settings.choice("vxlan", "host-gw"), "vxlan")
+    flannel_version: Version = setting(settings.version, releases.DEFAULT_FLANNEL)
+    flannel_cni_version: Version = setting(settings.version, releases.DEFAULT_FLANNEL_CNI)
+    github_image_repo: str = setting(image_repository, "ghcr.io")
+    kubeconfig_localhost: bool = setting(settings.switch, False)
+    artifacts_dir: str = setting(settings.text, "artifacts")
+    etcd_backup_prefix: str = setting(folder, "/var/backups")
+    etcd_backup_retention_count: int = setting(settings.whole_number, 5)
+    etcd_backup_fetch_dir: str | None = setting(settings.text, None)
