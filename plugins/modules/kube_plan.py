@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kube_plan
-short_description: Decide what a job does with the whole fleet, and show it
+short_description: (Internal) Decide what a job does with the whole fleet, and show it
 version_added: 0.2.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
@@ -34,4 +34,11 @@ EXAMPLES = r"""
   mixedfleet.kubeadm.kube_plan:
     job: upgrade
   run_once: true
+"""
+
+RETURN = r"""
+steps:
+  description: By host, each step's C(summary) and C(cost). The other keys are those of the class Plan.
+  returned: without O(carried_out)
+  type: dict
 """

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.bench import scale
+from tests.bench import controller, scale
 from tests.bench.parts import PARTS, Bench, Choices
 from tests.bench.results import Results
 from tests.bench.sides import CLUSTER_VERSION
@@ -43,7 +43,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--many-rounds", type=whole(1), default=1)
     parser.add_argument("--output", type=Path, default=output, help="a new folder")
     options = parser.parse_args(arguments)
-    if "many" in options.parts and options.many_hosts <= options.hosts:
+    if {"many", "controller"}.intersection(options.parts) and options.many_hosts <= options.hosts:
         parser.error("--many-hosts must be more than --hosts")
     if options.output.exists():
         parser.error(f"{options.output} exists, and each run needs a folder of its own")
@@ -59,10 +59,15 @@ def benchmark_lab() -> Iterator[Lab]:
 
 
 def measure(options: argparse.Namespace, results: Results) -> None:
-    if set(options.parts) - {"scale"}:
+    if set(options.parts) - {"controller", "scale"}:
         choices = Choices(**{name: getattr(options, name) for name in Choices.__dataclass_fields__})
         with results.attempt("the lab"), benchmark_lab() as lab:
             Bench(lab, choices, results).run()
+    if "controller" in options.parts:
+        for hosts in (options.hosts, options.many_hosts):
+            with results.attempt(f"{hosts} hosts that cost nothing"):
+                for sample in controller.measure(hosts, options.rounds):
+                    results.add(sample)
     if "scale" in options.parts:
         for nodes in (options.nodes // 10, options.nodes):
             with results.attempt(f"a generated cluster of {nodes} nodes"):

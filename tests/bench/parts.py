@@ -19,7 +19,7 @@ from tests.lab.layout import MIRROR_URL
 from tests.lab.services.web import SLOW_SECONDS
 from tests.lab.shell import LabError
 
-PARTS = ("join", "rerun", "cordon", "waves", "many", "scale")
+PARTS = ("join", "rerun", "cordon", "waves", "many", "controller", "scale")
 # A canary, and an ordinary node.
 CORDONED_HOSTS = 2
 # Hosts, and how many at once: two hosts in two waves, four in two, and four in four.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 OURS, BASELINE = "ours", "baseline"
 ROUND_TRIP, FLOOR, JOIN, RERUN = "round trip", "floor", "join", "rerun"
 UPGRADE, SLOW_UPGRADE, WAVES = "upgrade", "upgrade, slow mirror", "upgrade in waves"
+CONTROLLER = "rerun, the controller's processor"
 PLAN, STATUS = "upgrade plan", "status report"
 
 

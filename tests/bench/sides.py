@@ -43,7 +43,8 @@ class Side:
 
 
 def ours() -> Side:
-    return Side(OURS, "join-windows.yml", "upgrade-cluster.yml", {})
+    # The baseline has no probe.
+    return Side(OURS, "join-windows.yml", "upgrade-cluster.yml", {"kube_probe_gate": False})
 
 
 def baseline(lab: Lab, folder: Path) -> Side:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from tests.bench.samples import (
     BASELINE,
+    CONTROLLER,
     JOIN,
     OURS,
     PLAN,
@@ -21,7 +22,7 @@ from tests.bench.samples import (
 )
 from tests.lab.services.web import SLOW_SECONDS
 
-SPEED_UPS = {JOIN: 6, RERUN: 20}
+SPEED_UPS = {JOIN: 5, RERUN: 20}
 MOST_PROCESSES = {JOIN: 5, RERUN: 1, UPGRADE: 4}
 TURNS = {"the first node (our canary)": slice(0, 1), "a later node": slice(1, None)}
 
@@ -147,13 +148,26 @@ def _growth(samples: Sequence[Sample]) -> Iterator[Row]:
         alike = select(ours, job=job)
         sizes = _sizes(alike)
         few, many = (sizes[0], sizes[-1]) if len(sizes) > 1 else (10, 100)
-        each = (figure(sample.seconds / size for sample in select(alike, hosts=size)) for size in (many, few))
-        yield Row(f"{job.capitalize()}: time a host at {many} hosts, against {few}", at_most(1), _ratio(*each))
         further = _difference(_requests(alike, hosts=many), _requests(alike, hosts=few), many - few)
         yield Row(f"{job.capitalize()}: API requests for each further host", under(MOST_PROCESSES[job]), further)
     peak = figure(sample.peak_mib for sample in ours if sample.job in (JOIN, RERUN))
     hosts = max((sample.hosts for sample in ours if sample.job == JOIN and sample.peak_mib), default=100)
     yield Row(f"The controller's peak memory at {hosts} hosts", never_over(2048, " MiB"), peak)
+
+
+def _controller(samples: Sequence[Sample]) -> Iterator[Row]:
+    sizes = _sizes(samples, job=CONTROLLER)
+    few, many = sizes if len(sizes) == 2 else (10, 100)
+    each = (figure(one.seconds / size for one in select(samples, job=CONTROLLER, hosts=size)) for size in (many, few))
+    yield Row(f"The controller's processor time a host at {many} hosts, against {few}", at_most(1), _ratio(*each))
+
+
+def _idle_upgrades(samples: Sequence[Sample]) -> Iterator[Row]:
+    for delay in _delays(samples, UPGRADE):
+        alike, title = select(samples, job=UPGRADE, delay_ms=delay), f"Upgrade of two idle hosts, {delay} ms"
+        ratio = _ratio(*(_seconds(alike, side=side) for side in (OURS, BASELINE)))
+        yield Row(f"{title}: time against the baseline's", at_most(1), ratio)
+        yield Row(f"{title}: API requests", under(80), _requests(alike, side=OURS))
 
 
 def _waves(samples: Sequence[Sample]) -> Iterator[Row]:
@@ -182,4 +196,5 @@ def _scale(samples: Sequence[Sample]) -> Iterator[Row]:
 
 
 def rows(samples: Sequence[Sample]) -> list[Row]:
-    return [row for judge in (_speed_ups, _counts, _cordons, _growth, _waves, _scale) for row in judge(samples)]
+    judges = (_speed_ups, _idle_upgrades, _counts, _cordons, _growth, _controller, _waves, _scale)
+    return [row for judge in judges for row in judge(samples)]

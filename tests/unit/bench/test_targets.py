@@ -1,7 +1,7 @@
 import pytest
 
 from tests.bench import report
-from tests.bench.samples import BASELINE, JOIN, OURS, PLAN, RERUN, SLOW_UPGRADE, UPGRADE, WAVES, Sample
+from tests.bench.samples import BASELINE, CONTROLLER, JOIN, OURS, PLAN, RERUN, SLOW_UPGRADE, UPGRADE, WAVES, Sample
 from tests.bench.targets import Figure, rows
 
 
@@ -54,12 +54,18 @@ def test_canary_is_judged_apart_from_later_nodes():
     assert verdicts == ["missed", "met", "met", "missed"]
 
 
+def test_idle_upgrade_is_judged_by_its_time_and_by_its_requests():
+    samples = timed(UPGRADE, OURS, 27, api_reads=60, api_writes=20) + timed(UPGRADE, BASELINE, 30, api_reads=29)
+    assert [row(samples, "idle", kind).verdict for kind in ("time", "requests")] == ["met", "missed"]
+
+
 def test_growth_is_counted_for_each_host():
     samples = [
         Sample(JOIN, OURS, 10, 100, api_reads=50, api_writes=10),
         Sample(JOIN, OURS, 100, 1100, api_reads=140, api_writes=100, peak_mib=2100),
     ]
-    assert row(samples, "Join", "time a host").found.median == pytest.approx(1.1)
+    costs = timed(CONTROLLER, OURS, 5) + timed(CONTROLLER, OURS, 55, hosts=100)
+    assert row(costs, "time a host").found.median == pytest.approx(1.1)
     assert row(samples, "Join", "further host").found.median == 2
     assert row(samples, "controller's peak").verdict == "missed"
 
