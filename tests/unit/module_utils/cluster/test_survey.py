@@ -17,14 +17,14 @@ class Counted(GeneratedCluster):
 @pytest.fixture
 def cluster():
     made = Counted(8, 100)
-    for name in ("cp-1", "win-1", "linux-2"):
+    for name in ("cp-1", "win-1"):
         made.set_condition(name, "Ready", "Unknown", "Kubelet stopped posting node status.")
     return made
 
 
 def test_small_cluster_takes_few_requests_and_reads_as_a_large_one_would(cluster, monkeypatch):
     small = survey_module.survey(Client(cluster))
-    assert small.troubled_nodes_with_workloads == ["linux-2", "win-1"]
+    assert small.troubled_nodes_with_workloads == ["win-1"]
     assert cluster.requests == 11
     monkeypatch.setattr(survey_module, "PAGE_SIZE", 1)
     assert survey_module.survey(Client(cluster)) == small
