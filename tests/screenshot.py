@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from plugins.plugin_utils.status.writing import write_report
+from plugins.plugin_utils.status.report_files import write_report
 from tests.bench.generated_fleet import GeneratedFleet
 from tests.browser import browser
 from tools.environment import REPOSITORY

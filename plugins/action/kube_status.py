@@ -4,29 +4,29 @@ import gc
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, context
-from ansible.errors import AnsibleError
-from ansible.utils.display import Display
+from ansible import context
 
+from ..module_utils.cluster.rollout.plan import Host
 from ..module_utils.cluster.rollout.waves import POOLS
-from ..module_utils.cluster.snapshot import Cluster
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
 from ..module_utils.status.cluster_status import ClusterStatus
+from ..plugin_utils.fleet.variables import fleet_in
+from ..plugin_utils.inventory.groups import Inventory
 from ..plugin_utils.playbook.quiet_action import QuietAction, brief, failure_of
-from ..plugin_utils.status import writing
+from ..plugin_utils.status import report_files as writing
 from ..plugin_utils.status.cells import headline
 from ..plugin_utils.status.commands import Commands, shortened
-from ..plugin_utils.status.findings import SEVERITIES, Scene
+from ..plugin_utils.status.findings import SEVERITIES
 from ..plugin_utils.status.hosts import HostStatus
 from ..plugin_utils.status.phrases import one_line
-from ..plugin_utils.status.report import Report, make_report
-from ..plugin_utils.status.rows import make_rows
+from ..plugin_utils.status.report import make_report
+from ..plugin_utils.status.scene import make_scene
 from ..plugin_utils.status.settings import StatusSettings
 from ..plugin_utils.status.table import table_lines
 
@@ -39,24 +39,20 @@ _PASSED_ON = ("kube_version", "kube_kubeconfig", "kube_windows_group", "kube_max
 
 
 class ActionModule(QuietAction):
-    ARGUMENTS = {
-        "fleet": {"type": "dict", "required": True},
-        "kubeconfig": {"type": "path"},
-        "cluster": {"type": "dict"},
-        "reached": {"type": "bool", "default": True},
-        "problems": {"type": "list", "elements": "str", "default": []},
-    }
+    ARGUMENTS = {"kubeconfig": {"type": "path"}}
     NAMES_HOST = False
 
     def work(self) -> dict[str, Any]:
         # This worker ends with the task, and looking for garbage among a large fleet's records doubles its time.
         gc.disable()
         own = self.settings(StatusSettings)
-        report = self._report(list(self._hosts()))
-        _show(["", *table_lines(report), ""])
+        fleet, read = fleet_in(self.variables), self._read_cluster if self.variables["kube_access"]["reached"] else None
+        hosts, problems = list(self._hosts(fleet.inventory)), self.variables["kube_access_problems"]
+        report = make_report(make_scene(fleet, hosts, read, problems, self._commands(), time.time()))
+        self.say("", *table_lines(report), "")
         folder = Path(own.kube_report_dir).expanduser().absolute()
         files = [] if self.check_mode else writing.write_report(report, folder)
-        _show([one_line(f"Wrote {' and '.join(map(shortened, files))}.") if files else "Check mode writes no report."])
+        self.say(one_line(f"Wrote {' and '.join(map(shortened, files))}.") if files else "Check mode writes no report.")
         kinds = [finding.kind for finding in report.findings]
         result = {"changed": False, "severity": report.severity, "findings": kinds, "files": files}
         limit = own.kube_status_fail_on
@@ -64,44 +60,28 @@ class ActionModule(QuietAction):
             return {**result, "failed": True, "msg": f"{headline(report)}, and kube_status_fail_on is {limit}."}
         return result
 
-    def _report(self, hosts: list[HostStatus]) -> Report:
-        settings = load(Cluster, self.arguments["cluster"]) if self.arguments["cluster"] else None
-        cluster, problems = None, [] if settings else list(self.arguments["problems"])
+    def _read_cluster(self, hosts: list[Host]) -> ClusterStatus:
+        arguments = {"kubeconfig": self.arguments["kubeconfig"] or "", "request": json.dumps({"hosts": dump(hosts)})}
         try:
-            cluster = self._read_cluster(hosts, settings) if self.arguments["reached"] else None
+            answer = self.ask("kube_status", arguments, _CLUSTER_SECONDS)
+            refuse_if_any([failure_of(answer)] if answer.get("failed") else [])
         except Refusal as refusal:
-            problems.append(f"{self.host_name}: {refusal}")
-        return make_report(Scene(make_rows(hosts, cluster), cluster, settings, problems, self._commands(), time.time()))
-
-    def _read_cluster(self, hosts: list[HostStatus], settings: Cluster | None) -> ClusterStatus:
-        request = {"members": [host.member for host in hosts], "version": settings.version if settings else None}
-        arguments = {"kubeconfig": self.arguments["kubeconfig"] or "", "request": json.dumps(dump(request))}
-        answer = self.ask("kube_status", arguments, _CLUSTER_SECONDS)
-        if answer.get("failed"):
-            raise Refusal(failure_of(answer))
+            raise refusal.about(self.host_name) from None
         return load(ClusterStatus, json.loads(answer["reading"]))
 
-    def _hosts(self) -> Iterator[HostStatus]:
-        fleet = self.arguments["fleet"]
-        selected, refused = set(fleet["selected"]), fleet.get("problems", {})
-        for pool, group in zip(POOLS, ("control_plane", "linux_workers", "windows"), strict=True):
-            for name in map(str, fleet[group]):
+    def _hosts(self, inventory: Inventory) -> Iterator[HostStatus]:
+        selected, refused = set(inventory.selected), self.variables["kube_fleet"].get("problems", {})
+        groups = inventory.control_plane, inventory.linux_workers, inventory.windows
+        for pool, names in zip(POOLS, groups, strict=True):
+            for name in map(str, names):
                 written = self.variables["hostvars"].raw_get(name)
                 read = next((written[key]["host"] for key in _READINGS if "host" in written.get(key, {})), None)
                 if read:
                     host = load(HostStatus, read)
                 else:
                     cause = brief(refused.get(name, "its task failed")) if name in selected else "--limit leaves it out"
-                    override = self._variable(name, written, "kube_override_hostname").lower()
-                    host = HostStatus(name, unread=cause.removeprefix(f"{name}: "), override=override)
-                address = "" if host.reading else self._variable(name, written, "ansible_host")
-                yield replace(host, pool=pool, selected=name in selected, ansible_host=address)
-
-    def _variable(self, host: str, written: Mapping[str, Any], name: str) -> str:
-        try:
-            return str(self.variables["hostvars"][host][name] or "") if name in written else ""
-        except AnsibleError:
-            return ""
+                    host = HostStatus(name, unread=cause.removeprefix(f"{name}: "))
+                yield replace(host, pool=pool, selected=name in selected)
 
     def _commands(self) -> Commands:
         extra = self._task.get_variable_manager().extra_vars
@@ -114,8 +94,3 @@ class ActionModule(QuietAction):
             variables=[*files, *pairs],
             is_clone=Path("join-windows.yml").is_file(),
         )
-
-
-def _show(lines: list[str]) -> None:
-    # The debug module would quote and fold the lines. A JSON callback owns standard output.
-    Display().display("\n".join(lines) + "\n", stderr="json" in constants.DEFAULT_STDOUT_CALLBACK)

@@ -1,22 +1,28 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
+from functools import partial
 
 from ..module_utils.errors import Refusal
-from ..module_utils.linux.facts import Facts
-from ..module_utils.node.settings import NodeSettings
 from ..module_utils.records import load
 from ..module_utils.status.linux_host import LinuxExtras
-from ..plugin_utils.playbook.quiet_action import failure_of
+from ..plugin_utils.executor.steps import Batch
+from ..plugin_utils.linux import remote
+from ..plugin_utils.linux.query import query
+from ..plugin_utils.linux.site import read_site
 from ..plugin_utils.status.host_action import HostStatusAction
-from ..plugin_utils.status.hosts import Reading, linux_reading
+from ..plugin_utils.status.hosts import Reading
+from ..plugin_utils.status.linux_host import linux_reading, who_it_is
 
 
 class ActionModule(HostStatusAction):
     def read(self, seconds: int) -> Reading:
-        answer = self.ask("kubeadm_host_status", {}, seconds)
-        self.discovered = answer.get("ansible_facts", {})
-        if answer.get("failed"):
-            raise Refusal(failure_of(answer))
-        facts, extras = load(Facts, answer["facts"]), load(LinuxExtras, answer["extras"])
-        return linux_reading(facts, extras, self.settings(NodeSettings), time.time())
+        site = read_site(self.variables, self._templar, self.cluster_around())
+        api_server = site.cluster.api_server if site.cluster else ""
+        asked = replace(query(site), api_server=api_server, target=site.target, for_status=True)
+        facts = remote.call(partial(self.call, "kubeadm_remote", seconds), site, asked, Batch(), locks=False).facts
+        if facts is None or not facts.is_root:
+            raise Refusal("Ansible is not root there. Let ansible_user use sudo, and leave ansible_become unset.")
+        site = replace(site, cluster=self.cluster_around(who_it_is(facts, site).node_name))
+        return linux_reading(facts, load(LinuxExtras, facts.status), site, time.time())

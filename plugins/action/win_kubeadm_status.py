@@ -1,10 +1,9 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
-from ..module_utils.cluster.snapshot import Cluster
-from ..module_utils.records import load
 from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.status.host_action import HostStatusAction
 from ..plugin_utils.status.hosts import Reading
@@ -22,14 +21,10 @@ class ActionModule(HostStatusAction):
     ARGUMENTS = {"cluster": {"type": "dict"}}
 
     def read(self, seconds: int) -> Reading:
-        settings = self.settings(WindowsSettings)
-        cluster = load(Cluster, self.arguments["cluster"]) if self.arguments["cluster"] else None
+        settings, cluster = self.settings(WindowsSettings), self.cluster_around()
         asked = {**query(cluster, settings, with_texts=False, with_logs=False), "images": [], "status": QUERY}
-        reply: dict[str, Any] = {}
-
-        def execute(arguments: dict[str, Any]) -> dict[str, Any]:
-            reply.update(self.ask("win_kubeadm_remote", arguments, seconds))
-            return reply
-
+        execute = partial(self.call, "win_kubeadm_remote", seconds)
         facts = remote.call(execute, self.run_command, Batch(), asked, _LOCK_SECONDS).facts
-        return windows_reading(Situation(facts, settings, cluster, time.time()), reply["status"])
+        situation = Situation(facts, settings, cluster, time.time())
+        names = situation.identity.node_name, settings.kube_override_hostname or facts.system.hostname.lower()
+        return windows_reading(replace(situation, cluster=self.cluster_around(*names)), self.reply["status"])

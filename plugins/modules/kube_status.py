@@ -11,27 +11,11 @@ description:
   - Reads the cluster's nodes and pods, adds what the hosts have said, prints a table, and writes C(status.json) and
     C(status.html) into C(kube_report_dir) on the controller. In check mode it only prints.
   - It changes nothing on a host or in the cluster, and so never reports a change.
-  - It takes each host's reading from that host's variable C(status_linux) or C(status_windows). Register the result of
-    M(mixedfleet.kubeadm.kubeadm_host_status) or M(mixedfleet.kubeadm.win_kubeadm_status) there.
+  - It reads C(kube_fleet), C(kube_cluster) and C(kube_access), and each host's C(status_linux) or C(status_windows).
 options:
-  fleet:
-    description: What M(mixedfleet.kubeadm.kube_inventory_info) returns. A task must give it.
-    type: dict
   kubeconfig:
     description: An administrator's kubeconfig, on the host that the task runs on. By default kubeadm's C(admin.conf).
     type: path
-  cluster:
-    description: The snapshot from M(mixedfleet.kubeadm.kube_cluster_settings_info).
-    type: dict
-  reached:
-    description: When false, the cluster is not asked, and the report shows only what the hosts have said.
-    type: bool
-    default: true
-  problems:
-    description: Why there is no O(cluster).
-    type: list
-    elements: str
-    default: []
   request:
     description: The hosts, as JSON. The action plugin sets this; a task cannot.
     type: str
@@ -42,7 +26,6 @@ requirements:
 EXAMPLES = r"""
 - name: Report
   mixedfleet.kubeadm.kube_status:
-    fleet: "{{ kube_fleet }}"
   delegate_to: "{{ kube_fleet.control_plane[0] }}"
   become: true
   run_once: true
@@ -73,30 +56,24 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import connect, run_module
+from ..module_utils.cluster.rollout.plan import Host
 from ..module_utils.records import dump, load
-from ..module_utils.release.versions import Version
 from ..module_utils.status.cluster_status import read_cluster_status
-from ..module_utils.status.matching import Member
 
 _PATIENCE = 10
 
 
 def read(module: AnsibleModule) -> dict[str, Any]:
-    request = json.loads(module.params["request"])
-    members, version = [load(Member, each) for each in request["members"]], Version.parse_or_none(request["version"])
-    status = read_cluster_status(connect(module, _PATIENCE), members, version, time.time())
+    hosts = [load(Host, each) for each in json.loads(module.params["request"])["hosts"]]
+    status = read_cluster_status(connect(module, _PATIENCE), hosts, time.time())
     # As text, since Ansible would visit each of a large cluster's values several times.
     return {"changed": False, "reading": json.dumps(dump(status))}
 
 
 def main() -> None:
     arguments = {
-        "fleet": {"type": "dict"},
         "kubeconfig": {"type": "path"},
-        "cluster": {"type": "dict"},
-        "reached": {"type": "bool", "default": True},
-        "problems": {"type": "list", "elements": "str", "default": []},
-        # No secret, but too long for the host's journal.
+        # No secret, but too long for the journal. Ansible masks it in the result, so it is never a bare list.
         "request": {"type": "str", "no_log": True},
     }
     run_module(AnsibleModule(arguments, supports_check_mode=True), read)

@@ -14,7 +14,8 @@ description:
 options:
   cluster:
     description:
-      - What M(mixedfleet.kubeadm.kube_cluster_settings_info) returns. Without it, the host is compared with nothing.
+      - The C(cluster) that M(mixedfleet.kubeadm.kube_cluster_info) returns; by default C(kube_cluster). Without either,
+        the host is compared with nothing.
     type: dict
 """
 

@@ -7,25 +7,30 @@ from dataclasses import replace
 from typing import Any
 
 from plugins.module_utils.cluster.client import Client
+from plugins.module_utils.cluster.fleet_versions import read_fleet
+from plugins.module_utils.cluster.nodes import read_nodes
+from plugins.module_utils.cluster.rollout.plan import Host as RolloutHost
 from plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from plugins.module_utils.cluster.snapshot import Cluster
 from plugins.module_utils.node.disks import Disk
 from plugins.module_utils.node.settings import NodeSettings
 from plugins.module_utils.records import dump, load
-from plugins.module_utils.release.skew import Fleet
 from plugins.module_utils.release.versions import Version
 from plugins.module_utils.status.cluster_status import ClusterStatus, read_cluster_status
+from plugins.plugin_utils.fleet.fleet import Fleet
+from plugins.plugin_utils.fleet.host import CONTROL_PLANE, DRAIN, Host, PlanStep
+from plugins.plugin_utils.fleet.identity import Identity
+from plugins.plugin_utils.inventory.groups import Inventory
 from plugins.plugin_utils.status.commands import Commands
-from plugins.plugin_utils.status.findings import Scene
 from plugins.plugin_utils.status.hosts import PROTECTED, HostStatus, Lifetime, Reading
 from plugins.plugin_utils.status.report import Report, make_report
-from plugins.plugin_utils.status.rows import make_rows
+from plugins.plugin_utils.status.scene import ReadCluster, make_scene
 from tests.bench.generated_cluster import VERSION, GeneratedCluster
 
 NOW = 1_781_000_000
 DAY = 86400
 GIB = 2**30
-SETTINGS = Cluster(Version.parse(VERSION), Fleet({}), "https://kube.example.com:6443", ca_hashes=["sha256:ours"])
+OUR_CA = "sha256:ours"
 _POOLS = {"cp": "control-plane", "linux": "linux", "win": "windows"}
 
 
@@ -33,9 +38,12 @@ def lifetime(name: str, days_left: float, days: float = 365) -> Lifetime:
     return Lifetime(name, NOW + (days_left - days) * DAY, NOW + days_left * DAY)
 
 
-def report_of(hosts: list[HostStatus], cluster: ClusterStatus | None, problems: tuple[str, ...] = ()) -> Report:
-    settings = SETTINGS if cluster else None
-    return make_report(Scene(make_rows(hosts, cluster), cluster, settings, problems, Commands(["inventory"]), NOW))
+def report_of(
+    hosts: list[HostStatus], cluster: Cluster | None, read: ReadCluster | None, problems: tuple[str, ...] = ()
+) -> Report:
+    by_pool = [[host.name for host in hosts if host.pool == pool] for pool in _POOLS.values()]
+    inventory = Inventory(by_pool[0], by_pool[1], by_pool[2], [host.name for host in hosts], [])
+    return make_report(make_scene(Fleet(inventory, cluster), hosts, read, problems, Commands(["inventory"]), NOW))
 
 
 class GeneratedFleet(GeneratedCluster):
@@ -47,12 +55,12 @@ class GeneratedFleet(GeneratedCluster):
 
     def _host(self, name: str, number: int) -> HostStatus:
         pool, info = _POOLS[name.partition("-")[0]], self.nodes[name]["status"]["nodeInfo"]
+        version, identity = Version.parse(VERSION), Identity(name, [OUR_CA])
         reading = Reading(
-            node_name=name,
+            host=Host(name, identity=identity, joined=True, version=version, target_version=version),
             joined=True,
             os_name=info["osImage"],
             build=info["kernelVersion"],
-            ca_hashes=SETTINGS.ca_hashes,
             certificates=[lifetime("kubelet", 120 + number * 37 % 200)],
             disk=Disk("C:" if pool == "windows" else "/", (60 + number * 13 % 90) * GIB, 200 * GIB),
             encryption=PROTECTED if pool == "windows" else None,
@@ -68,12 +76,22 @@ class GeneratedFleet(GeneratedCluster):
         assert reading, f"{name} has not answered"
         self.change_host(name, reading=replace(reading, **fields))
 
+    def change_look(self, name: str, **fields: Any) -> None:
+        reading = self.hosts[name].reading
+        assert reading, f"{name} has not answered"
+        self.change_reading(name, host=replace(reading.host, **fields))
+
     def set_kubelet(self, name: str, version: str) -> None:
         self.nodes[name]["status"]["nodeInfo"]["kubeletVersion"] = f"v{version}"
+        if name in self.hosts:
+            self.change_look(name, steps=[PlanStep(f"kubelet {version} -> {Version.parse(VERSION)}", DRAIN)])
 
     def want(self, version: str) -> None:
         for name in self.hosts:
+            steps = [PlanStep(f"control plane to {version}", CONTROL_PLANE)] if name.startswith("cp") else []
+            steps.append(PlanStep(f"kubelet {Version.parse(VERSION)} -> {version}", DRAIN))
             self.change_host(name, wanted=NodeSettings(kube_version=Version.parse(version)))
+            self.change_look(name, steps=steps, target_version=Version.parse(version))
 
     def switch_off(self, name: str) -> None:
         self.set_condition(name, "Ready", "Unknown", "Kubelet stopped posting node status.")
@@ -95,7 +113,14 @@ class GeneratedFleet(GeneratedCluster):
         for name in linux[44::100]:
             self.cordon(name, "kubectl")
 
+    def snapshot(self) -> Cluster:
+        client = Client(self)
+        nodes = {node.name: node for node in read_nodes(client)}
+        address = "https://kube.example.com:6443"
+        return Cluster(Version.parse(VERSION), read_fleet(client), address, ca_hashes=[OUR_CA], nodes=nodes)
+
+    def read(self, hosts: list[RolloutHost]) -> ClusterStatus:
+        return load(ClusterStatus, json.loads(json.dumps(dump(read_cluster_status(Client(self), hosts, NOW)))))
+
     def report(self) -> Report:
-        hosts = list(self.hosts.values())
-        status = read_cluster_status(Client(self), [host.member for host in hosts], SETTINGS.version, NOW)
-        return report_of(hosts, load(ClusterStatus, json.loads(json.dumps(dump(status)))))
+        return report_of(list(self.hosts.values()), self.snapshot(), self.read)

@@ -22,7 +22,10 @@ from plugins.module_utils.cluster.client import PAGE_SIZE
 from plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from plugins.module_utils.cluster.tokens import OUR_TOKENS, SECRETS
 from plugins.module_utils.records import dump
-from tests.bench.generated_cluster import VERSION, GeneratedCluster
+from plugins.plugin_utils.fleet.fleet import Fleet
+from plugins.plugin_utils.inventory.groups import Inventory
+from plugins.plugin_utils.status.scene import rollout_hosts
+from tests.bench.generated_cluster import GeneratedCluster
 from tests.bench.generated_fleet import GeneratedFleet
 from tests.bench.samples import OURS, PLAN, STATUS, Sample
 from tests.bench.stored_pages import page_file
@@ -112,15 +115,18 @@ def plan_upgrade(cluster: GeneratedCluster, folder: Path) -> Cost:
 def report_status(fleet: GeneratedFleet, folder: Path) -> Cost:
     """Both of the playbook's readings, then the controller's share: findings, table, page and JSON."""
     hosts = list(fleet.hosts.values())
-    request = json.dumps(dump({"members": [host.member for host in hosts], "version": VERSION}))
-    settings_cost = run_module(folder, "kube_cluster_settings_info")[1]
+    snapshot = fleet.snapshot()
+    known = Fleet(Inventory([], list(fleet.hosts), [], [], []), snapshot)
+    request = json.dumps({"hosts": dump(list(rollout_hosts(known, snapshot, hosts)))})
+    snapshot_cost = run_module(folder, "kube_cluster_info")[1]
     result, cost = run_module(folder, "kube_status", request=request)
     (folder / "hosts.json").write_text(json.dumps(dump(hosts)))
+    (folder / "snapshot.json").write_text(json.dumps(dump(snapshot)))
     (folder / "reading.json").write_text(result["reading"])
     controller_cost = run(folder, "-m", "tests.bench.status_on_controller", str(folder))[1]
     if sum(bool(node["wave"]) for node in json.loads((folder / "status.json").read_text())["nodes"]) != len(hosts):
         raise LabError("The report does not give every node a wave.")
-    return settings_cost.then(cost).then(controller_cost)
+    return snapshot_cost.then(cost).then(controller_cost)
 
 
 JOBS: dict[str, Callable[[GeneratedFleet, Path], Cost]] = {PLAN: plan_upgrade, STATUS: report_status}

@@ -4,8 +4,9 @@ import pytest
 
 from plugins.module_utils.cluster.rollout.ledger import write_record
 from plugins.module_utils.cluster.rollout.marks import FAILED
+from plugins.plugin_utils.fleet.host import PlanStep
 from plugins.plugin_utils.status.hosts import HostStatus
-from plugins.plugin_utils.status.writing import write_report
+from plugins.plugin_utils.status.report_files import write_report
 from tests.bench.generated_fleet import GeneratedFleet, report_of
 from tests.browser import browser
 
@@ -76,7 +77,7 @@ def test_sound_fleet_says_so(tab, show):
 
 
 def test_page_shows_the_hosts_when_the_cluster_is_away(tab, show):
-    show(report_of(list(GeneratedFleet(6).hosts.values()), None, ("cp-1: connection refused",)))
+    show(report_of(list(GeneratedFleet(6).hosts.values()), None, None, ("cp-1: connection refused",)))
     assert "cp-1: connection refused" in tab.texts("#cluster-unread")[0]
     assert len(tab.texts("tr.node")) == 6
 
@@ -113,7 +114,8 @@ def test_text_from_the_cluster_stays_text_and_inside_the_window(tab, show, width
     raw["status"]["nodeInfo"].update(osImage=hostile, kernelVersion=hostile, containerRuntimeVersion=hostile)
     raw["metadata"]["labels"]["topology.kubernetes.io/zone"] = hostile
     raw["metadata"]["annotations"][FAILED] = write_record({"job": hostile, "reason": hostile})
-    fleet.change_reading("win-1", build=hostile, pending_reboot=[hostile], needs_upkeep=[hostile], encryption=hostile)
+    fleet.change_reading("win-1", build=hostile, pending_reboot=[hostile], refusals=[hostile], encryption=hostile)
+    fleet.change_look("win-1", steps=[PlanStep(hostile)])
     fleet.hosts[hostile] = HostStatus(hostile, "windows", unread=hostile)
     show(fleet.report(), width=width)
     assert tab.evaluate("[window.hit, document.images.length, document.scripts.length]") == [None, 0, 1]

@@ -47,10 +47,10 @@ class Survey:
     token_nodes: List[str] = field(default_factory=list)
 
 
-def survey(client: Client, network_reads: Reads | None = None, *, with_nodes: bool = True) -> Survey:
+def survey(client: Client, network_reads: Reads | None = None) -> Survey:
     version = server_version(client)
     documents = {name: _document(client, *place) for name, place in _DOCUMENTS.items()}
-    daemonsets, nodes = read_daemonsets(client), read_nodes(client) if with_nodes else []
+    daemonsets, nodes = read_daemonsets(client), read_nodes(client)
     is_small = 0 < len(nodes) * _USUAL_PODS_ON_A_NODE <= PAGE_SIZE
     namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
     # Where all pods fit one page, that request stands for one to each namespace and each troubled node.

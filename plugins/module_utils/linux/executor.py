@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import ssl
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Dict, Iterable, List, Mapping
 
 from ..errors import Refusal
 from ..records import dump
+from ..status.linux_host import read_extras
 from . import files
 from .facts import Query
 from .lock import locked
@@ -47,7 +48,10 @@ def serve(shell: Shell, request: Request) -> dict[str, Any]:
     with locked(shell) if request.locks else nullcontext():
         outdated = bool(request.fingerprint) and request.fingerprint != fingerprint(read_files(request.query))
         if outdated or not request.steps:
-            return {"outdated": outdated, "facts": dump(survey(shell, request.query))}
+            facts = survey(shell, request.query)
+            if request.query.for_status and facts.is_root:
+                facts = replace(facts, status=dump(read_extras(bool(facts.components))))
+            return {"outdated": outdated, "facts": dump(facts)}
         os.environ.update(request.environment)
         if request.authorities:
             _trust(request.authorities)

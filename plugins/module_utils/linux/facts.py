@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Dict, List, Optional
+from typing import Any, Dict, List, Optional
 
 from ..node.disks import Disk
 from ..release.versions import Version
@@ -23,6 +23,7 @@ class Query:
     # Each of these asks for facts that are slow to read.
     for_switch: bool = False
     for_control_plane: bool = False
+    for_status: bool = False
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,9 @@ class Facts:
 
     # Read only for the control plane's upgrade, and not while files are lost: the version that kubeadm last recorded.
     configured_version: Optional[Version] = None
+
+    # Read only for the status report.
+    status: Dict[str, Any] = field(default_factory=dict)
 
     def public(self) -> Facts:
         """Without any text that could hold a secret, so that a task may return it."""

@@ -13,24 +13,20 @@ from ..cluster.health import NetworkPods
 from ..cluster.nodes import read_pods
 from ..cluster.rollout.availability import Standing
 from ..cluster.rollout.ledger import Claim, Ledger
+from ..cluster.rollout.plan import Host
 from ..cluster.rollout.upgrade_rules import control_plane_troubles
 from ..cluster.rollout.view import View, with_workloads
 from ..cluster.rollout.workloads import Workload, all_pods, workloads_from
 from ..errors import Refusal
 from ..release.skew import Fleet
-from ..release.versions import Version
-from .matching import Member, match
 from .next_upgrade import NextUpgrade, next_upgrade
 from .node_status import NodeStatus, read_node
 
 
 @dataclass(frozen=True)
 class ClusterStatus:
-    version: Version
     versions: Fleet
     nodes: List[NodeStatus]
-    # Node names by host.
-    node_of: Dict[str, str]
     next_upgrade: NextUpgrade
     claims: Dict[str, Claim] = field(default_factory=dict)
     # The names of those claims that have not expired.
@@ -71,10 +67,8 @@ def _claims(client: Client) -> tuple[dict[str, Claim], str]:
         return {}, str(refusal)
 
 
-def read_cluster_status(
-    client: Client, members: Sequence[Member], version: Version | None, now: float
-) -> ClusterStatus:
-    """`version` is the one in kubeadm's configuration, where that could be read."""
+def read_cluster_status(client: Client, hosts: Sequence[Host], now: float) -> ClusterStatus:
+    """The next upgrade of `hosts` is planned here, since the pods that it depends on are too many to send."""
     # Claims are read before and after the nodes, so that a live run's cordon is never seen without its claim.
     earlier_claims = _claims(client)[0]
     read = [read_node(raw) for raw in client.items("/api/v1/nodes")]
@@ -96,9 +90,7 @@ def read_cluster_status(
             status.network_problems = network.problems(status.node)
             status.control_plane_problems = troubles.get(status.node.name, [])
 
-    fleet, node_of = fleet_from(nodes, system_pods, server_version(client)), match(members, nodes)
+    fleet = fleet_from(nodes, system_pods, server_version(client))
     standing = Standing({marked.name: marked for marked, status in read}, claims, held)
     view = with_workloads(View(standing, fleet, system_pods), client, workloads, now)
-    version = version or fleet.oldest_apiserver.upstream
-    upgrade = next_upgrade(members, node_of, version, view)
-    return ClusterStatus(version, fleet, statuses, node_of, upgrade, claims, sorted(held), ledger_damage)
+    return ClusterStatus(fleet, statuses, next_upgrade(hosts, view), claims, sorted(held), ledger_damage)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Dict, List, Mapping, Sequence
+from typing import Dict, List, Sequence
 
 from ..cluster.rollout.plan import UPGRADE, Host, make_plan
 from ..cluster.rollout.view import View
 from ..release.versions import Version
-from .matching import Member
 
 _MOST_LINES = 50
 
@@ -34,11 +33,7 @@ class NextUpgrade:
     losses: List[str] = field(default_factory=list)
 
 
-def next_upgrade(members: Sequence[Member], node_of: Mapping[str, str], version: Version, view: View) -> NextUpgrade:
-    """`version` is the cluster's. With no inventory at all, every Node counts, with the default settings."""
-    taken = [(member, node_of[member.name]) for member in members if member.is_upgradable and member.name in node_of]
-    taken = taken if members else [(Member(name), name) for name in view.standing.nodes]
-    hosts = [_host(member, node, version, view) for member, node in taken]
+def next_upgrade(hosts: Sequence[Host], view: View) -> NextUpgrade:
     due = any(h.needs_roll or h.needs_control_plane_upgrade or view.standing.is_unfinished(h.node_name) for h in hosts)
     if due:
         plan = make_plan(UPGRADE, hosts, view)
@@ -56,21 +51,6 @@ def next_upgrade(members: Sequence[Member], node_of: Mapping[str, str], version:
         refusals=_first(plan.problems),
         risks=_first(plan.forecast.risks),
         losses=_first(sorted(plan.forecast.losses)),
-    )
-
-
-def _host(member: Member, node: str, cluster_version: Version, view: View) -> Host:
-    target = member.wanted_version or cluster_version
-    running = view.fleet.nodes[node].kubelet if node in view.fleet.nodes else None
-    api_server = view.fleet.apiservers.get(node)
-    return Host(
-        name=member.name,
-        node_name=node,
-        version=running,
-        target_version=target,
-        needs_roll=member.needs_roll or any(version not in (None, target) for version in (running, member.installed)),
-        needs_control_plane_upgrade=api_server is not None and min(api_server, cluster_version) < target,
-        settings=member.settings,
     )
 
 

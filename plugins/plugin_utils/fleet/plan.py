@@ -52,7 +52,7 @@ def make_plan(
     hosts, first = fleet.hosts, None if fleet.cluster else _first(fleet)
     joins = [name for name, host in hosts.items() if host.needs_join and job != UPGRADE]
     rolls = [name for name in hosts if job != JOIN and _needs_a_turn(fleet, job, name)]
-    labels = {name: _label_steps(fleet, name) for name in hosts}
+    labels = {name: label_steps(fleet, name) for name in hosts}
     steps = {
         name: [*(_join_step(fleet, name, first) if name in joins else ()), *host.steps, *labels[name]]
         for name, host in hosts.items()
@@ -147,7 +147,7 @@ def _join_step(fleet: Fleet, name: str, first: str | None) -> Iterator[PlanStep]
         yield PlanStep(f"join as the {role} {host.node_name}{address} at {host.target_version}")
 
 
-def _label_steps(fleet: Fleet, name: str) -> list[PlanStep]:
+def label_steps(fleet: Fleet, name: str) -> list[PlanStep]:
     host, node = fleet.hosts[name], fleet.node_of(name)
     # Without a target, the job has only asked who the host is.
     if node is None or not host.joined or host.target_version is None:

@@ -13,6 +13,7 @@ from ...module_utils.release.downloads import Mirrors
 from ...module_utils.runtime.proxies import Proxies
 from ...module_utils.settings import read_settings, variable_names
 from ..linux.settings import ControlPlaneSettings, LinuxSettings
+from ..status.settings import StatusSettings
 from ..updates.settings import UpdateSettings
 from ..windows.settings import WindowsSettings
 
@@ -30,6 +31,7 @@ AREAS: dict[str, type] = {
     "windows": WindowsSettings,
     "removal": RemovalSettings,
     "rolling": RolloutSettings,
+    "status": StatusSettings,
 }
 
 

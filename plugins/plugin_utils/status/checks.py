@@ -205,7 +205,15 @@ def _inventory_checks(scene: Scene) -> Iterator[Check]:
         WARNING,
         "At odds with the inventory",
         "Correct the inventory, or remove the node and join it again.",
-        partial(symptoms.conflicts, scene),
+        symptoms.conflicts,
+        remedies.look_again,
+    )
+    yield Check(
+        "refused",
+        WARNING,
+        "Refused by its preflight",
+        "cluster.yml would stop for these hosts, so their settings were not compared. Each reason names its remedy.",
+        symptoms.refusals,
         remedies.look_again,
     )
     yield Check(
@@ -241,7 +249,7 @@ def _cluster_findings(scene: Scene) -> Iterator[Finding]:
             "cluster-unread",
             WARNING if cluster else CRITICAL,
             "The cluster's settings cannot be read" if cluster else "The cluster cannot be read",
-            "Windows hosts were not compared with the inventory." if cluster else "This shows only what hosts say.",
+            "The hosts were not compared with the inventory." if cluster else "This shows only what hosts say.",
             remedies.find_cluster(commands, scene.rows),
             list(map(Detail, scene.cluster_problems)),
         )

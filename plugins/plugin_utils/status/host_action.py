@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from ...module_utils.cluster.rollout.settings import RolloutSettings
+from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
 from ...module_utils.node.settings import NodeSettings
-from ...module_utils.records import dump
+from ...module_utils.records import dump, load
 from ..playbook.quiet_action import QuietAction, Unanswered, brief
 from .hosts import HostStatus, Reading
 from .settings import StatusSettings
@@ -18,11 +20,29 @@ from .settings import StatusSettings
 class HostStatusAction(QuietAction):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        # What Ansible found out on the way, such as the host's Python.
-        self.discovered: dict[str, Any] = {}
+        self.reply: dict[str, Any] = {}
 
     @abstractmethod
     def read(self, seconds: int) -> Reading: ...
+
+    def call(self, module: str, seconds: int, arguments: dict[str, Any]) -> dict[str, Any]:
+        self.reply = self.ask(module, arguments, seconds)
+        return self.reply
+
+    def cluster_around(self, *own_names: str) -> Cluster | None:
+        """Of the other workers, one of each system and version does, so a host costs no more in a large fleet."""
+        snapshot = self.arguments.get("cluster") or self.variables.get("kube_cluster")
+        if not snapshot:
+            return None
+        nodes, versions = snapshot["nodes"], snapshot["versions"]
+        examples = {(node["os"], node["kubelet"]): name for name, node in nodes.items()}
+        kept = {*own_names, *versions["apiservers"], *examples.values()}
+
+        def of_those(table: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: table[name] for name in kept if name in table}
+
+        versions = {**versions, "nodes": of_those(versions["nodes"])}
+        return load(Cluster, {**snapshot, "nodes": of_those(nodes), "versions": versions})
 
     def work(self) -> dict[str, Any]:
         own = self.settings(StatusSettings)
@@ -33,5 +53,6 @@ class HostStatusAction(QuietAction):
             host = replace(host, reading=self.read(own.kube_status_timeout))
         except Refusal as refusal:
             host, answered = replace(host, unread=brief(refusal)), not isinstance(refusal, Unanswered)
-        facts = {"ansible_facts": self.discovered} if self.discovered else {}
+        # What Ansible found out on the way, such as the host's Python.
+        facts = {"ansible_facts": self.reply["ansible_facts"]} if self.reply.get("ansible_facts") else {}
         return {"changed": False, "host": dump(host), "answered": answered, **facts}

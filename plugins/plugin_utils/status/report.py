@@ -91,7 +91,7 @@ class Report:
 
 
 def make_report(scene: Scene) -> Report:
-    findings, cluster = find(scene), scene.cluster
+    findings, cluster, version = find(scene), scene.cluster, scene.version
     by_node = defaultdict(list)
     for finding in findings:
         for name in finding.nodes:
@@ -101,7 +101,7 @@ def make_report(scene: Scene) -> Report:
         format=FORMAT,
         generated=phrases.stamp(scene.now),
         severity=findings[0].severity if findings else OK,
-        cluster=ClusterReport(cluster.version, address, cluster.versions.apiservers) if cluster else None,
+        cluster=ClusterReport(version, address, cluster.versions.apiservers) if cluster and version else None,
         next_upgrade=cluster.next_upgrade if cluster else None,
         findings=findings,
         nodes=[_node(row, by_node[row.name], scene) for row in scene.rows],

@@ -14,6 +14,9 @@ from ...module_utils.release.skew import NodeVersions, allowed_lag
 from ...module_utils.release.versions import Version
 from ...module_utils.status.cluster_status import ClusterStatus
 from ...module_utils.status.node_status import NodeStatus
+from ..fleet.fleet import Fleet
+from ..fleet.host import DRAIN, LIVE
+from ..fleet.plan import label_steps
 from .hosts import HostStatus, Reading
 
 _GROUPS = dict(zip(POOLS, ("kube_control_plane", "kube_node", "kube_windows"), strict=True))
@@ -32,6 +35,7 @@ class Row:
     skew_margin: int | None = None
     claim: Claim | None = None
     is_held: bool = False
+    is_foreign: bool = False
     wave: int | None = None
     # Differences from the inventory, by what ends them: an upgrade, a join, or a person.
     needs_roll: list[str] = field(default_factory=list)
@@ -55,8 +59,9 @@ class Row:
         return self.pool == "windows"
 
 
-def make_rows(hosts: Sequence[HostStatus], cluster: ClusterStatus | None) -> list[Row]:
-    node_of = cluster.node_of if cluster else {}
+def make_rows(fleet: Fleet, hosts: Sequence[HostStatus], cluster: ClusterStatus | None) -> list[Row]:
+    present = {status.node.name for status in cluster.nodes} if cluster else set()
+    node_of = {host.name: node.name for host in hosts if (node := fleet.node_of(host.name)) and node.name in present}
     host_of = {node_of[host.name]: host for host in hosts if host.name in node_of}
     rows = [_host_row(host) for host in hosts if host.name not in node_of]
     if cluster:
@@ -66,16 +71,15 @@ def make_rows(hosts: Sequence[HostStatus], cluster: ClusterStatus | None) -> lis
             row = _node_row(status, host_of.get(status.node.name), cluster)
             row.claim, row.is_held, row.wave = cluster.claims.get(row.name), row.name in held, waves.get(row.name)
             rows.append(row)
+    for row in rows:
+        if row.host:
+            _add_drift(row, row.host, fleet)
     return sorted(rows, key=lambda row: (POOLS.index(row.pool), re.sub("[0-9]+", lambda n: n[0].zfill(9), row.name)))
 
 
 def _host_row(host: HostStatus) -> Row:
-    if host.reading is None or not host.reading.joined:
-        return Row(None, host)
-    versions = host.reading.versions
-    row = Row(None, host, versions.get("kubelet"), versions.get("kube-proxy"), str(versions.get("containerd", "")))
-    row.needs_roll, row.needs_upkeep = host.reading.needs_roll, host.reading.needs_upkeep
-    return row
+    versions = host.reading.versions if host.reading and host.reading.joined else {}
+    return Row(None, host, versions.get("kubelet"), versions.get("kube-proxy"), str(versions.get("containerd", "")))
 
 
 def _node_row(status: NodeStatus, host: HostStatus | None, cluster: ClusterStatus) -> Row:
@@ -84,8 +88,6 @@ def _node_row(status: NodeStatus, host: HostStatus | None, cluster: ClusterStatu
         on_host = row.reading.versions.get("kube-proxy") if row.reading else None
         row.kubelet, row.kube_proxy = running.kubelet, on_host or running.kube_proxy
         row.skew_margin = _skew_margin(running, cluster.versions.newest_apiserver)
-    if host and host.wanted:
-        _add_drift(row, status, host, host.wanted.kube_version or cluster.version)
     return row
 
 
@@ -94,27 +96,31 @@ def _skew_margin(running: NodeVersions, api_server: Version) -> int:
     return min(allowed_lag(version) - api_server.minors_ahead_of(version) for version in versions)
 
 
-def _add_drift(row: Row, status: NodeStatus, host: HostStatus, target: Version) -> None:
-    if host.reading:
-        row.needs_roll, row.needs_upkeep = list(host.reading.needs_roll), list(host.reading.needs_upkeep)
-    if row.kubelet not in (None, target) and not any(line.startswith("kubelet ") for line in row.needs_roll):
-        row.needs_roll.insert(0, f"kubelet {row.kubelet} -> {target}")
-    installed = host.reading.versions.get("kubelet") if host.reading else None
-    if installed not in (None, row.kubelet, target):
-        row.needs_roll.append(f"kubelet {installed} is on its disk")
-    if host.wanted:
-        try:
-            row.needs_upkeep += label_differences(status.node, host.wanted.node_labels, host.wanted.node_taints)
-        except Refusal as refusal:
-            row.conflicts += refusal.problems
-    row.conflicts += _conflicts(status, host)
+def _add_drift(row: Row, host: HostStatus, fleet: Fleet) -> None:
+    """The plan's steps. Of a host that has none to show, since it is down or refused, what its Node tells."""
+    reading, wanted = host.reading, host.wanted
+    row.is_foreign = bool(reading and reading.joined) and fleet.is_of_another_cluster(host.name)
+    try:
+        if reading and reading.joined and reading.is_compared:
+            row.needs_roll = [step.summary for step in reading.host.steps if step.cost != LIVE]
+            row.needs_upkeep = [step.summary for step in reading.host.steps if step.cost == LIVE]
+            row.needs_upkeep += [step.summary for step in label_steps(fleet, host.name)]
+        elif row.status and wanted and fleet.cluster:
+            target = wanted.kube_version or fleet.cluster.version
+            row.needs_roll = [] if row.kubelet in (None, target) else [f"kubelet {row.kubelet} -> {target}"]
+            row.needs_upkeep = label_differences(row.status.node, wanted.node_labels, wanted.node_taints)
+    except Refusal as refusal:
+        row.conflicts += refusal.problems
+    if row.status and wanted:
+        row.conflicts += _conflicts(row.status, host)
 
 
 def _conflicts(status: NodeStatus, host: HostStatus) -> Iterator[str]:
     node, wanted = status.node, host.wanted
+    is_moved = host.reading is not None and host.reading.host.costs(DRAIN)
     if status.pool != host.pool:
         yield f"it is in {_GROUPS[host.pool]}, but its Node belongs in {_GROUPS[status.pool]}"
     if wanted and wanted.kube_override_hostname not in (None, node.name):
         yield f"kube_override_hostname is {wanted.kube_override_hostname}, but its Node is {node.name}"
-    if wanted and wanted.ip and node.address not in ("", wanted.ip) and not host.member.needs_roll:
+    if wanted and wanted.ip and node.address not in ("", wanted.ip) and not is_moved:
         yield f"ip is {wanted.ip}, but its Node is at {node.address}"

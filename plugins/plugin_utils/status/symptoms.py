@@ -118,20 +118,18 @@ def secrets(row: Row) -> Iterator[str]:
         yield str(encryption)
 
 
-def _is_of_another_cluster(scene: Scene, row: Row) -> bool:
-    trusted = set(row.reading.ca_hashes) if row.reading and row.reading.joined else set()
-    ours = scene.settings.ca_hashes if scene.settings else []
-    return bool(trusted and ours) and trusted.isdisjoint(ours)
+def refusals(row: Row) -> list[str]:
+    return row.reading.refusals if row.reading and not row.is_foreign and not row.is_held else []
 
 
 def not_in_cluster(scene: Scene, row: Row) -> Iterator[str]:
     if row.reading and not row.reading.joined:
         yield "its Node remains, but the host has no credentials" if row.status else "it has not joined"
-    elif scene.cluster and row.reading and not row.status and not _is_of_another_cluster(scene, row):
+    elif scene.cluster and row.reading and not row.status and not row.is_foreign:
         yield "it has joined, but no Node is its own"
     elif scene.cluster and row.host and row.host.selected and not row.reading and not row.status:
         yield "no Node has its name or address"
 
 
-def conflicts(scene: Scene, row: Row) -> list[str]:
-    return ["it is joined to another cluster"] if _is_of_another_cluster(scene, row) else row.conflicts
+def conflicts(row: Row) -> list[str]:
+    return ["it is joined to another cluster"] if row.is_foreign else row.conflicts

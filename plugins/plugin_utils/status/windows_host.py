@@ -9,10 +9,9 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.node.disks import Disk
-from ..windows import layout, system_settings
-from ..windows.plans import configure, join, prepare
+from ..fleet.host import CLUSTER, Host
+from ..windows import jobs, layout, system_settings
 from ..windows.situation import Situation
-from ..windows.wanted import wanted_node
 from .hosts import KUBELET_CERTIFICATE, PROTECTED, Reading, lifetimes
 
 _DRIVE = "C:"
@@ -29,14 +28,14 @@ def windows_reading(situation: Situation, extras: Mapping[str, Any]) -> Reading:
     facts, system = situation.facts, situation.facts.system
     has_joined = facts.has(layout.KUBELET_KUBECONFIG)
     pems = {KUBELET_CERTIFICATE: facts.certificates.get(layout.KUBELET_CERTIFICATE, "")}
-    own = facts.certificates_in(layout.KUBELET_CERTIFICATE) if has_joined else []
+    identity = situation.identity
     given_name = situation.settings.kube_override_hostname or system.hostname.lower()
+    name = (identity.node_name if has_joined else "") or given_name
     reading = Reading(
-        node_name=own[0].node_name if own else given_name,
+        host=Host(name, os="windows", identity=identity, joined=has_joined),
         joined=has_joined,
         os_name=system.caption.removeprefix("Microsoft "),
         build=f"10.0.{system.build}.{system.revision}",
-        ca_hashes=[authority.public_key_hash for authority in facts.certificates_in(layout.CA_CERTIFICATE)],
         certificates=lifetimes(pems),
         pending_reboot=[_RESTART_KEYS[key] for key in extras["registry_keys"]],
         disk=Disk(_DRIVE, system.free_bytes, system.disk_bytes) if system.disk_bytes else None,
@@ -46,28 +45,18 @@ def windows_reading(situation: Situation, extras: Mapping[str, Any]) -> Reading:
         encryption=_encryption(extras["encryption"]),
     )
     try:
-        return _with_drift(replace(reading, versions=dict(situation.installed)), situation)
+        reading = replace(reading, versions=dict(situation.installed))
     except Refusal as refusal:
         return replace(reading, troubles=[*reading.troubles, f"it cannot be compared with the inventory: {refusal}"])
-
-
-def _with_drift(reading: Reading, situation: Situation) -> Reading:
-    """The same comparisons as the playbooks make: those of an upgrade, then those of a join."""
-    if not situation.is_joined or situation.cluster is None:
+    if situation.cluster is None:
         return reading
-    if situation.is_hand_built:
-        adopts = situation.settings.kube_windows_adopt
-        return replace(reading, needs_roll=["adopt it" if adopts else "built by hand: set kube_windows_adopt=true"])
-    if situation.address is None:
-        raise Refusal("it has no one clear address. Set ip to one of its own.")
-    running = wanted_node(situation, situation.installed.get("kubelet", situation.target))
+    if situation.is_joined and not situation.is_hand_built:
+        reading = replace(reading, troubles=[*reading.troubles, *system_settings.concerns(situation)])
     # Images are not asked for, since that takes a process for each.
     settings = replace(situation.settings, kube_windows_prepull_images=[], kube_windows_image_archives=[])
-    without_images = replace(situation, settings=settings)
-    upkeep = prepare.prepare(without_images, running, []) + join.upkeep(without_images, running)
-    differences = configure.differences(situation, wanted_node(situation, situation.target))
-    troubles = [*reading.troubles, *system_settings.concerns(situation)]
-    return replace(reading, needs_roll=differences, needs_upkeep=upkeep.lines, troubles=troubles)
+    return reading.with_steps(
+        lambda: jobs.look(replace(situation, settings=settings), CLUSTER, upgrade_follows=True)[0]
+    )
 
 
 def _troubles(situation: Situation, extras: Mapping[str, Any]) -> Iterator[str]:

@@ -30,6 +30,10 @@ def run(api, playbook, tmp_path):
 
 
 def test_status_verify_the_archive_and_a_removal_agree_on_a_hosts_node(run, tmp_path):
+    run("status.yml").succeeded()
+    report = json.loads((tmp_path / "status.json").read_text())
+    assert {row["host"]: row["name"] for row in report["nodes"]} == {"web": "win-7f3a", "batch.corp.example": "batch"}
+
     verified = run("verify.yml", "--check", "--limit=web").succeeded()
     assert re.findall(r"^ *(\S+) +windows +probed", verified.output, re.MULTILINE) == ["win-7f3a"]
 

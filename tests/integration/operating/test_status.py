@@ -130,6 +130,7 @@ def test_faults_on_hosts_and_nodes_are_found(lab, status, fault, undo):
         "condition": ["win-2"],
         "reboot": ["cp-1", "win-1"],
         "secrets-unencrypted": ["win-2"],
+        "refused": ["win-2"],
         "upgrade-refused": [],
         "cordoned": ["win-2"],
         "upgrade-due": HOSTS,

@@ -8,10 +8,11 @@ from plugins.module_utils.cluster.rollout.marks import CORDON, FAILED
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.node.disks import Disk
 from plugins.module_utils.node.settings import NodeSettings
-from plugins.module_utils.release.versions import Version
+from plugins.plugin_utils.fleet.host import DRAIN, Host, PlanStep
+from plugins.plugin_utils.fleet.identity import Identity
 from plugins.plugin_utils.status.hosts import HostStatus, Reading
+from plugins.plugin_utils.status.report_files import write_report
 from plugins.plugin_utils.status.table import table_lines
-from plugins.plugin_utils.status.writing import write_report
 from tests.bench import api_objects
 from tests.bench.generated_fleet import GIB, NOW, GeneratedFleet, lifetime, report_of
 
@@ -60,10 +61,16 @@ def test_sound_fleet_needs_no_attention_and_its_waves_are_rehearsed(fleet):
         ("win-1", {"duplicate_addresses": ["10.244.1.5"]}, "duplicate-endpoints", "drain win-1 --ignore-daemonsets &&"),
         ("win-1", {"disk": Disk("C:", 14 * GIB, 100 * GIB)}, "low-disk", "rmi --prune"),
         ("win-1", {"clock_offset": -600.0}, "host", f"{PLAY} collect-logs.yml --limit win-1"),
-        ("win-1", {"needs_upkeep": ["open TCP 10250"]}, "drift", f"{PLAY} join-windows.yml --limit win-1"),
-        ("win-1", {"needs_roll": ["containerd"]}, "upgrade-due", f"{PLAY} upgrade-cluster.yml --limit win-1"),
+        ("win-1", {"steps": [PlanStep("open TCP 10250")]}, "drift", f"{PLAY} join-windows.yml --limit win-1"),
+        (
+            "win-1",
+            {"steps": [PlanStep("containerd", DRAIN)]},
+            "upgrade-due",
+            f"{PLAY} upgrade-cluster.yml --limit win-1",
+        ),
         ("linux-1", {"joined": False}, "not-in-cluster", f"{PLAY} cluster.yml --limit linux-1"),
-        ("win-1", {"ca_hashes": ["sha256:theirs"]}, "conflict", "status.yml"),
+        ("win-1", {"identity": Identity("win-1", ["sha256:theirs"])}, "conflict", "status.yml"),
+        ("win-1", {"refusals": ["Docker is in the way."]}, "refused", "status.yml"),
         ("win-1", {"certificates": [lifetime("kubelet", -1)]}, "kubelet-certificate-expired", "join-windows.yml"),
         ("win-1", {"certificates": [lifetime("kubelet", 29)]}, "kubelet-certificate-expiring", "collect-logs.yml"),
         ("cp-1", {"certificates": [lifetime("admin.conf", 9)]}, "control-plane-certificate-expiring", "renew all"),
@@ -71,7 +78,7 @@ def test_sound_fleet_needs_no_attention_and_its_waves_are_rehearsed(fleet):
     ],
 )
 def test_fault_on_a_host_is_found_with_its_command(fleet, name, fields, kind, command):
-    fleet.change_reading(name, **fields)
+    (fleet.change_look if fields.keys() & {"steps", "identity"} else fleet.change_reading)(name, **fields)
     found = findings(fleet)
     assert {key: finding.nodes for key, finding in found.items()} == {kind: [name]}
     assert command in found[kind].commands[0]
@@ -108,10 +115,24 @@ def test_new_kube_version_is_planned_from_the_api_servers_down(fleet):
     assert [(wave.nodes, wave.canary) for wave in upgrade.waves[1:3]] == [(["linux-1"], True), (["linux-2"], False)]
 
 
-def test_kubelet_that_a_package_upgrade_replaced_is_drift(fleet):
-    fleet.change_reading("linux-1", versions={"kubelet": Version(1, 33, 9)})
+def test_drift_is_the_plans_steps_and_a_drain_gives_the_node_a_wave(fleet):
+    fleet.change_look("linux-1", steps=[PlanStep("start the kubelet"), PlanStep("new flags", DRAIN)], labels={"a": "b"})
     found = node(fleet, "linux-1")
-    assert (found.drift, found.wave) == (["kubelet 1.33.9 is on its disk"], 1)
+    assert (found.drift, found.wave) == (["new flags", "start the kubelet", "label it a=b"], 1)
+
+
+def test_host_that_is_down_or_refused_is_still_due_by_its_nodes_version(fleet):
+    fleet.want("1.34.3")
+    fleet.change_host("linux-1", reading=None, unread="down")
+    fleet.change_reading("win-1", host=Host("win-1", joined=True), refusals=["Its disk is full."])
+    for name in ("linux-1", "win-1"):
+        assert (node(fleet, name).drift, bool(node(fleet, name).wave)) == (["kubelet 1.33.4 -> 1.34.3"], True)
+
+
+def test_without_kubeadms_settings_the_nodes_are_still_matched_and_planned(fleet):
+    report = report_of(list(fleet.hosts.values()), None, fleet.read, ("cp-1: kubeadm-config is not valid YAML",))
+    assert [(finding.kind, finding.severity) for finding in report.findings] == [("cluster-unread", "warning")]
+    assert [(found.host, bool(found.wave)) for found in report.nodes] == [(name, True) for name in fleet.nodes]
 
 
 def test_what_would_stop_the_next_upgrade_is_said(fleet):
@@ -182,7 +203,9 @@ def test_ready_node_without_its_network_pod_is_critical(fleet):
 
 def test_strays_are_found_on_both_sides(fleet):
     del fleet.hosts["win-3"]
-    fleet.hosts["win-9"] = HostStatus("win-9", "windows", reading=Reading("win-9", joined=True), wanted=NodeSettings())
+    fleet.hosts["win-9"] = HostStatus(
+        "win-9", "windows", reading=Reading(Host("win-9"), joined=True), wanted=NodeSettings()
+    )
     found = findings(fleet)
     assert (found["not-in-inventory"].nodes, found["not-in-cluster"].nodes) == (["win-3"], ["win-9"])
 
@@ -234,7 +257,7 @@ def test_warning_of_secrets_on_an_unencrypted_disk(fleet, volumes, pod, encrypti
 
 def test_without_the_cluster_hosts_still_have_their_findings(fleet):
     fleet.change_reading("cp-1", certificates=[lifetime("apiserver.crt", -1)])
-    report = report_of(list(fleet.hosts.values()), None, ("cp-1: x509: certificate has expired",))
+    report = report_of(list(fleet.hosts.values()), None, None, ("cp-1: x509: certificate has expired",))
     assert [finding.kind for finding in report.findings] == ["cluster-unread", "control-plane-certificate-expired"]
     assert {found.in_cluster for found in report.nodes} == {None}
 

@@ -1,0 +1,81 @@
+"""Puts the Fleet together with the cluster's side of the report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from ...module_utils.cluster.rollout.plan import Host as RolloutHost
+from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.errors import Refusal
+from ...module_utils.release.versions import Version
+from ...module_utils.status.cluster_status import ClusterStatus
+from ..fleet.fleet import Fleet
+from ..fleet.host import CONTROL_PLANE, DRAIN
+from .commands import Commands
+from .findings import Scene
+from .hosts import HostStatus
+from .rows import make_rows
+
+# Reads the cluster's side, with the waves of an upgrade of those hosts.
+ReadCluster = Callable[[list[RolloutHost]], ClusterStatus]
+
+
+def make_scene(
+    fleet: Fleet,
+    hosts: Sequence[HostStatus],
+    read: ReadCluster | None,
+    problems: Sequence[str],
+    commands: Commands,
+    now: float,
+) -> Scene:
+    """`problems` say why the fleet has no cluster. There is no `read` where no API server answers."""
+    fleet = replace(fleet, hosts={host.name: host.reading.host for host in hosts if host.reading})
+    settings, status, problems = fleet.cluster, None, [] if fleet.cluster else list(problems)
+    try:
+        if read and not settings:
+            fleet = replace(fleet, cluster=_without_settings(read([])))
+        if read and fleet.cluster:
+            status = read(list(rollout_hosts(fleet, fleet.cluster, hosts)))
+    except Refusal as refusal:
+        problems.append(str(refusal))
+    version = fleet.cluster.version if fleet.cluster and status else None
+    return Scene(
+        make_rows(fleet, hosts, status), status, version, settings, list(dict.fromkeys(problems)), commands, now
+    )
+
+
+def _without_settings(status: ClusterStatus) -> Cluster:
+    """Where only kubeadm's ConfigMaps cannot be read."""
+    nodes = {each.node.name: each.node for each in status.nodes}
+    return Cluster(status.versions.oldest_apiserver.upstream, status.versions, nodes=nodes)
+
+
+def rollout_hosts(fleet: Fleet, cluster: Cluster, hosts: Sequence[HostStatus]) -> Iterator[RolloutHost]:
+    """Those that an upgrade with the same --limit would take. With no inventory at all, every Node counts."""
+    for host in hosts:
+        node, reading = fleet.node_of(host.name), host.reading
+        if node is None or not host.selected or (reading and not reading.joined):
+            continue
+        found = _by_version(host.name, node.name, host.wanted.kube_version if host.wanted else None, cluster)
+        if reading and reading.is_compared:
+            costs = reading.host.costs
+            found = replace(found, needs_roll=costs(DRAIN), needs_control_plane_upgrade=costs(CONTROL_PLANE))
+        yield replace(found, os=node.os, settings=host.rollout)
+    if not hosts:
+        yield from (_by_version(name, name, None, cluster) for name in cluster.nodes)
+
+
+def _by_version(name: str, node: str, wanted: Version | None, cluster: Cluster) -> RolloutHost:
+    """All that can be told of a host that has no steps to show."""
+    target, versions = wanted or cluster.version, cluster.versions
+    running = versions.nodes[node].kubelet if node in versions.nodes else None
+    api_server = versions.apiservers.get(node)
+    return RolloutHost(
+        name=name,
+        node_name=node,
+        version=running,
+        target_version=target,
+        needs_roll=running not in (None, target),
+        needs_control_plane_upgrade=api_server is not None and min(api_server, cluster.version) < target,
+    )
