@@ -96,8 +96,7 @@ class CallbackModule(default.CallbackModule):
 
     @_for_our_tasks
     def v2_runner_retry(self, result: Any) -> None:
-        left = result._result["retries"] - result._result["attempts"]
-        self._display.display(f"{_title(result)}: not yet. Tries left: {left}.")
+        self._display.display(f"{_title(result)}: not yet, at try {result._result['attempts']}.")
 
     @_for_our_tasks
     def v2_on_file_diff(self, result: Any) -> None:

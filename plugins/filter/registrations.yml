@@ -1,7 +1,7 @@
 ---
 DOCUMENTATION:
   name: registrations
-  short_description: Reduce host records to names, labels and taints
+  short_description: (Internal) Reduce host records to names, labels and taints
   version_added: 0.1.0
   author: mixedfleet.kubeadm maintainers (@mixedfleet)
   description:

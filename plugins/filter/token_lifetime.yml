@@ -1,7 +1,7 @@
 ---
 DOCUMENTATION:
   name: token_lifetime
-  short_description: Work out how long a join token must last
+  short_description: (Internal) Work out how long a join token must last
   version_added: 0.1.0
   author: mixedfleet.kubeadm maintainers (@mixedfleet)
   description:

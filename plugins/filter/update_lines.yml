@@ -1,7 +1,7 @@
 ---
 DOCUMENTATION:
   name: update_lines
-  short_description: What the searches for updates found, for people
+  short_description: (Internal) What the searches for updates found, for people
   version_added: 0.1.0
   author: mixedfleet.kubeadm maintainers (@mixedfleet)
   description:

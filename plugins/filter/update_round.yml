@@ -1,7 +1,7 @@
 ---
 DOCUMENTATION:
   name: update_round
-  short_description: What follows a round of Windows updates
+  short_description: (Internal) What follows a round of Windows updates
   version_added: 0.1.0
   author: mixedfleet.kubeadm maintainers (@mixedfleet)
   description:

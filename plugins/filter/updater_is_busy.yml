@@ -1,7 +1,7 @@
 ---
 DOCUMENTATION:
   name: updater_is_busy
-  short_description: Whether Windows Update refused because it is installing something else
+  short_description: (Internal) Whether Windows Update refused because it is installing something else
   version_added: 0.1.0
   author: mixedfleet.kubeadm maintainers (@mixedfleet)
   description:

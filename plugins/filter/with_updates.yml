@@ -1,7 +1,7 @@
 ---
 DOCUMENTATION:
   name: with_updates
-  short_description: A Windows host, with the updates that a search found
+  short_description: (Internal) A Windows host, with the updates that a search found
   version_added: 0.1.0
   author: mixedfleet.kubeadm maintainers (@mixedfleet)
   description:

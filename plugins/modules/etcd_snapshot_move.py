@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_snapshot_move
-short_description: One step of moving etcd snapshots off a host that leaves
+short_description: (Internal) One step of moving etcd snapshots off a host that leaves
 version_added: 0.2.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

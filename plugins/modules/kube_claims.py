@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kube_claims
-short_description: Keep a rollout's claims while a host works for a long time
+short_description: (Internal) Keep a rollout's claims while a host works for a long time
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

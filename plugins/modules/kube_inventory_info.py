@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kube_inventory_info
-short_description: Sort the inventory's hosts into a fleet
+short_description: (Internal) Sort the inventory's hosts into a fleet
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kube_node_revoke
-short_description: Take away what the credentials of removed nodes can do
+short_description: (Internal) Take away what the credentials of removed nodes can do
 version_added: 0.2.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kube_removal_check
-short_description: Check that the hosts which leave are the ones meant
+short_description: (Internal) Check that the hosts which leave are the ones meant
 version_added: 0.2.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kube_volume_check
-short_description: Find the volumes that would be lost with the whole cluster
+short_description: (Internal) Find the volumes that would be lost with the whole cluster
 version_added: 0.2.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_host_facts
-short_description: Read the raw facts of a Linux host
+short_description: (Internal) Read the raw facts of a Linux host
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_host_info
-short_description: Look at a Linux host and decide what it needs
+short_description: (Internal) Look at a Linux host and decide what it needs
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_host_status
-short_description: Read a Linux host for the status report
+short_description: (Internal) Read a Linux host for the status report
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: win_kubeadm_remote
-short_description: The half of the win_kubeadm modules that runs on the host
+short_description: (Internal) The half of the win_kubeadm modules that runs on the host
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

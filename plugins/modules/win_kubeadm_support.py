@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: win_kubeadm_support
-short_description: The half of kube_support that runs on a Windows host
+short_description: (Internal) The half of kube_support that runs on a Windows host
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:

@@ -149,7 +149,7 @@ def test_warnings_diffs_and_retries_are_shown(run):
     lines = log_of(run([play(task("Our step", "mixedfleet.kubeadm.warn"), retried)], "--diff", "--limit=a-1"))
     assert sorted(lines) == [
         "Our step (a-1):",
-        "Our wait (a-1): not yet. Tries left: 1.",
+        "Our wait (a-1): not yet, at try 1.",
         "[WARNING]: Mind the gap.",
         "open TCP 10250",
     ]

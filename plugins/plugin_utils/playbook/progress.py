@@ -9,12 +9,14 @@ from collections.abc import Callable, Sequence
 
 from ansible.utils.display import Display
 
+from .log import printable
+
 QUIET_SECONDS = 30
 _MOST_NAMED = 3
 
 
 def _display(line: str) -> None:
-    Display().display(line, stderr=True)
+    Display().display(printable(line), stderr=True)
 
 
 class Progress:
