@@ -85,6 +85,12 @@ class Situation:
         return self.site.cluster
 
     @property
+    def awaits_join(self) -> bool:
+        """Another run may have joined the host since it was looked at."""
+        is_done = self.facts.has_kubeconfig and self.facts.building not in (JOINING, JOINING_CONTROL_PLANE, RESETTING)
+        return self.host.step == JOIN and (self.host.init_interrupted or not is_done)
+
+    @property
     def state(self) -> State:
         return self.facts.files.state
 

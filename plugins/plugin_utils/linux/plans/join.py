@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from ....module_utils.errors import Refusal
 from ....module_utils.linux import paths
 from ....module_utils.linux.control_plane.manifests import STATIC_PODS
-from ....module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE, RESETTING
+from ....module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE
 from ...executor.steps import Batch, Step
 from .. import steps
 from ..programs import kubeadm, patches
-from ..situation import FINISH, JOIN, REGISTER, RENEW, REPAIRS, START, Situation
+from ..situation import FINISH, REGISTER, RENEW, REPAIRS, START, Situation
 from . import fetch, reset
 
 
@@ -20,9 +20,7 @@ def join(situation: Situation, token: str, certificate_key: str | None) -> Batch
     if host.step in REPAIRS:
         is_due = host.step != FINISH or facts.building == JOINING
         return Batch(steps.named(REPAIRS[host.step], *_repair(situation, token)) if is_due else [])
-    # Another run may have joined the host since it was looked at.
-    is_done = facts.has_kubeconfig and facts.building not in (JOINING, JOINING_CONTROL_PLANE, RESETTING)
-    if host.step != JOIN or (is_done and not host.init_interrupted):
+    if not situation.awaits_join:
         return Batch()
     if situation.site.is_control_plane and not certificate_key:
         raise Refusal("A control-plane host joins with the cluster's certificates. Use cluster.yml.")

@@ -14,12 +14,12 @@ from ...executor.steps import Batch, Step
 from .. import steps, wanted
 from ..programs import containerd, patches
 from ..programs.packages import Release
-from ..situation import JOIN, Situation
+from ..situation import Situation
 from . import fetch
 
 
 def prepare(situation: Situation) -> Batch:
-    if situation.host.step != JOIN:
+    if not situation.awaits_join:
         return Batch()
     refuse_if_any(patches.resolver_problems(situation))
     # The settings only once every download is verified. Until then, the executor alone trusts the private CAs.

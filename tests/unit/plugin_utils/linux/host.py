@@ -1,0 +1,222 @@
+"""A Linux host in memory, on which plans can be killed after any step. Each step must fit the executor's function."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import executor, paths
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane.manifests import STATIC_PODS
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Files, Program, Unit
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.kubeadm import PAUSE_TAG
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.query import query
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import Situation, assess
+
+from tests.unit.plugin_utils.linux.test_situation import BARE, VALID, V
+
+STATE, CONFIG, SOURCES = str(paths.STATE), str(paths.KUBELET_CONFIG), "/etc/apt/sources.list.d/kubernetes.list"
+_PROGRAMS = ("kubeadm", "kubelet", "kubectl")
+_IN_ARCHIVES = {"containerd": ["containerd"], "cni": ["bridge", "host-local", "loopback", "portmap"]}
+
+
+def _version_in(text):
+    return re.search(r"[0-9]+\.[0-9]+\.[0-9]+", text)[0]
+
+
+class Host:
+    """A program's text is its version."""
+
+    def __init__(self, files=None, method="binary", configured="1.33.4"):
+        self.files, self.method, self.configured = dict(files or {}), method, configured
+        self.bin = "/usr/local/bin" if method == "binary" else "/usr/bin"
+        self.running = self.files.get(f"{self.bin}/kubelet")
+        self.enabled, self.sysctls, self.kubeadm_runs = set(), {}, []
+        # The config.toml that containerd was last started with.
+        self.containerd_config = None
+
+    @property
+    def state(self):
+        state = load(State, json.loads(self.files.get(STATE, "{}")))
+        return state if self.below(paths.BEFORE_UPGRADE) else replace(state, control_plane_upgrade="")
+
+    def below(self, folder):
+        return [path for path in self.files if path.startswith(f"{folder}/")]
+
+    def facts(self, site):
+        asked, state, files = query(site), self.state, self.files
+        folders = {str(parent) for path in files for parent in PurePosixPath(path).parents}
+
+        def matching(patterns, among):
+            patterns = [f"/{pattern.lstrip('/')}".replace("**/", "") for pattern in patterns]
+            return sorted(path for path in among if any(map(PurePosixPath(path).match, patterns)))
+
+        texts = matching([*asked.texts, SOURCES, *(state.previous.files if state.previous else ())], files)
+        saved = [path.removeprefix(f"{paths.BEFORE_UPGRADE}/") for path in self.below(paths.BEFORE_UPGRADE)]
+        lost = [name for name in saved if state.control_plane_upgrade and not files.get(f"{paths.KUBERNETES}/{name}")]
+        present = matching(asked.present, {*files, *folders})
+        programs = {name: f"{self.bin}/{name}" for name in _PROGRAMS if f"{self.bin}/{name}" in files}
+        manifests = {name: files.get(f"{paths.MANIFESTS}/{name}.yaml") for name in STATIC_PODS if name != "etcd"}
+        containerd, is_joined = files.get("/usr/local/bin/containerd"), str(paths.KUBELET_KUBECONFIG) in files
+        return replace(
+            BARE,
+            glibc=[2, 36],
+            files=Files(state, {path: files[path] for path in texts}, present, self.below(paths.PKI), lost),
+            programs={name: Program(path, V(files[path]), self.method) for name, path in programs.items()},
+            containerd=containerd and Program("/usr/local/bin/containerd", V(containerd)),
+            commands=["runc"] * ("/usr/local/sbin/runc" in files),
+            units={name: self._unit(name) for name in ("kubelet", "containerd")},
+            sysctls=self.sysctls,
+            pause_tag="3.10" if f"{paths.RELEASES}/v{site.target}/kubeadm" in files else "",
+            holds=list(programs) if self.method == "apt" else [],
+            packaging_files=[SOURCES] if self.method == "apt" else [],
+            has_kubeconfig=is_joined,
+            has_own_certificate=files.get(str(paths.KUBELET_KUBECONFIG)) == "own",
+            kubelet_active=bool(self.running),
+            running_kubelet=self.running and V(self.running),
+            components={name: V(_version_in(text)) for name, text in manifests.items() if text},
+            configured_version=None if lost else V(self.configured),
+            switching=state.switching,
+            building=state.building,
+            control_plane_upgrade=state.control_plane_upgrade,
+        )
+
+    def situation(self, site, job="cluster"):
+        facts = self.facts(site)
+        return Situation(facts, site, assess(facts, VALID, site, job))
+
+    def carry_out(self, plan, killed_after=None):
+        for step in plan.steps[:killed_after]:
+            subject, name = step.do.split(".")
+            arguments = json.loads(json.dumps(step.arguments))
+            inspect.signature(getattr(executor._SUBJECTS[subject], name)).bind(self, **arguments)
+            getattr(self, f"_{name}", lambda **_arguments: None)(**arguments)
+
+    def _unit(self, name):
+        is_active = self.running if name == "kubelet" else self.containerd_config
+        return Unit(
+            "loaded" if f"{paths.UNITS}/{name}.service" in self.files else "not-found",
+            "enabled" if name in self.enabled else "",
+            "active" if is_active else "inactive",
+        )
+
+    def _note(self, fields, manifests=()):
+        self.files[STATE] = json.dumps({**dump(self.state), **fields})
+
+    def _require(self, path, problem):
+        assert path in self.files, problem
+
+    def _write(self, path, text, mode=None):
+        self.files[path] = text
+        if text is None:
+            del self.files[path]
+
+    def _place(self, path, text, mode, restarts_containerd, pause_of):
+        due = self.state.containerd_restart_due or restarts_containerd
+        self._note({"placed": {path: self.files.get(path), **self.state.placed}, "containerd_restart_due": due})
+        self.files[path] = text.replace(PAUSE_TAG, "3.10") if pause_of else text
+
+    def _claim(self, path):
+        if path not in self.files:
+            self._note({"placed": {**self.state.placed, path: None}})
+
+    def _copy(self, source, path, mode=None):
+        self.files[path] = self.files[source]
+
+    def _adopt(self, source, path):
+        self._claim(path)
+        self._copy(source, path)
+
+    def _unpack(self, archive, folder):
+        for name in _IN_ARCHIVES["cni" if "cni" in folder else "containerd"]:
+            self._adopt(archive, f"{folder}/{name}")
+
+    def _remove(self, path):
+        for found in (path, *self.below(path)):
+            self.files.pop(found, None)
+
+    def _clear(self, folder, matching, spared):
+        for name in {path.removeprefix(f"{folder}/").split("/")[0] for path in self.below(folder)}:
+            if re.search(matching, name) and f"{folder}/{name}" not in spared:
+                self._remove(f"{folder}/{name}")
+
+    def _fetch(self, download, path, mode):
+        self.files[path] = _version_in(download["path"])
+
+    def _fetch_packages(self, names, version, **_arguments):
+        self.files |= {f"{paths.RELEASES}/v{version}/{name}{end}": version for name in names for end in ("", ".deb")}
+
+    def _install_packages(self, method, versions, holds):
+        for name, version in versions.items():
+            self._copy(f"{paths.RELEASES}/v{version}/{name}.deb", f"{self.bin}/{name}")
+
+    def _follow_release(self, method, names, version):
+        self.files[SOURCES] = re.sub(r"v1\.[0-9]+", f"v{V(version).minor_line}", self.files[SOURCES])
+
+    def _run(self, command):
+        if command[:2] == ["systemctl", "enable"]:
+            self.enabled.add(command[2])
+
+    def _sysctl(self, name, value):
+        self.sysctls[name] = value
+
+    def _restart_containerd(self):
+        self.containerd_config = self.files[str(paths.CONTAINERD_CONFIG)]
+
+    def _restart_kubelet(self):
+        self.running = self.files[f"{self.bin}/kubelet"]
+
+    def _save_files(self):
+        for path in self.below(paths.KUBERNETES):
+            self._copy(path, path.replace(str(paths.KUBERNETES), str(paths.BEFORE_UPGRADE)))
+
+    def _write_manifests(self, version):
+        self.files |= {f"{paths.MANIFESTS}/{name}.yaml": f"image: {name}:v{version}" for name in STATIC_PODS}
+
+    def _upgrade(self, program, arguments):
+        assert str(paths.UPGRADE_CONFIG) in self.files
+        self.kubeadm_runs.append(arguments[0])
+        self._write_manifests(self.files[program])
+        self.configured = self.files[program] if arguments[0] == "apply" else self.configured
+
+    def _kubeadm(self, program, arguments, documents, receipt):
+        version, kubeconfig = self.files[program], str(paths.KUBELET_KUBECONFIG)
+        self.kubeadm_runs.append(" ".join(arguments))
+        if receipt:
+            self.files[receipt] = ""
+        if arguments[0] == "upgrade":
+            assert self.files[CONFIG], "kubeadm cannot read an empty file"
+            self.files[CONFIG] = f"written by {version}"
+        elif arguments in (["init"], ["join"]):
+            assert kubeconfig not in self.files, "kubeadm refuses a host that it has begun on"
+            self.files |= {CONFIG: f"written by {version}", kubeconfig: "own" if arguments == ["join"] else "first"}
+            self.files.setdefault(f"{paths.PKI}/ca.crt", "made")
+            self._restart_kubelet()
+            if arguments == ["init"]:
+                self._write_manifests(version)
+        elif arguments[0] == "init":
+            self.files[kubeconfig] = "own"
+
+
+def node(version="1.33.4", method="binary", *, control_plane=False):
+    folder = "/usr/local/bin" if method == "binary" else "/usr/bin"
+    files = {f"{folder}/{name}": version for name in _PROGRAMS}
+    files |= {CONFIG: f"written by {version}", str(paths.KUBELET_KUBECONFIG): "own"}
+    if method == "apt":
+        files[SOURCES] = f"deb https://pkgs.example/core:/stable:/v{V(version).minor_line}/deb/ /\n"
+    host = Host(files, method, configured=version)
+    if control_plane:
+        host._write_manifests(version)
+    return host
+
+
+def kills(make_host, plan_for):
+    """A host for each point at which the plan can be killed."""
+    for count in range(len(plan_for(make_host()).steps) + 1):
+        host = make_host()
+        host.carry_out(plan_for(host), killed_after=count)
+        yield host
