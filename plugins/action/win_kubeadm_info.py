@@ -23,7 +23,8 @@ class ActionModule(WindowsAction):
         situation, job = self.situation(), self.arguments["job"]
         if job in (CLUSTER, JOIN, UPGRADE):
             situation = self.with_originals(situation) if jobs.takes_a_turn(situation, job) else situation
-            found, warnings = jobs.look(situation, job, upgrade_follows=self.arguments["upgrade_follows"])
+            follows, with_files = self.arguments["upgrade_follows"], bool(self._task.diff)
+            found, warnings = jobs.look(situation, job, upgrade_follows=follows, with_files=with_files)
         else:
             if job:
                 refuse_if_any(patch_problems(situation) if job == "patch" else preflight.ownership_problems(situation))

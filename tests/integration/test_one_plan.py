@@ -63,3 +63,21 @@ def test_a_run_with_nothing_to_do_is_short(lab):
     play = lab.playbook("cluster.yml", variables(node_labels={"tier": "gold"})).succeeded()
     assert (play.changed, plan_of(play)) == (set(), "Plan: Nothing to do on 4 hosts.")
     assert len(play.output.splitlines()) <= 40
+
+
+def test_diff_shows_the_files_of_a_drain_and_no_password_old_or_new(lab):
+    def login(password, **more):
+        entry = {"registry": "registry.example.com", "username": "robot", "password": password}
+        return variables(containerd_registry_auth=[entry], node_labels={"tier": "gold"}, **more)
+
+    job, old, new = ("upgrade-cluster.yml", "--limit", "win-1"), "first-sesame", "second-sesame"
+    lab.playbook(*job, login(old, kube_probe_gate=False)).succeeded()
+    changed = login(new, containerd_extra_config={"debug": {"level": "trace"}})
+    (lab.path / "changed.json").write_text(changed.partition("=")[2])
+
+    play = lab.playbook(*job, f"--extra-vars=@{lab.path}/changed.json", "--check", "--diff", "-vvv").succeeded()
+
+    assert re.search(r"^--- before: win-1: C:.*toml$", play.output, re.MULTILINE)
+    assert re.search(r'^\+level = "trace"', play.output, re.MULTILINE)
+    assert re.search(r"^-level = ", play.output, re.MULTILINE)
+    assert "sesame" not in play.output

@@ -83,8 +83,19 @@ function Read-PodNetwork {
     if ((Read-Service 'hns').state -eq 'Running') { Get-HnsNetwork | ForEach-Object { [string]$_.Name } }
 }
 
+function Read-Sealed([string]$Path, [string]$Key) {
+    $cipher = [Security.Cryptography.Aes]::Create()
+    try {
+        $cipher.Key = [Convert]::FromBase64String($Key)
+        $content = [IO.File]::ReadAllBytes($Path)
+        $sealed = $cipher.CreateEncryptor().TransformFinalBlock($content, 0, $content.Length)
+        @{ vector = [Convert]::ToBase64String($cipher.IV); content = [Convert]::ToBase64String($sealed) }
+    }
+    finally { $cipher.Dispose() }
+}
+
 function Read-Path($Query) {
-    $found = @{ folders = @{}; permissions = @{}; hashes = @{}; contents = @{}; heads = @{}; certificates = @{}; servers = @{}; logs = @{} }
+    $found = @{ folders = @{}; permissions = @{}; hashes = @{}; contents = @{}; sealed = @{}; heads = @{}; certificates = @{}; servers = @{}; logs = @{} }
     $folders = @($Query.folders) + @(foreach ($path in $Query.parents) {
             if ([IO.Directory]::Exists($path)) { Get-EntryName $path | ForEach-Object { "$path\$_" } }
         })
@@ -98,6 +109,7 @@ function Read-Path($Query) {
     foreach ($path in @($Query.contents).Where({ [IO.File]::Exists($_) })) {
         $found.contents[$path] = [Convert]::ToBase64String([IO.File]::ReadAllBytes($path))
     }
+    foreach ($path in @($Query.sealed).Where({ [IO.File]::Exists($_) })) { $found.sealed[$path] = Read-Sealed $path $Query.key }
     foreach ($path in @($Query.heads).Where({ [IO.File]::Exists($_) })) {
         # The tables of a TOML file may hold a password.
         $found.heads[$path] = [string]([IO.File]::ReadAllText($path) -split '(?m)^\s*\[')[0]

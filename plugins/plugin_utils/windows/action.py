@@ -89,8 +89,8 @@ class WindowsAction(HostAction[Situation]):
         return Outcome(answer.outdated, answer.done, error)
 
     def file_texts(self, situation: Situation, path: str, wanted: str) -> tuple[str, str]:
-        """Only files that hold no secret are read, or offered for a diff."""
-        return situation.facts.contents.get(path, ""), wanted
+        change = situation.file_change(path, wanted)
+        return change.before, change.after
 
     def reconnect(self, plan: Batch | None = None, seconds: int = _RECONNECT_SECONDS) -> HostFacts:
         """Creating or deleting the virtual switch drops the connection for a while."""
@@ -109,5 +109,6 @@ class WindowsAction(HostAction[Situation]):
     def _call(self, plan: Batch, *, with_logs: bool) -> Answer:
         asked = query(self.cluster, self.host_settings, with_texts=bool(self._task.diff), with_logs=with_logs)
         answer = remote.call(partial(self.execute, "win_kubeadm_remote"), self.run_command, plan, asked)
-        self.facts = answer.facts
-        return answer
+        masked = {path: self.host_settings.scrubber.text(text) for path, text in answer.texts.items()}
+        self.facts = replace(answer.facts, contents=answer.facts.contents | masked)
+        return replace(answer, facts=self.facts)

@@ -11,7 +11,7 @@ from ...module_utils.names import WINDOWS_TAINT
 from ...module_utils.release.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
 from ...module_utils.release.versions import Version
 from ..executor.steps import Batch
-from ..fleet.host import CLUSTER, DRAIN, JOIN, UPGRADE, Host, PlanStep
+from ..fleet.host import CLUSTER, DRAIN, JOIN, UPGRADE, FileChange, Host, PlanStep
 from . import hyperv, layout, preflight
 from .originals import comparison
 from .plans import configure, fetch, images, join, prepare, switch
@@ -47,14 +47,18 @@ def takes_a_turn(situation: Situation, job: str) -> bool:
     return not situation.may_be_restarted or situation.target != situation.installed.get("kubelet")
 
 
-def look(situation: Situation, job: str, *, upgrade_follows: bool = False) -> tuple[Summary, list[str]]:
+def look(
+    situation: Situation, job: str, *, upgrade_follows: bool = False, with_files: bool = False
+) -> tuple[Summary, list[str]]:
     """The host's part of the plan, and its warnings. Refuses for what stands in the way of those steps."""
     if takes_a_turn(situation, job):
         wanted = wanted_for_upgrade(situation)
         found = summary(situation, wanted, versions_for_upgrade(situation, wanted))
         warnings = preflight.warnings(situation, wanted)
         if found.needs_roll:
-            return replace(found, steps=[PlanStep(change, DRAIN) for change in found.changes]), list(warnings)
+            first, *others = found.changes
+            steps = [PlanStep(first, DRAIN, _files(situation, wanted) if with_files else [])]
+            return replace(found, steps=steps + [PlanStep(change, DRAIN) for change in others]), list(warnings)
         # What a join would refuse is no obstacle to a node that needs nothing.
         if job == UPGRADE and (situation.node is None or not _upkeep(situation, wanted)):
             return found, list(warnings)
@@ -67,6 +71,11 @@ def look(situation: Situation, job: str, *, upgrade_follows: bool = False) -> tu
     rejoins = job == CLUSTER and situation.node is not None and bool(found.needs_join or steps)
     found = replace(found, steps=steps, rejoins=rejoins, needs_roll=found.needs_roll and job == JOIN)
     return found, list(join_warnings(situation, wanted))
+
+
+def _files(situation: Situation, wanted: WantedNode) -> list[FileChange]:
+    changed = [path for path in configure.changed_files(situation.facts, wanted) if path in configure.SHOWN_FILES]
+    return [situation.file_change(path, wanted.files.get(path, "")) for path in changed]
 
 
 def _upkeep(situation: Situation, wanted: WantedNode) -> list[PlanStep]:

@@ -50,7 +50,8 @@ def query(cluster: Cluster | None, settings: WindowsSettings, *, with_texts: boo
             {"name": image, **containerd.inspect_image(layout.CRICTL, image).arguments}
             for image in settings.kube_windows_prepull_images
         ],
-        "contents": [*_RECORDS, *(SHOWN_FILES if with_texts else ())],
+        "contents": _RECORDS,
+        "sealed": [*SHOWN_FILES, *registry_files(settings)] if with_texts else [],
         "heads": [layout.CONTAINERD_CONFIG],
         "certificates": [layout.CA_CERTIFICATE, layout.KUBELET_CERTIFICATE],
         "servers": [layout.KUBELET_KUBECONFIG],

@@ -15,6 +15,8 @@ from ...module_utils.runtime.proxies import Proxies
 from ...module_utils.runtime.registries import Registries
 from ...module_utils.settings import setting
 from ..inventory.site import ImageArchive, SiteSettings, image_archives
+from ..support.scrubber import Scrubber
+from ..support.secrets import secrets_in
 from .gmsa import accounts
 from .networks.settings import AddonSettings
 
@@ -67,3 +69,7 @@ class WindowsSettings(NodeSettings, Mirrors, Proxies, Registries, SiteSettings, 
     kube_windows_reboot_timeout: int = setting(settings.seconds, 1800)
     kube_windows_min_free_gib: int = setting(settings.whole_number, 10)
     kube_allow_bad_release: bool = setting(settings.switch, False)
+
+    @property
+    def scrubber(self) -> Scrubber:
+        return Scrubber(secret for name, value in vars(self).items() for secret in secrets_in(value, name))

@@ -12,6 +12,7 @@ from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
 from ...module_utils.release.versions import Version
 from ..fleet.endpoint import leads_only_to
+from ..fleet.host import FileChange
 from ..fleet.identity import Identity, identity_of
 from . import layout
 from .facts import Address, HostFacts
@@ -48,6 +49,10 @@ class Situation:
             return self
         settings = replace(self.settings, kube_version=self.settings.kube_version or cluster.version)
         return replace(self, cluster=None, settings=settings)
+
+    def file_change(self, path: str, wanted: str) -> FileChange:
+        """What the host holds was masked when it was read."""
+        return FileChange(path, self.facts.contents.get(path, ""), self.settings.scrubber.text(wanted))
 
     @cached_property
     def membership(self) -> Membership:

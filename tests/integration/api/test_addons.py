@@ -40,7 +40,7 @@ def run_role(api, tmp_path):
             "kube_cluster": dump(cluster()),
             "kube_fleet": {"windows": ["win-1", "win-2"]},
             "kube_access": {"host": "localhost", "become": False, "kubeconfig": str(api.kubeconfig)},
-            "kube_host": {"node_name": "{{ inventory_hostname }}", "build": 20348, "needs_join": True},
+            "kube_host": {"node_name": "{{ inventory_hostname }}", "build": 20348, "needs_join": True, "joined": True},
         }
         role = {"name": "mixedfleet.kubeadm.control_plane_addons", "rolespec_validate": False}
         files = {

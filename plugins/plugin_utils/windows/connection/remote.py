@@ -6,14 +6,14 @@ import base64
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ....module_utils.errors import Refusal
 from ...executor.steps import Batch, Step
 from ...playbook.connection_errors import controller_error, is_connection_error
 from ..facts import HostFacts
-from . import language_mode
+from . import envelope, language_mode
 from .remedies import remedy
 
 _LOCK_SECONDS = 1800
@@ -37,6 +37,8 @@ class Answer:
     done: int = 0
     error: str | None = None
     restart: bool = False
+    # Of the query's sealed files. They may hold secrets, so they are no part of the facts.
+    texts: dict[str, str] = field(default_factory=dict)
 
 
 def call(
@@ -46,13 +48,14 @@ def call(
     query: dict[str, Any],
     lock_seconds: int = _LOCK_SECONDS,
 ) -> Answer:
+    key = envelope.new_key()
     request = {
         "lock_seconds": lock_seconds,
         "assumes": [{"path": path, "exists": exists} for path, exists in plan.assumes.items()],
         "steps": list(map(Step.request, plan.steps)),
         "on_failure": list(map(Step.request, plan.on_failure)),
         "always": list(map(Step.request, plan.always)),
-        "query": query,
+        "query": {**query, "key": key},
     }
     try:
         # As base64, no value is taken for a date, a template or a shell word on the way.
@@ -73,7 +76,8 @@ def call(
             "other than Administrator, also set the registry value LocalAccountTokenFilterPolicy to 1."
         )
     facts = HostFacts.from_answer(reply["facts"], time.time())
-    return Answer(facts, bool(reply.get("outdated")), **(reply.get("outcome") or {}))
+    texts = {path: envelope.unseal(reply["facts"]["sealed"][path], key) for path in reply["facts"].get("sealed", ())}
+    return Answer(facts, bool(reply.get("outdated")), texts=texts, **(reply.get("outcome") or {}))
 
 
 def explain_failure(plan: Batch, answer: Answer) -> str:

@@ -11,8 +11,8 @@ from ..programs import containerd, kube_proxy
 from ..situation import Situation
 from ..wanted import MANAGED_FILES, WantedNode
 
-# A diff shows settings, not our scripts. Users' extra settings may put a registry's password in containerd's file.
-SHOWN_FILES = tuple(path for path in MANAGED_FILES if path.endswith(".json"))
+# A diff shows settings, not our scripts or records.
+SHOWN_FILES = tuple(path for path in MANAGED_FILES if not path.endswith(".ps1") and path != layout.RELEASE)
 
 
 def changed_files(facts: HostFacts, wanted: WantedNode) -> list[str]:

@@ -116,5 +116,5 @@ def _registries(situation: Situation) -> list[Step]:
     planned = [steps.remove(folder) for folder in present if folder not in map(ntpath.dirname, files)]
     for path, text in files.items():
         if facts.hashes.get(path) != digest(text):
-            planned += [steps.folder(ntpath.dirname(path)), steps.write(path, text)]
+            planned += [steps.folder(ntpath.dirname(path)), steps.write(path, text, shown=True)]
     return planned
