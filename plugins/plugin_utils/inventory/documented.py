@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
+from ansible.module_utils.common.yaml import yaml_load
 
 _ROLES = Path(__file__).parents[3] / "roles"
 
@@ -23,7 +23,7 @@ class Documented:
 def documented_variables() -> Iterator[Documented]:
     """A variable that several roles document is given once for each."""
     for path in sorted(_ROLES.glob("*/meta/argument_specs.yml")):
-        entries = yaml.safe_load(path.read_bytes())["argument_specs"]
+        entries = yaml_load(path.read_bytes())["argument_specs"]
         role, summary = path.parts[-3], entries["main"]["short_description"]
         for entry in entries.values():
             for name, option in entry.get("options", {}).items():
