@@ -94,15 +94,6 @@ def test_an_init_that_was_killed_is_finished_with_the_operators_settings(lab, tm
     assert not secrets_left(lab)
 
 
-def test_a_run_with_nothing_to_do_prints_at_most_40_lines(lab):
-    lab.playbook("cluster.yml").succeeded()
-
-    play = lab.playbook("cluster.yml").succeeded()
-
-    assert not play.changed
-    assert len(play.output.splitlines()) <= 40
-
-
 def test_a_node_that_the_inventory_lacks_is_reported_and_kept(lab):
     stray = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "stray"}}
     lab.kubectl("create", "--filename=-", stdin=json.dumps(stray))

@@ -48,20 +48,21 @@ def test_host_is_prepared_and_restarted_while_another_still_downloads(lab, tmp_p
 
 def run_staging(folder, **tasks_by_host):
     """The upgrade's plays from the download to the roll call, with a role for each host, and one more play."""
-    plays = yaml.safe_load((REPOSITORY / "playbooks/upgrade_cluster.yml").read_text())
-    first = next(number for number, play in enumerate(plays) if play["name"].startswith("Download"))
+    plays = yaml.safe_load((REPOSITORY / "playbooks/converge.yml").read_text())
+    first = next(number for number, play in enumerate(plays) if play["name"].startswith("Do what disturbs nothing"))
     goes_on = {"hosts": "localhost", "gather_facts": False, "tasks": [{"debug": {"msg": "The run went on."}}]}
     variables = {
         "ansible_connection": "local",
         "ansible_python_interpreter": sys.executable,
         "kube_node_role": "{{ inventory_hostname }}",
-        "kube_plan": {"involved": list(tasks_by_host)},
+        "fleet_plan": {"rolls": list(tasks_by_host)},
         "kube_access": {"host": "localhost", "become": False, "kubeconfig": ""},
         "kube_rollout": {"state": {"job": "upgrade"}},
         "rolling_settings": {"kube_api_outage_timeout": 1},
     }
+    group = {"hosts": {host: {} for host in tasks_by_host}, "vars": variables}
     files = {
-        "hosts.json": {"kube_node": {"hosts": {host: {} for host in tasks_by_host}, "vars": variables}},
+        "hosts.json": {"kube_plan_live": group, "kube_plan_rollout": group},
         "play.json": [*plays[first : first + 2], goes_on],
         **{f"roles/{host}/tasks/stage.yml": tasks for host, tasks in tasks_by_host.items()},
     }
