@@ -6,12 +6,12 @@ from typing import Any
 from ..module_utils.errors import Refusal
 from ..module_utils.records import load
 from ..module_utils.release.downloads import Mirrors, without_credentials
-from ..module_utils.runtime.proxies import Proxies
 from ..plugin_utils.bundle.contents import Contents
 from ..plugin_utils.bundle.way_out import way_out
 from ..plugin_utils.bundle.writer import Writer
 from ..plugin_utils.inventory.site import SiteSettings
 from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.runtime.proxies import Proxies
 
 
 class ActionModule(Action):

@@ -9,11 +9,11 @@ from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.linux.downloads import fetch
 from ..module_utils.records import load
 from ..module_utils.release.downloads import Mirrors
-from ..module_utils.runtime.proxies import Proxies
 from ..plugin_utils.addons.executor import carry_out
 from ..plugin_utils.bundle.way_out import way_out
 from ..plugin_utils.inventory.site import SiteSettings
 from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.runtime.proxies import Proxies
 from ..plugin_utils.windows.networks.calico import installation
 from ..plugin_utils.windows.networks.own import read_manifest
 from ..plugin_utils.windows.networks.settings import AddonSettings

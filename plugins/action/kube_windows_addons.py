@@ -8,11 +8,11 @@ from ..module_utils.cluster.admission.installation import Request
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal
-from ..module_utils.node.settings import NodeSettings
 from ..module_utils.records import dump, load
 from ..module_utils.settings import read_settings
 from ..plugin_utils.addons import admission, cluster_objects
 from ..plugin_utils.addons.executor import carry_out
+from ..plugin_utils.inventory.node_settings import NodeSettings
 from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows.networks.base import Rollout
 from ..plugin_utils.windows.networks.settings import AddonSettings

@@ -14,7 +14,6 @@ from urllib.parse import urlsplit
 
 from .errors import refuse_if_any
 from .release.versions import Version
-from .runtime.toml import to_toml
 
 Value = TypeVar("Value")
 Settings = TypeVar("Settings")
@@ -141,12 +140,6 @@ def mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError("is not a mapping. Write it as `key: value` pairs, in YAML.")
     return {str(key): item for key, item in value.items()}
-
-
-def toml_table(value: Any) -> dict[str, Any]:
-    table = mapping(value)
-    to_toml(table)
-    return table
 
 
 def version(value: Any) -> Version:

@@ -13,7 +13,6 @@ from plugins.module_utils.cluster.rollout.plan import Host as RolloutHost
 from plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from plugins.module_utils.cluster.snapshot import Cluster
 from plugins.module_utils.node.disks import Disk
-from plugins.module_utils.node.settings import NodeSettings
 from plugins.module_utils.records import dump, load
 from plugins.module_utils.release.versions import Version
 from plugins.module_utils.status.cluster_status import ClusterStatus, read_cluster_status
@@ -21,6 +20,7 @@ from plugins.plugin_utils.fleet.fleet import Fleet
 from plugins.plugin_utils.fleet.host import CONTROL_PLANE, DRAIN, Host, PlanStep
 from plugins.plugin_utils.fleet.identity import Identity
 from plugins.plugin_utils.inventory.groups import Inventory
+from plugins.plugin_utils.inventory.node_settings import NodeSettings
 from plugins.plugin_utils.status.commands import Commands
 from plugins.plugin_utils.status.hosts import PROTECTED, HostStatus, Lifetime, Reading
 from plugins.plugin_utils.status.report import Report, make_report

@@ -11,7 +11,7 @@ from tests.lab.containerd_parser import complaints
 from tests.lab.setup import debian
 from tests.lab.windows.programs.containerd import config
 from tests.lab.windows.programs.program import ProgramError
-from tests.unit.module_utils.runtime.test_containerd import on_linux, on_windows
+from tests.unit.plugin_utils.runtime.test_containerd import on_linux, on_windows
 
 NEW_CNI = "version = 3\n[plugins.'io.containerd.cri.v1.runtime'.cni]\n"
 OLD_CNI = "version = 2\n[plugins.'io.containerd.grpc.v1.cri'.cni]\n"

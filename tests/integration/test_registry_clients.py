@@ -6,9 +6,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.proxies import Proxies
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.registries import Registries
 
 from tests.lab.setup import debian
 

@@ -23,9 +23,9 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import 
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs import containerd
 
 from tests.manifests import windows_spec, workload
-from tests.unit.module_utils.runtime.test_containerd import IMAGES, NEW_KEY, on_linux, on_windows
 from tests.unit.plugin_utils.linux import test_situation as linux
 from tests.unit.plugin_utils.linux.test_release_checks import control_plane_upgrade
+from tests.unit.plugin_utils.runtime.test_containerd import IMAGES, NEW_KEY, on_linux, on_windows
 from tests.unit.plugin_utils.windows.host import Host, join, wanted
 from tests.unit.plugin_utils.windows.networks.test_calico import by_operator
 from tests.unit.plugin_utils.windows.test_preflight import problems as windows_problems

@@ -9,11 +9,11 @@ from typing import Any
 from ...module_utils import settings
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux.packages import programs
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.release.downloads import Download, Mirrors
 from ...module_utils.release.releases import DEFAULT_IMAGE_REPOSITORY, OLDEST
 from ...module_utils.release.versions import Version
 from ...module_utils.settings import setting
+from ..inventory.node_settings import NodeSettings
 from ..linux.programs import packages as runtime_programs
 from ..linux.settings import ControlPlaneSettings, LinuxSettings
 from ..windows import wanted

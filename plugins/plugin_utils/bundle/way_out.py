@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...module_utils.release.downloads import Mirrors
-from ...module_utils.runtime.proxies import Proxies
+from ..runtime.proxies import Proxies
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 

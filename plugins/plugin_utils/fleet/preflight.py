@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 from ...module_utils.cluster.snapshot import CLOCK_TOLERANCE, Cluster
 from ...module_utils.node.registration import is_node_name
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.release import releases, skew
 from ...module_utils.release.differences import KUBELET_NEEDS_CONTAINERD_2
 from ...module_utils.release.versions import Version
-from ...module_utils.runtime.proxies import Proxies
+from ..inventory.node_settings import NodeSettings
+from ..runtime.proxies import Proxies
 
 _SET_THE_CLOCK = {"linux": "timedatectl set-ntp true", "windows": "w32tm /resync"}
 

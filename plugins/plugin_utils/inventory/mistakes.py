@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.settings import read_settings
 from ...module_utils.wording import listed
 from . import connections
 from .groups import GROUP_NAMES
+from .node_settings import NodeSettings
 from .speller import Speller
 
 # The variables whose values are judged here. The roles judge the rest, where they use them.

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 from ...module_utils.cluster.probe.settings import ProbeSettings
 from ...module_utils.cluster.rollout.removal import RemovalSettings
 from ...module_utils.cluster.rollout.settings import RolloutSettings
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.release.downloads import Mirrors
-from ...module_utils.runtime.proxies import Proxies
 from ...module_utils.settings import read_settings, variable_names
 from ..linux.settings import ControlPlaneSettings, LinuxSettings
+from ..runtime.proxies import Proxies
 from ..status.settings import StatusSettings
 from ..updates.settings import UpdateSettings
 from ..windows.settings import WindowsSettings
+from .node_settings import NodeSettings
 
 Settings = TypeVar("Settings")
 

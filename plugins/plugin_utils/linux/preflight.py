@@ -17,8 +17,8 @@ from ...module_utils.release.releases import (
     OLDEST,
 )
 from ...module_utils.release.versions import Version
-from ...module_utils.runtime.containerd import setting_problems
 from ..fleet import preflight as shared
+from ..runtime.containerd import setting_problems
 from . import release_checks
 from .site import Site
 from .situation import ARCHITECTURES, JOIN, NOTHING, Credentials, LinuxHost

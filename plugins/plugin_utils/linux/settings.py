@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import names, settings
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.release import releases
 from ...module_utils.release.versions import Version
-from ...module_utils.runtime.containerd import extra_config
 from ...module_utils.settings import setting
+from ..inventory.node_settings import NodeSettings
+from ..runtime.containerd import extra_config
 
 DOCUMENT_APIS = {
     "InitConfiguration": releases.KUBEADM_API,

@@ -17,12 +17,12 @@ from ...module_utils.linux import paths
 from ...module_utils.merging import merged
 from ...module_utils.release.downloads import Mirrors
 from ...module_utils.release.versions import Version
-from ...module_utils.runtime.proxies import Proxies
-from ...module_utils.runtime.registries import Registries
 from ...module_utils.settings import variable_names
 from ..bundle.folder import Bundle
 from ..inventory.site import SiteSettings
 from ..inventory.variables import host_settings
+from ..runtime.proxies import Proxies
+from ..runtime.registries import Registries
 from ..support.scrubber import Scrubber
 from ..support.secrets import secrets_in
 from .settings import ControlPlaneSettings, LinuxSettings

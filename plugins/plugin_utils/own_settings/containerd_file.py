@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils.merging import merged
-from ...module_utils.runtime.containerd import IMAGES, OLD_CRI, OLD_LAYOUT, RUNTIME, STREAMING_KEYS, layout_of
-from ...module_utils.runtime.registries import Registries
+from ..runtime.containerd import IMAGES, OLD_CRI, OLD_LAYOUT, RUNTIME, STREAMING_KEYS, layout_of
+from ..runtime.registries import Registries
 from ..support.scrubber import REMOVED
 from .containerd_defaults import Defaults, known_defaults
 from .edits import Edit, is_given

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...module_utils.runtime.registries import ANY_REGISTRY, HUB_NAMES, Registries
+from ..runtime.registries import ANY_REGISTRY, HUB_NAMES, Registries
 from ..support.scrubber import REMOVED
 from .edits import Edit, is_given
 

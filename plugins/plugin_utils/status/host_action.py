@@ -10,8 +10,8 @@ from typing import Any
 from ...module_utils.cluster.rollout.settings import RolloutSettings
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.records import dump, load
+from ..inventory.node_settings import NodeSettings
 from ..playbook.quiet_action import QuietAction, Unanswered, brief
 from .hosts import HostStatus, Reading
 from .settings import StatusSettings

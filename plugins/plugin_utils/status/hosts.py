@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from ...module_utils.cluster.rollout.settings import RolloutSettings
 from ...module_utils.errors import Refusal
 from ...module_utils.node.disks import Disk
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.records import dump, load
 from ...module_utils.release.versions import Version
 from ..certificates import read_certificates
 from ..fleet.host import Host
+from ..inventory.node_settings import NodeSettings
 from ..playbook.quiet_action import brief
 
 KUBELET_CERTIFICATE = "kubelet"

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ...module_utils.release import differences, releases, skew
 from ...module_utils.release.releases import OLDEST_SUPPORTED_BUILD, SERVER_BUILDS
-from ...module_utils.runtime.containerd import setting_problems
 from ..fleet import preflight as shared
+from ..runtime.containerd import setting_problems
 from . import hyperv, layout, system_settings
 from .gmsa import checks as gmsa
 from .networks.choice import pod_network

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import settings
-from ...module_utils.node.settings import NodeSettings
 from ...module_utils.release.downloads import Mirrors
 from ...module_utils.release.versions import Version
-from ...module_utils.runtime.containerd import extra_config
-from ...module_utils.runtime.proxies import Proxies
-from ...module_utils.runtime.registries import Registries
 from ...module_utils.settings import setting
+from ..inventory.node_settings import NodeSettings
 from ..inventory.site import ImageArchive, SiteSettings, image_archives
+from ..runtime.containerd import extra_config
+from ..runtime.proxies import Proxies
+from ..runtime.registries import Registries
 from ..support.scrubber import Scrubber
 from ..support.secrets import secrets_in
 from .gmsa import accounts

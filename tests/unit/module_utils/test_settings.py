@@ -1,10 +1,10 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils import settings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.node.settings import NodeSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors, without_credentials
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.node_settings import NodeSettings
 
 DIGEST = "ab" * 32
 

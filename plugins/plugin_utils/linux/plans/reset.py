@@ -10,8 +10,8 @@ from ....module_utils.errors import Refusal
 from ....module_utils.linux import paths, system
 from ....module_utils.linux.control_plane.manifests import STATIC_PODS
 from ....module_utils.linux.state import DISPOSABLE, RESETTING
-from ....module_utils.runtime.containerd import DATA_ENTRY
 from ...executor.steps import Batch, Step
+from ...runtime.containerd import DATA_ENTRY
 from .. import steps, wanted
 from ..programs import containerd, patches
 from ..situation import Situation

@@ -8,7 +8,8 @@ from typing import Any
 
 from ....module_utils.merging import merged
 from ....module_utils.release.versions import Version
-from ....module_utils.runtime.containerd import (
+from ...executor.steps import Step
+from ...runtime.containerd import (
     IGNORED_KEY_REMEDY,
     cri_plugins,
     ignored_key_pattern,
@@ -16,8 +17,7 @@ from ....module_utils.runtime.containerd import (
     sandbox_name,
     trial_file,
 )
-from ....module_utils.runtime.toml import to_toml
-from ...executor.steps import Step
+from ...runtime.toml import to_toml
 from .. import steps
 from ..site import Site
 

@@ -12,10 +12,10 @@ from ....module_utils.linux import paths
 from ....module_utils.linux.kubeadm import Document, render
 from ....module_utils.merging import merged
 from ....module_utils.names import CONTROL_PLANE_COMPONENTS
-from ....module_utils.node import kubeconfigs
 from ....module_utils.node.registration import kubelet_may_set
 from ....module_utils.release.differences import KUBEADM_REFUSES_CGROUP_V1, KUBEADM_REJECTS_GATE
 from ....module_utils.release.versions import Version
+from ... import kubeconfigs
 from ..settings import DOCUMENT_APIS
 from ..site import Site
 from ..situation import LinuxHost

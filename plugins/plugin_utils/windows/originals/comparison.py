@@ -12,11 +12,11 @@ import yaml
 
 from ....module_utils.merging import merged
 from ....module_utils.release import releases
-from ....module_utils.runtime.proxies import entries_for_go
 from ...own_settings import edits
 from ...own_settings.containerd_file import SANDBOX_IMAGE, Comparison, OurFile, TheirFile, edit_name, plain_values
 from ...own_settings.edits import Edit, is_given
 from ...own_settings.trees import Path, leaves, tree_of
+from ...runtime.proxies import entries_for_go
 from ...support.scrubber import REMOVED
 from .. import layout
 from ..programs import kubelet

@@ -6,8 +6,8 @@ import ntpath
 from dataclasses import replace
 
 from ....module_utils import names
-from ....module_utils.runtime.containerd import DATA_ENTRY
 from ...executor.steps import Batch, Step
+from ...runtime.containerd import DATA_ENTRY
 from .. import layout, services, steps
 from ..facts import HostFacts
 from ..networks.choice import NETWORKS

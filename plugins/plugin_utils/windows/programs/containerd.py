@@ -12,7 +12,8 @@ from typing import Any
 from ....module_utils.merging import merged
 from ....module_utils.release import differences
 from ....module_utils.release.versions import Version
-from ....module_utils.runtime.containerd import (
+from ...executor.steps import Batch, Step
+from ...runtime.containerd import (
     IGNORED_KEY_REMEDY,
     IMAGES,
     OLD_CRI,
@@ -23,9 +24,8 @@ from ....module_utils.runtime.containerd import (
     sandbox_name,
     trial_file,
 )
-from ....module_utils.runtime.registries import Registries
-from ....module_utils.runtime.toml import to_toml
-from ...executor.steps import Batch, Step
+from ...runtime.registries import Registries
+from ...runtime.toml import to_toml
 from .. import layout, steps
 from ..services import Service
 from . import packages

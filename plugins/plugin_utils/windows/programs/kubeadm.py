@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....module_utils.cluster.snapshot import Cluster
-from ....module_utils.node import kubeconfigs
 from ....module_utils.release import releases
 from ....module_utils.release.versions import Version
+from ... import kubeconfigs
 from ...executor.steps import Step
 from .. import layout, steps
 from ..records import Release, to_json

@@ -7,8 +7,9 @@ from typing import Any
 
 from ....module_utils.cluster.snapshot import Cluster
 from ....module_utils.merging import merged
-from ....module_utils.node import eviction, kubeconfigs
+from ....module_utils.node import eviction
 from ....module_utils.node.registration import kubelet_may_set
+from ... import kubeconfigs
 from .. import layout
 from ..records import Release, to_json
 from ..services import Service, logged

@@ -9,8 +9,8 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import R
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import downloads
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.site import Site
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.proxies import Proxies
 
 PATH = "release/v1.34.3/bin/linux/arm64/kubelet"
 DIGEST = hashlib.sha256(b"program").hexdigest()

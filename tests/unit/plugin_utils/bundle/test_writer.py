@@ -13,11 +13,11 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.contents import Contents, File
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.folder import read_bundle
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.way_out import way_out
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.writer import Writer
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.proxies import Proxies
 
 OLD, NEW, TOOL = "dl.k8s.io/v1.33.4/kubelet.exe", "dl.k8s.io/v1.34.3/kubelet.exe", "github.com/tool/tool.tgz"
 KUBEADM = "dl.k8s.io/v1.34.3/kubeadm"

@@ -2,11 +2,11 @@
 
 import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import ForeignConfig
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.site import Site
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.own_settings.linux import containerd_problems
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.registries import Registries
 
 
 def to_keep(refusal, secret="[removed]"):

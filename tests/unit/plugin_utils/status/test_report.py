@@ -7,9 +7,9 @@ from plugins.module_utils.cluster.rollout.ledger import API_SERVERS, NAME, write
 from plugins.module_utils.cluster.rollout.marks import CORDON, FAILED
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.node.disks import Disk
-from plugins.module_utils.node.settings import NodeSettings
 from plugins.plugin_utils.fleet.host import DRAIN, Host, PlanStep
 from plugins.plugin_utils.fleet.identity import Identity
+from plugins.plugin_utils.inventory.node_settings import NodeSettings
 from plugins.plugin_utils.status.hosts import HostStatus, Reading
 from plugins.plugin_utils.status.report_files import write_report
 from plugins.plugin_utils.status.table import table_lines

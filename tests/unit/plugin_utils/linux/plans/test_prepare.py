@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans import prepare, reset
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.proxies import Proxies
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.registries import Registries
 
 from tests.unit.plugin_utils.linux.host import Host, kills, node
 from tests.unit.plugin_utils.linux.test_situation import NODE, site

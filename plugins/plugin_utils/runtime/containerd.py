@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from .. import settings
-from ..release import differences
-from ..release.versions import Version
+from ...module_utils import settings
+from ...module_utils.release import differences
+from ...module_utils.release.versions import Version
 from .registries import Registries
 from .toml import to_toml
 
@@ -30,7 +31,9 @@ IGNORED_KEY_REMEDY = "Correct those keys or take them out. `containerd config de
 
 def extra_config(value: Any) -> dict[str, Any]:
     """Parses containerd_extra_config. containerd ignores the keys of another layout, or lets them replace ours."""
-    extra = settings.toml_table(value)
+    extra = settings.mapping(value)
+    # It refuses what TOML cannot hold.
+    to_toml(extra)
     plugins = extra.get("plugins", {})
     if not isinstance(plugins, Mapping) or not all(isinstance(table, Mapping) for table in plugins.values()):
         raise ValueError("has `plugins` that are not mappings. Write each plugin's name, and its keys below it.")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Dict, Iterable, List, Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
-from .. import settings
-from ..settings import setting
+from ...module_utils import settings
+from ...module_utils.settings import setting
 from .registry_hosts import HOST_AND_PORT, HOST_KEYS, host_address, host_keys
 from .toml import to_toml
 
@@ -101,7 +102,7 @@ def _login(entry: Mapping[str, Any], registry: str) -> dict[str, str]:
     given = {key: entry[key] for key in _LOGIN_KEYS if entry.get(key) not in (None, "")}
     if "auth" in given:
         # Docker's config.json has both forms of the same login.
-        repeated = dict(zip(("username", "password"), _decoded(given["auth"], registry)))
+        repeated = dict(zip(("username", "password"), _decoded(given["auth"], registry), strict=True))
         given = {key: item for key, item in given.items() if repeated.get(key) != item}
     if len(given) > 1 and set(given) != {"username", "password"}:
         raise ValueError(f"has more than one login for {registry}. Keep `username`, `auth` or `identitytoken`.")
@@ -127,8 +128,8 @@ def _without(entry: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Registries:
-    containerd_registries_mirrors: List[Dict[str, Any]] = setting(_mirrors, [])
-    containerd_registry_auth: List[Dict[str, str]] = setting(_credentials, [])
+    containerd_registries_mirrors: list[dict[str, Any]] = setting(_mirrors, [])
+    containerd_registry_auth: list[dict[str, str]] = setting(_credentials, [])
 
     @property
     def are_set(self) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Callable, Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from .. import settings
+from ...module_utils import settings
 
 HOST_AND_PORT = r"(?:\w(?:[\w.-]*\w)?|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?"
 _CAPABILITIES = ("pull", "resolve", "push", "referrers")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from typing import Any
 
-from ..cluster.snapshot import Cluster
+from ..module_utils.cluster.snapshot import Cluster
 
 
 def for_discovery(cluster: Cluster) -> dict[str, Any]:

@@ -9,12 +9,12 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import pa
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Files
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans.reset import reset
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import config_text
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import LinuxHost, Situation
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
 
 from tests.linux_steps import carry_out

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.proxies import Proxies
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.registries import Registries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.proxies import Proxies
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.registries import Registries
 
 from tests.unit.plugin_utils.linux import test_situation as linux
 from tests.unit.plugin_utils.windows.host import Host, join, upgrade, wanted

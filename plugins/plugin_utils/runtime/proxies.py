@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Iterable, Iterator, List, Optional
 from urllib.parse import quote, urlsplit
 
-from .. import settings
-from ..settings import setting
+from ...module_utils import settings
+from ...module_utils.settings import setting
 
 # All that Go's net/url takes in a user or password, besides letters, digits and escapes.
 _GO_TAKES_IN_LOGIN = "-._:~!$&'()*+,;=@"
@@ -80,9 +80,9 @@ def _is_commented_list(value: object) -> bool:
 
 @dataclass(frozen=True)
 class Proxies:
-    http_proxy: Optional[str] = setting(_proxy_url, None)
-    https_proxy: Optional[str] = setting(_proxy_url, None)
-    no_proxy: List[str] = setting(settings.text_list, [], _is_commented_list)
+    http_proxy: str | None = setting(_proxy_url, None)
+    https_proxy: str | None = setting(_proxy_url, None)
+    no_proxy: list[str] = setting(settings.text_list, [], _is_commented_list)
 
     def environment(
         self, cluster_addresses: Iterable[str], registries: Iterable[str] = (), *, as_written: bool = False

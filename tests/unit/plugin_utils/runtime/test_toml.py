@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.merging import merged
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.runtime.toml import to_toml
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.toml import to_toml
 from hypothesis import example, given
 from hypothesis import strategies as st
 
