@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from ..module_utils.cluster.rollout.removal import RemovalSettings
@@ -43,7 +44,8 @@ class ActionModule(QuietAction):
                 f"{', '.join(missing)}: failed or could not be reached, as shown above, so nothing was changed. "
                 "Mend that and run again. For a host that is dead, set reset_nodes=false, and it is not contacted."
             )
-        fleet = self._fleet()
+        # An earlier playbook of the same command may have left an answer of a host that is now taken for dead.
+        fleet = self._fleet([host for host in choice.hosts if not self._settings_of(host, RemovalSettings).reset_nodes])
         problems: list[str] = []
         leavers = [mix_ups.Leaver.of(fleet, name) for name in choice.hosts]
         if fleet.cluster and not choice.takes_down:
@@ -93,10 +95,10 @@ class ActionModule(QuietAction):
         refuse_if_any(answer["problems"])
         return {}
 
-    def _fleet(self) -> Fleet:
+    def _fleet(self, dead: Collection[str] = ()) -> Fleet:
         written = {name: self.variables["hostvars"].raw_get(name) for name in self.variables["ansible_play_hosts"]}
         answers = ((name, given.get(key, {})) for name, given in written.items() for key in _ANSWERS)
-        hosts = {name: load(Host, answer) for name, answer in answers if "identity" in answer}
+        hosts = {name: load(Host, answer) for name, answer in answers if "identity" in answer and name not in dead}
         return fleet_in(self.variables, hosts)
 
     def _settings_of(self, host: str, kind: type[Any]) -> Any:
