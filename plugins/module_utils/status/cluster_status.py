@@ -10,7 +10,7 @@ from ..cluster.client import ApiUnavailable, Client
 from ..cluster.daemonsets import read_daemonsets
 from ..cluster.fleet_versions import fleet_from, server_version
 from ..cluster.health import NetworkPods
-from ..cluster.nodes import read_pods
+from ..cluster.nodes import Pod
 from ..cluster.rollout.availability import Standing
 from ..cluster.rollout.ledger import Claim, Ledger
 from ..cluster.rollout.plan import Host
@@ -35,17 +35,22 @@ class ClusterStatus:
     ledger_damage: str = ""
 
 
-def _read_pods(client: Client, windows_nodes: Collection[str]) -> tuple[list[Workload], dict[str, set[str]]]:
-    """In one pass: what a drain would move, and the Secrets on each Windows node."""
+def _read_pods(
+    client: Client, namespaces: Collection[str], windows_nodes: Collection[str]
+) -> tuple[list[Workload], list[Pod], dict[str, set[str]]]:
+    """In one pass: what a drain would move, the pods of `namespaces`, and the Secrets on each Windows node."""
     secrets: dict[str, set[str]] = defaultdict(set)
+    pods = []
 
     def noted() -> Iterator[Mapping[str, Any]]:
         for raw in all_pods(client):
+            if raw["metadata"]["namespace"] in namespaces:
+                pods.append(Pod.from_api(raw))
             if raw["spec"].get("nodeName") in windows_nodes:
                 secrets[raw["spec"]["nodeName"]].update(mounted_secrets(raw))
             yield raw
 
-    return list(workloads_from(noted())), secrets
+    return list(workloads_from(noted())), pods, secrets
 
 
 def mounted_secrets(pod: Mapping[str, Any]) -> Iterator[str]:
@@ -80,10 +85,9 @@ def read_cluster_status(client: Client, hosts: Sequence[Host], now: float) -> Cl
 
     daemonsets = read_daemonsets(client)
     namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
-    pods = [pod for namespace in sorted(namespaces) for pod in read_pods(client, namespace)]
+    workloads, pods, secrets = _read_pods(client, namespaces, {node.name for node in nodes if node.os == "windows"})
     system_pods = [pod for pod in pods if pod.namespace == "kube-system"]
     network, troubles = NetworkPods(daemonsets, pods), control_plane_troubles(nodes, system_pods)
-    workloads, secrets = _read_pods(client, {node.name for node in nodes if node.os == "windows"})
     for status in statuses:
         status.secrets = sorted(secrets.get(status.node.name, ()))
         if status.node.ready:

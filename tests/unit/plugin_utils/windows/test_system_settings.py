@@ -50,7 +50,7 @@ def test_node_of_an_earlier_release_is_tuned_with_no_restart_and_can_be_reset(no
     del ledger["tuning"]
     node.put(layout.LEDGER, json.dumps(ledger))
     node.registry, node.dynamic_ports, node.disruptions = {}, AS_INSTALLED[1], []
-    assert (len(read(node).needs_upkeep), read(node).needs_roll) == (3, [])
+    assert [step.cost for step in read(node).host.steps] == ["live"] * 3
     run(node)
     assert (settings(node), node.disruptions) == (TUNED, [])
     node.carry_out(reset(node.facts()))
