@@ -27,7 +27,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell imp
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.survey import read_files
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.hand_edits.check import judge_edits
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import settings
@@ -141,7 +141,7 @@ class ControlPlane:
     def refusal(self, target=NEW, mirror="mirror"):
         url, version = f"file://{self.root.parent / mirror}", Version.parse(target)
         external = "external" in self.configuration.get("etcd", {})
-        cluster = Cluster(version, Fleet({}, {}), configuration=self.configuration, external_etcd=external)
+        cluster = Cluster(version, FleetVersions({}, {}), configuration=self.configuration, external_etcd=external)
         site = Site(
             self.settings, mirrors=Mirrors(url, url), cluster=replace(cluster, kubelet_configuration=self.shared)
         )

@@ -48,7 +48,7 @@ def row(name, *, no, yes):
 
 
 def is_skew_allowed(api_server, node):
-    return not skew.violations(skew.Fleet({"cp-1": api_server}, {"web-1": node}))
+    return not skew.violations(skew.FleetVersions({"cp-1": api_server}, {"web-1": node}))
 
 
 @row("NODES_MAY_TRAIL_BY_THREE", no="1.24.17", yes="1.25.0")

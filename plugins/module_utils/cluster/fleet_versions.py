@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterable
 
 from .. import names
-from ..release.skew import Fleet, NodeVersions
+from ..release.skew import FleetVersions, NodeVersions
 from ..release.versions import Version
 from .client import Client
 from .daemonsets import KUBE_PROXY
@@ -16,7 +16,7 @@ def image_version(image: str) -> Version | None:
     return Version.parse_or_none(image.partition("@")[0].rpartition(":")[2])
 
 
-def fleet_from(nodes: Iterable[Node], system_pods: Iterable[Pod], server_version: Version) -> Fleet:
+def fleet_from(nodes: Iterable[Node], system_pods: Iterable[Pod], server_version: Version) -> FleetVersions:
     """`server_version` is that of the API server that answered, which counts even where no static pod shows it."""
     running: dict[str, dict[str, Version]] = {}
     for pod in system_pods:
@@ -38,12 +38,14 @@ def fleet_from(nodes: Iterable[Node], system_pods: Iterable[Pod], server_version
     apiservers = running.get("kube-apiserver", {})
     if not any(version.minors_ahead_of(server_version) == 0 for version in apiservers.values()):
         apiservers["kube-apiserver"] = server_version
-    return Fleet(apiservers, versions, running.get("kube-controller-manager", {}), running.get("kube-scheduler", {}))
+    return FleetVersions(
+        apiservers, versions, running.get("kube-controller-manager", {}), running.get("kube-scheduler", {})
+    )
 
 
 def server_version(client: Client) -> Version:
     return Version.parse(client.get("/version")["gitVersion"])
 
 
-def read_fleet(client: Client) -> Fleet:
+def read_fleet(client: Client) -> FleetVersions:
     return fleet_from(read_nodes(client), read_pods(client, "kube-system"), server_version(client))

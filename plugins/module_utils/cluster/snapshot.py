@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Dict, List, Optional
 
-from ..release.skew import Fleet
+from ..release.skew import FleetVersions
 from ..release.versions import Version
 from .daemonsets import DaemonSet
 from .nodes import Node
@@ -32,7 +32,7 @@ class Network:
 class Cluster:
     # The version that kubeadm last created or upgraded the control plane with.
     version: Version
-    versions: Fleet
+    versions: FleetVersions
     # The address that the cluster publishes to joining nodes, such as https://192.0.2.10:6443.
     api_server: str = ""
     ca_certificate: str = ""

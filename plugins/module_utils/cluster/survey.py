@@ -8,7 +8,7 @@ from typing import Any, Callable, Collection, Dict, List, Mapping, Sequence, Typ
 
 from .. import names
 from ..errors import Refusal
-from ..release.skew import Fleet
+from ..release.skew import FleetVersions
 from .access import fence, proxy
 from .client import PAGE_SIZE, ApiError, Client
 from .daemonsets import KUBE_PROXY, OWN_NETWORK, DaemonSet, read_daemonsets
@@ -35,7 +35,7 @@ Found = TypeVar("Found")
 @dataclass(frozen=True)
 class Survey:
     documents: Dict[str, str]
-    versions: Fleet
+    versions: FleetVersions
     dns_address: str
     network: Network
     daemonsets: List[DaemonSet]

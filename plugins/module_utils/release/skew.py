@@ -30,7 +30,7 @@ class NodeVersions:
 
 
 @dataclass(frozen=True)
-class Fleet:
+class FleetVersions:
     """Versions by host or node name."""
 
     apiservers: Dict[str, Version]
@@ -60,7 +60,7 @@ def allowed_lag(version: Version) -> int:
     return 3 if version in differences.NODES_MAY_TRAIL_BY_THREE else 2
 
 
-def violations(fleet: Fleet) -> list[Violation]:
+def violations(fleet: FleetVersions) -> list[Violation]:
     oldest, newest = fleet.oldest_apiserver, fleet.newest_apiserver
     found = list(_apiservers_apart(fleet, newest))
     for component, versions in (("controller-manager", fleet.controller_managers), ("scheduler", fleet.schedulers)):
@@ -77,7 +77,7 @@ def violations(fleet: Fleet) -> list[Violation]:
 
 
 def judge(
-    fleet: Fleet,
+    fleet: FleetVersions,
     wanted: Mapping[str, Version] | None = None,
     control_plane: Collection[str] = (),
     joining: Mapping[str, NodeVersions] | None = None,
@@ -99,7 +99,7 @@ def judge(
         all_selected = all(name in wanted for name in control_plane)
         apiservers.update({name: goal for name in apiservers if all_selected or name in wanted})
 
-    verdict, moved = Verdict(), Fleet(apiservers, fleet.nodes)
+    verdict, moved = Verdict(), FleetVersions(apiservers, fleet.nodes)
     after = replace(moved, nodes={**fleet.nodes, **_moved_nodes(verdict, moved, wanted, control_plane)})
     if moved.newest_apiserver.minors_ahead_of(fleet.newest_apiserver) > 0:
         # The policy must hold between the control plane's move and the nodes', as well as at the end.
@@ -119,7 +119,7 @@ def judge(
 
 
 def _moved_nodes(
-    verdict: Verdict, fleet: Fleet, wanted: Mapping[str, Version], control_plane: Collection[str]
+    verdict: Verdict, fleet: FleetVersions, wanted: Mapping[str, Version], control_plane: Collection[str]
 ) -> dict[str, NodeVersions]:
     """Those that can go. The policy counts minors, but an upgrade takes no node past even an API server's patch."""
     going, oldest = {}, fleet.oldest_apiserver
@@ -146,13 +146,13 @@ def _moved_nodes(
     return going
 
 
-def upgrade_violations(fleet: Fleet, target: Version) -> list[Violation]:
+def upgrade_violations(fleet: FleetVersions, target: Version) -> list[Violation]:
     """What is wrong now, and what moving the control plane to target would break."""
     found = violations(fleet)
     seen = {(violation.rule, violation.subject) for violation in found}
     found += _illegal_move(fleet, target)
     # kubeadm moves a host's controller manager and scheduler together with its API server.
-    moved = Fleet(
+    moved = FleetVersions(
         apiservers=dict.fromkeys(fleet.apiservers, target),
         nodes={name: replace(node, kubeadm=None) for name, node in fleet.nodes.items()},
     )
@@ -162,7 +162,7 @@ def upgrade_violations(fleet: Fleet, target: Version) -> list[Violation]:
     return found
 
 
-def upgrade_steps(fleet: Fleet, target: Version) -> list[dict[str, str]]:
+def upgrade_steps(fleet: FleetVersions, target: Version) -> list[dict[str, str]]:
     """The legal order: every API server, then their controllers, then the control plane's nodes, then the rest."""
     components = [("kube-apiserver", host, version) for host, version in fleet.apiservers.items()]
     components += [("kube-controller-manager", host, version) for host, version in fleet.controller_managers.items()]
@@ -178,7 +178,7 @@ def upgrade_steps(fleet: Fleet, target: Version) -> list[dict[str, str]]:
     ]
 
 
-def _apiservers_apart(fleet: Fleet, newest: Version) -> Iterator[Violation]:
+def _apiservers_apart(fleet: FleetVersions, newest: Version) -> Iterator[Violation]:
     for host, version in fleet.apiservers.items():
         if newest.minors_ahead_of(version) > 1:
             yield Violation(
@@ -238,7 +238,7 @@ def _kubeadm_unfit(name: str, kubeadm: Version, kubelet: Version, cluster: Versi
         )
 
 
-def _illegal_move(fleet: Fleet, target: Version) -> Iterator[Violation]:
+def _illegal_move(fleet: FleetVersions, target: Version) -> Iterator[Violation]:
     for host, version in fleet.apiservers.items():
         if target < version:
             yield Violation(

@@ -39,10 +39,10 @@ def parsed(versions: Mapping[str, Any]) -> dict[str, Version]:
     return {key: Version.parse(value) for key, value in versions.items() if value}
 
 
-def check(params: Mapping[str, Any], read_live_fleet: Callable[[], skew.Fleet] | None = None) -> dict[str, Any]:
+def check(params: Mapping[str, Any], read_live_fleet: Callable[[], skew.FleetVersions] | None = None) -> dict[str, Any]:
     """The live fleet is read only when no API server is given."""
     refuse_if_any(unreadable(params))
-    fleet = read_live_fleet() if read_live_fleet and not params["apiservers"] else skew.Fleet({})
+    fleet = read_live_fleet() if read_live_fleet and not params["apiservers"] else skew.FleetVersions({})
     given: dict[str, Any] = {option: parsed(params[option]) for option in CONTROL_PLANE if params[option]}
     nodes = {name: skew.NodeVersions(**parsed(node)) for name, node in (params["nodes"] or {}).items()}
     fleet = replace(fleet, nodes={**fleet.nodes, **nodes}, **given)

@@ -18,14 +18,14 @@ from ..cluster.rollout.upgrade_rules import control_plane_troubles
 from ..cluster.rollout.view import View, with_workloads
 from ..cluster.rollout.workloads import Workload, all_pods, workloads_from
 from ..errors import Refusal
-from ..release.skew import Fleet
+from ..release.skew import FleetVersions
 from .next_upgrade import NextUpgrade, next_upgrade
 from .node_status import NodeStatus, read_node
 
 
 @dataclass(frozen=True)
 class ClusterStatus:
-    versions: Fleet
+    versions: FleetVersions
     nodes: List[NodeStatus]
     next_upgrade: NextUpgrade
     claims: Dict[str, Claim] = field(default_factory=dict)

@@ -143,7 +143,7 @@ def version_skew(host: Candidate, versions: skew.NodeVersions, *, has_own_api_se
         return
     apiservers = {"its own": host.cluster.version} if has_own_api_server else host.cluster.versions.apiservers
     about_it = f"{host.node_name}: "
-    found = skew.judge(skew.Fleet(apiservers), joining={host.node_name: versions}).problems
+    found = skew.judge(skew.FleetVersions(apiservers), joining={host.node_name: versions}).problems
     # The first is the cause; the others follow from it.
     cause = next((problem.removeprefix(about_it) for problem in found if problem.startswith(about_it)), None)
     if cause and host.settings.kube_version:

@@ -5,7 +5,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes i
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.scheduling import Requirement, Toleration
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster, Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet, NodeVersions
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions, NodeVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
 
@@ -14,7 +14,7 @@ def test_cluster_snapshot_survives_the_trip_between_tasks():
     affinity = [[Requirement("kubernetes.io/os", "In", ["linux"])]]
     cluster = Cluster(
         version=Version(1, 33, 4),
-        versions=Fleet({"cp-1": vendor}, {"a": NodeVersions(vendor), "b": NodeVersions(vendor, vendor)}),
+        versions=FleetVersions({"cp-1": vendor}, {"a": NodeVersions(vendor), "b": NodeVersions(vendor, vendor)}),
         network=Network("flannel", "kube-flannel/cfg", {"Backend": {"VNI": 4096}}),
         daemonsets=[DaemonSet("a", "b", affinity=affinity, tolerations=[Toleration(operator="Exists")])],
         nodes={"a": Node("a", taints=["os=windows:NoSchedule"])},

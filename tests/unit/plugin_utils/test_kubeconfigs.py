@@ -3,12 +3,12 @@
 import json
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.kubeadm import kubeconfig
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs.kubeadm import discovery_kubeconfig
 
-CLUSTER = Cluster(Version(1, 34, 3), Fleet({}, {}), "https://api:6443", "CA")
+CLUSTER = Cluster(Version(1, 34, 3), FleetVersions({}, {}), "https://api:6443", "CA")
 SERVER = {"server": "https://api:6443", "certificate-authority-data": "Q0E="}
 HEAD = {"apiVersion": "v1", "kind": "Config"}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Mapping, Sequence
 
-from ...release.skew import Fleet
+from ...release.skew import FleetVersions
 from ..client import Client
 from ..nodes import Pod
 from . import volumes
@@ -20,7 +20,7 @@ class View:
     """The cluster, read once."""
 
     standing: Standing
-    fleet: Fleet
+    fleet: FleetVersions
     system_pods: Sequence[Pod] = ()
     pods: Sequence[Workload] = ()
     budgets: Budgets = field(default_factory=lambda: Budgets([]))

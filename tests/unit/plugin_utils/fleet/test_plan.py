@@ -43,7 +43,7 @@ def behind(name, target=NEW, **more):
 
 def cluster(*names, version=OLD, **more):
     nodes = {name: Node(name, labels={CONTROL_PLANE_LABEL: ""} if name.startswith("cp") else {}) for name in names}
-    versions = skew.Fleet({"cp-1": version}, dict.fromkeys(names, skew.NodeVersions(version)))
+    versions = skew.FleetVersions({"cp-1": version}, dict.fromkeys(names, skew.NodeVersions(version)))
     return Cluster(version, versions, nodes=nodes, **more)
 
 

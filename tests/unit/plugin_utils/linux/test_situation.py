@@ -8,7 +8,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapsho
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import state
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Facts, Program
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import preflight as refusals
@@ -30,7 +30,9 @@ def member(version="1.33.4", **more):
 
 
 def site(*nodes, version="1.33.4", target=None, groups=(), **settings):
-    cluster = version and Cluster(V(version), Fleet({"cp-1": V(version)}), nodes={node.name: node for node in nodes})
+    cluster = version and Cluster(
+        V(version), FleetVersions({"cp-1": V(version)}), nodes={node.name: node for node in nodes}
+    )
     return Site(LinuxSettings(kube_version=target and V(target), **settings), cluster=cluster, groups=list(groups))
 
 

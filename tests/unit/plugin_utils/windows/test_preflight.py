@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, layout
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import Probe, ServiceFacts
@@ -139,7 +139,7 @@ def test_joined_node_is_not_refused_for_the_disk_that_its_images_fill(node):
 
 
 def test_no_host_joins_while_the_control_plane_is_between_two_minors():
-    versions = Fleet({"cp-1": Version(1, 34, 3), "cp-2": Version(1, 33, 4)})
+    versions = FleetVersions({"cp-1": Version(1, 34, 3), "cp-2": Version(1, 33, 4)})
     assert_refused(problems(Host(), cluster("1.34.3", versions=versions)), "part-way", "upgrade-cluster.yml")
 
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster, Network
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -47,7 +47,7 @@ def cluster(version="1.33.4", **fields):
     """One that can take Windows nodes, and has none yet."""
     usual = Cluster(
         version=Version.parse(version),
-        versions=Fleet({"cp-1": Version.parse(version)}),
+        versions=FleetVersions({"cp-1": Version.parse(version)}),
         api_server="https://192.0.2.10:6443",
         ca_certificate=certificate("our CA"),
         ca_hashes=[pin("our CA")],

@@ -19,7 +19,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.workloads import Workload
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet, NodeVersions
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions, NodeVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 
@@ -40,7 +40,7 @@ def cluster(*nodes, api="1.33.4", pods=(), budgets=(), sick=()):
         for part in COMPONENTS
     ]
     versions = {name: NodeVersions(Version.parse(item.node.kubelet)) for name, item in marked.items()}
-    fleet = Fleet(dict.fromkeys(control_plane, Version.parse(api)), versions)
+    fleet = FleetVersions(dict.fromkeys(control_plane, Version.parse(api)), versions)
     return View(Standing(marked, {}, {}), fleet, static, pods, Budgets(budgets))
 
 

@@ -8,7 +8,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes i
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.kubeadm import render
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import kubeadm as kubeadm_config
@@ -23,7 +23,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation
 HOST = LinuxHost(
     "cp-1", "192.0.2.7", target_version=Version(1, 34, 3), labels={"a": "b", "node-role.kubernetes.io/x": ""}
 )
-CLUSTER = Cluster(Version(1, 34, 3), Fleet({}, {}), "https://api:6443", ca_hashes=["sha256:00"])
+CLUSTER = Cluster(Version(1, 34, 3), FleetVersions({}, {}), "https://api:6443", ca_hashes=["sha256:00"])
 
 
 def site(groups=("kube_control_plane",), cluster=None, **variables):
