@@ -41,7 +41,7 @@ class Api:
         self.clock = 0.0
         self.heartbeat = 10
         self.nodes, self.pods, self.budgets = {}, {}, []
-        self.volumes, self.jobs = [], []
+        self.volumes, self.jobs, self.daemonsets = [], [], []
         # By pod: the seconds that it needs to shut down, when it will be gone, and whether it was cut short.
         self.needs, self.ends, self.killed = {}, {}, []
         self.evictions_asked = []
@@ -139,7 +139,7 @@ class Api:
             "poddisruptionbudgets": self.budgets,
             "persistentvolumes": self.volumes,
             "jobs": self.jobs,
-            "daemonsets": [],
+            "daemonsets": self.daemonsets,
             "leases": [{"metadata": {"name": name}, "spec": {"renewTime": f"{beat}"}} for name, beat in beats.items()],
         }[path.rpartition("/")[2]]
         if "fieldSelector" in query:

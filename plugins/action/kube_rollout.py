@@ -43,7 +43,7 @@ class ActionModule(SteppingAction):
     def _has_work(self, rollout: Rollout) -> bool:
         step = self.arguments["step"]
         if step == "begin":
-            return not rollout.errand and rollout.has_work_in(self.arguments["pools"])
+            return not rollout.errand and rollout.has_work
         return bool(rollout.errand) if step == "resume" else step != "roll_call"
 
     def _call_the_roll(self) -> None:
@@ -101,7 +101,7 @@ class ActionModule(SteppingAction):
         }
 
     def _see_through(self, rollout: Rollout, reports: dict[str, Any]) -> dict[str, Any]:
-        answer = self.see_through(dump(rollout), {"pools": self.arguments["pools"], **reports})
+        answer = self.see_through(dump(rollout), reports)
         progress = _progress(load(Rollout, answer.pop("state")) if "state" in answer else rollout)
         if answer.get("failed"):
             # Ansible prints a failure whole, and the state is long.

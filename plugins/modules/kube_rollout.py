@@ -22,7 +22,7 @@ options:
       roll_call: Fail if any host of the play has failed or was unreachable.
       lock: Keep other runs away while kubeadm upgrades an API server.
       unlock: Let them go on.
-      begin: Go on until hosts have an errand, or O(pools) have nothing left to do.
+      begin: Go on until hosts have an errand, or nothing is left to do.
       resume: The same, once the hosts have run their errand. Fails if the run has to stop.
   job:
     description:
@@ -44,12 +44,6 @@ options:
   state:
     description: The RV(state) that the step before returned.
     type: dict
-  pools:
-    description: The pools to take nodes from. An unfinished node is taken whatever its pool.
-    type: list
-    elements: str
-    choices: [control-plane, linux, windows]
-    default: [control-plane, linux, windows]
   controller:
     description: What only the controller knows. The action plugin fills it in.
     type: dict

@@ -159,16 +159,6 @@ def test_a_host_lost_in_mid_wave_stops_the_run_and_is_finished_first(lab, fault,
     assert (versions(lab), cordoned(lab)) == ({"win-1": NEW, "win-2": NEW, "win-3": OLD}, [])
 
 
-def test_the_rest_of_a_wave_is_finished_when_one_of_its_hosts_is_lost(lab, fault, tmp_path):
-    fault("win-2", "clear")
-    trouble = "{{ 'unreachable' if inventory_hostname == 'win-2' else 'clear' }}"
-    cut = task_file(tmp_path, lab_command(lab, "fault", "{{ inventory_hostname }}", trouble))
-    play = lab.playbook(*UPGRADE, "-e", "kube_max_unavailable=2", "-e", f"kube_before_drain_tasks={cut}")
-    assert play.code
-    assert play.says("Wave 2 of 2 (windows): win-2, win-3")
-    assert (versions(lab), cordoned(lab)) == ({"win-1": NEW, "win-2": OLD, "win-3": NEW}, ["win-2"])
-
-
 def test_after_kill_9_the_same_command_finishes_the_interrupted_host_first(lab, web):
     command = ("upgrade-cluster.yml", "--limit", "win-1,win-2")
     with Watcher(lab) as watcher:
@@ -184,43 +174,11 @@ def test_after_kill_9_the_same_command_finishes_the_interrupted_host_first(lab, 
     assert (versions(lab), cordoned(lab), claims(lab)) == ({"win-1": NEW, "win-2": NEW, "win-3": OLD}, [], {})
 
 
-def test_an_operators_cordon_stays_and_counts_against_the_budget(lab, tmp_path):
-    lab.kubectl("cordon", "win-2")
-    assert lab.playbook(*UPGRADE).says("no slot is left beside win-2 (cordoned)")
-
-    diary = tmp_path / "diary"
-    hooks = {
-        f"kube_{moment}_tasks": str(
-            task_file(tmp_path, ["sh", "-c", f"echo {moment} {{{{ inventory_hostname }}}} >> {diary}"])
-        )
-        for moment in ("before_drain", "after_uncordon")
-    }
-    settings = json.dumps({"kube_max_unavailable": 2, "kube_canary_pause": 1, **hooks})
-    play = lab.playbook("upgrade-cluster.yml", "--limit", "win-1,win-2", "-e", settings).succeeded()
-    assert play.output.count("Pausing for 1 seconds") == 1
-    assert diary.read_text().splitlines() == [
-        f"{moment} {host}" for host in ("win-2", "win-1") for moment in ("before_drain", "after_uncordon")
-    ]
-    assert (versions(lab), cordoned(lab)) == ({"win-1": NEW, "win-2": NEW, "win-3": OLD}, ["win-2"])
-
-
 def test_windows_nodes_are_upgraded_with_no_linux_worker_reachable(lab, fault):
     fault("linux-1", "unreachable")
     lab.playbook(*UPGRADE, "-e", "kube_max_unavailable=2").succeeded()
     assert (versions(lab), cordoned(lab)) == (dict.fromkeys(WINDOWS, NEW), [])
     assert not lab.playbook(*UPGRADE).succeeded().changed
-
-
-def test_two_live_runs_share_one_budget(lab, web):
-    with (
-        Watcher(lab) as watcher,
-        Background(lab, "upgrade-cluster.yml", "--limit", "win-1,win-2") as first,
-        Background(lab, "upgrade-cluster.yml", "--limit", "win-3") as second,
-    ):
-        first.wait().succeeded()
-        second.wait().succeeded()
-    assert violations(watcher.events, max_unavailable=1, min_available=2) == []
-    assert (versions(lab), cordoned(lab), claims(lab)) == (dict.fromkeys(WINDOWS, NEW), [], {})
 
 
 def test_an_api_outage_during_the_switch_rolls_nothing_back(lab):

@@ -5,7 +5,6 @@
     step: "{{ rolling_step }}"
     job: "{{ rolling_job }}"
     probe: "{{ rolling_probe }}"
-    pools: "{{ rolling_pools }}"
     refusals: "{{ rolling_refusals }}"
     state: "{{ kube_rollout.state | default(omit) }}"
     kubeconfig: "{{ kube_access.kubeconfig }}"

@@ -67,7 +67,7 @@ def add_closed_budget(api, name):
 
 
 def plan(kubectl, job, **variables):
-    session = Session(kubectl, Rollout(job), Caller("here:1", pools=["linux"]))
+    session = Session(kubectl, Rollout(job), Caller("here:1"))
     host = Host(NODE, NODE, needs_roll=True, settings=read_settings(RolloutSettings, variables))
     return session, plan_rollout(session, [host])
 

@@ -96,10 +96,10 @@ def _await_health(
     if wait.probe and wait.probe.namespace:
         move.writes.append(ProbeDisposal(wait.probe.namespace))
     wait.probe = None
+    silent = _silent_hosts(move, seen, turns)
     if not wait.pods_restarted:
         # Our DaemonSets run programs from the host, and pick up new ones only in a new pod.
         move.writes += map(PodRestart, _our_pods(seen, turns))
-    silent = _silent_hosts(move, seen, turns)
     wait.pods_restarted = True
     if silent and not is_late:
         return f"a heartbeat from {', '.join(silent)}"

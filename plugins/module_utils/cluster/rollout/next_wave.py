@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from dataclasses import replace
 from typing import Sequence
 
 from ...errors import Refusal, refuse_if_any
@@ -14,7 +15,7 @@ from . import probe_gate, protection, state
 from .availability import Standing, held_by_others
 from .budgets import Budgets
 from .canaries import with_canaries
-from .ledger import ACTING, API_SERVERS, CLAIMED, DRAINING
+from .ledger import ACTING, API_SERVERS, CLAIMED, DRAINING, Claim
 from .moves import Move, Sight
 from .state import Rollout, Target, Turn
 from .waves import CONTROL_PLANE, POOLS, Wave
@@ -22,9 +23,9 @@ from .workloads import Workload
 
 
 def claim_wave(move: Move, seen: Sight) -> str | None:
-    """Leaves the wave in rollout.turns, or the run idle when the caller's pools have nothing left to do."""
-    rollout, pools = move.rollout, move.caller.pools
-    if not rollout.has_work_in(pools):
+    """Leaves the wave in rollout.turns, or the run idle when nothing is left to do."""
+    rollout = move.rollout
+    if not rollout.has_work:
         rollout.phase = state.IDLE
         return None
     nodes, claims = seen.nodes(), seen.ledger().claims
@@ -33,11 +34,8 @@ def claim_wave(move: Move, seen: Sight) -> str | None:
     if stale:
         move.claims = {name: claim for name, claim in claims.items() if name not in stale}
         return None
-    unjoined = {target.node for target in rollout.pending if target.rejoins and target.pool not in pools}
-    rollout.pending = [t for t in rollout.pending if t.node in unjoined or _has_work(move, standing, t)]
-    due = [t for t in rollout.pending if t.pool in pools or (t.node not in unjoined and standing.is_unfinished(t.node))]
+    due = rollout.pending = [target for target in rollout.pending if _has_work(move, standing, target)]
     if not due:
-        rollout.phase = state.IDLE
         return None
 
     rivals = _rivals(standing, due)
@@ -48,10 +46,6 @@ def claim_wave(move: Move, seen: Sight) -> str | None:
     fresh = standing.ready_of({t.node: t.settings for t in due if not standing.is_unfinished(t.node)})
     awaited = protection.awaited_pods(pods, fresh, seen.now())
     waiting = {pod.node for pod in awaited}
-    if len(waiting) == len(due) < len(rollout.pending):
-        # The playbook goes on to the other pools, and then asks for these nodes again.
-        rollout.phase = state.IDLE
-        return None
     if awaited and (rollout.for_good or len(waiting) == len(due)):
         return _wait_for_pods(rollout, awaited, due)
     due = [target for target in due if target.node not in waiting]
@@ -94,11 +88,18 @@ def _claim_slots(
 def lock_api_servers(move: Move, seen: Sight) -> str | None:
     """While kubeadm restarts an API server, no other run may have a node out, or upgrade another API server."""
     claims = seen.ledger().claims
-    held = held_by_others(claims, move.caller, seen.now())
-    if held:
-        return _wait_for_others(move.rollout, Standing({}, claims, held), list(held), seen.now())
-    move.claims, move.rollout.phase = {**claims, API_SERVERS: move.claim(seen.now())}, state.IDLE
+    standing = Standing({}, claims, held_by_others(claims, move.caller, seen.now()))
+    if standing.held:
+        return _wait_for_others(move.rollout, standing, list(standing.held), seen.now())
+    move.claims, move.rollout.phase = {**_with_lapses_final(standing), API_SERVERS: move.claim(seen.now())}, state.IDLE
     return None
+
+
+def _with_lapses_final(standing: Standing) -> dict[str, Claim]:
+    """A run that was only cut off must not renew a claim that this one has passed over, and go on beside it."""
+    return {
+        name: claim if name in standing.held else replace(claim, expires=0) for name, claim in standing.claims.items()
+    }
 
 
 def _has_work(move: Move, standing: Standing, target: Target) -> bool:
@@ -187,7 +188,7 @@ def _take(move: Move, standing: Standing, wave: Wave, now: int) -> None:
     rollout, taken = move.rollout, set(wave.nodes)
     claims = {
         name: claim
-        for name, claim in standing.claims.items()
+        for name, claim in _with_lapses_final(standing).items()
         if name in standing.held or (name in standing.nodes and claim.stage != CLAIMED)
     }
     rollout.turns = []

@@ -46,7 +46,7 @@ class Host:
     # False for a host that a removal takes for dead.
     contacted: bool = True
     os: str = "linux"
-    # Its Node is down or gone, and the run joins it again before the workers' waves.
+    # Its Node is down or gone, and the run joins it again before the waves.
     rejoins: bool = False
 
 
@@ -64,11 +64,11 @@ class Plan:
 
 
 def after_rejoins(view: View, hosts: Sequence[Host]) -> View:
-    """The cluster as the workers' waves will find it. A Node that is joined again keeps its cordon and its marks."""
+    """The cluster as the waves will find it. A Node that is joined again keeps its cordon and its marks."""
     nodes, versions = dict(view.standing.nodes), dict(view.fleet.nodes)
     for host in hosts:
         marked = nodes.get(host.node_name) or MarkedNode(Node(host.node_name, host.os))
-        # The control plane is upgraded before any host joins, so it has to be well as it is.
+        # The API servers are upgraded before any host joins, so their hosts have to be well as they are.
         if host.rejoins and marked.pool != CONTROL_PLANE:
             version = host.version if host.needs_roll else None
             nodes[host.node_name] = replace(marked, node=replace(marked.node, ready=True, kubelet=str(version or "")))
@@ -111,9 +111,8 @@ def _target(job: str, host: Host, standing: Standing) -> Target:
     marked = standing.nodes[host.node_name]
     version = host.target_version if job == UPGRADE else None
     was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
-    target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)
-    return replace(
-        target, novelties=host.novelties, rejoins=host.rejoins, was_unfinished=standing.is_unfinished(host.node_name)
+    return Target(
+        host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings, host.novelties
     )
 
 

@@ -51,11 +51,11 @@ def _hold_wave(move: Move, seen: Sight, stage: str | None) -> None:
     renewed = {}
     for turn in move.rollout.turns:
         claim = claims.get(turn.target.node)
-        if claim is None or claim.run != move.caller.run:
+        if claim is None or claim.run != move.caller.run or not claim.expires:
+            heir = claim.holder if claim and claim.run != move.caller.run else "another run"
             raise Refusal(
-                f"{turn.target.host}: this run's claim expired, and {claim.holder if claim else 'another run'} "
-                "took the node over. This run stops here. If it was cut off from the cluster for that long, "
-                "raise kube_claim_timeout."
+                f"{turn.target.host}: this run's claim expired, and {heir} took the node over. This run stops here. "
+                "If it was cut off from the cluster for that long, raise kube_claim_timeout."
             )
         reached = claim.stage if stage is None or turn.touched else stage
         if reached != claim.stage or claim.expires - now < move.rollout.settings.kube_claim_timeout / 2:

@@ -9,7 +9,7 @@ from ...errors import Refusal
 from ...records import dump
 from ..client import ApiError, ApiUnavailable, Client
 from .reader import Reader
-from .state import Caller, Rollout
+from .state import GATE, Caller, Rollout
 
 _LONGEST_CALL = 20
 # Not all that a step waits for is in a list that can be watched: a time limit, the claims, a pod's log.
@@ -59,9 +59,11 @@ def advance(session: Session, step: Step, longest_outage: float) -> str | None:
                 _give_up_if_too_long(session.rollout.wait.outage, longest_outage, error)
             else:
                 raise
-        session.client.wait_for_change(seconds, only_last=True)
+        wait = session.rollout.wait
+        # A gate's first look reads much that it does not wait for, and each watch is a request.
+        session.client.wait_for_change(seconds, only_last=session.rollout.phase == GATE and not wait.spent)
         session.seen.forget()
-        session.rollout.wait.count(time.monotonic() - began, is_outage=is_away)
+        wait.count(time.monotonic() - began, is_outage=is_away)
         if time.monotonic() >= session.deadline or session.lines:
             return waiting
 

@@ -47,10 +47,7 @@ class Target:
     settings: RolloutSettings = field(default_factory=RolloutSettings)
     # What it gets that one node must try alone first.
     novelties: List[str] = field(default_factory=list)
-    # Whether the run joins it again first. Its turn then waits for its own pool's, even if it is unfinished.
-    rejoins: bool = False
-    # Whether an earlier run had left it unfinished, and which wave it was to be in, when this run was planned.
-    was_unfinished: bool = False
+    # Which wave it was to be in, when this run was planned.
     planned_wave: int = 0
 
 
@@ -144,8 +141,9 @@ class Rollout:
     def with_status(self, *statuses: str) -> list[Turn]:
         return [turn for turn in self.turns if turn.status in statuses]
 
-    def has_work_in(self, pools: Collection[str]) -> bool:
-        return bool(self.deleted) or any(target.pool in pools or target.was_unfinished for target in self.pending)
+    @property
+    def has_work(self) -> bool:
+        return bool(self.pending or self.deleted)
 
     def copy(self) -> Rollout:
         """For a rule to change. The lists and maps that stay shared are replaced, and never changed in place."""
@@ -161,8 +159,6 @@ class Caller:
     holder: str = ""
     # For other runs of the same controller: whether their process is alive.
     alive: Dict[str, bool] = field(default_factory=dict)
-    # The pools that this part of the playbook rolls.
-    pools: List[str] = field(default_factory=list)
     # Hosts that cannot be reached, or that Ansible dropped for a failure in a user's tasks.
     lost: List[str] = field(default_factory=list)
     # By host: why its action, or its rollback, failed.

@@ -23,7 +23,6 @@ from .session import Session
 from .state import BASELINE, CANARIES, EVERY_NODE, IDLE, NO_NODE, Turn
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
-from .waves import POOLS
 from .workloads import read_workloads
 
 STEPS = ["plan", "roll_call", "lock", "unlock", "begin", "resume"]
@@ -33,7 +32,6 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "probe": {"type": "str", "choices": [NO_NODE, CANARIES, EVERY_NODE], "default": CANARIES},
     "refusals": {"type": "list", "elements": "str", "default": []},
     "state": {"type": "dict"},
-    "pools": {"type": "list", "elements": "str", "choices": list(POOLS), "default": list(POOLS)},
     "controller": {"type": "dict"},
 }
 

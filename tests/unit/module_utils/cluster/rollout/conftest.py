@@ -19,7 +19,6 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
     Wait,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import make_move, plan_rollout
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.waves import POOLS
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
@@ -34,7 +33,7 @@ class Run:
     """A run of the playbook, as far as the cluster sees it."""
 
     def __init__(self, api, name, nodes, probe=NO_NODE, **settings):
-        self.warnings, self.log, self.waves, self.pools = [], [], [], list(POOLS)
+        self.warnings, self.log, self.waves = [], [], []
         self.api, self.name, self.alive = api, name, {}
         given = RolloutSettings(**settings)
         targets = [Target(node, node, "windows", Version(1, 34, 3), True, True, given) for node in nodes]
@@ -65,7 +64,7 @@ class Run:
 
         while True:
             self.rollout = load(Rollout, json.loads(json.dumps(dump(self.rollout))))
-            caller = Caller(self.name, self.name, self.alive, self.pools, **reports)
+            caller = Caller(self.name, self.name, self.alive, **reports)
             session = Session(Client(self.api, 0), self.rollout, caller)
             try:
                 waiting = advance(session, move_through, 300)

@@ -100,10 +100,7 @@ def test_workers_go_on_while_a_control_plane_node_waits(api, start):
     api.nodes["cp-1"]["metadata"]["labels"] = {CONTROL_PLANE_LABEL: ""}
     api.add_pod("backup", "cp-1", annotations=KARPENTER)
     run = start(nodes=["cp-1", "win-1"])
-    run.rollout.pending[0].pool, run.pools = "control-plane", ["control-plane"]
-    run.steps("claim")
-    assert run.wave == {}
-    run.pools = ["control-plane", "linux", "windows"]
+    run.rollout.pending[0].pool = "control-plane"
     run.roll_a_wave()
     assert "shop/backup on cp-1" in run.step("claim", patience=60)
     assert [target.node for target in run.rollout.done] == ["win-1"]

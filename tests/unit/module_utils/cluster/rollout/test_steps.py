@@ -216,12 +216,9 @@ def test_a_canary_that_relapses_stops_the_run(api, start):
         run.step("claim")
 
 
-def test_node_that_is_joined_again_keeps_its_turn_until_its_pool_is_rolled(api, start):
-    run = start(nodes=["win-4"])
-    run.rollout.pending[0].rejoins, run.pools = True, ["control-plane"]
-    run.steps("claim")
-    assert (run.wave, run.warnings) == ({}, [])
-    api.add_nodes("win-4")
-    run.pools = ["windows"]
-    run.steps("claim")
-    assert list(run.wave) == ["win-4"]
+def test_run_that_was_cut_off_does_not_go_on_beside_an_upgrade_of_an_api_server(api, start):
+    cut_off = start("there:1")
+    cut_off.steps("claim", "drain")
+    start().steps("lock")
+    with pytest.raises(Refusal, match="win-1: this run's claim expired"):
+        cut_off.step("gate", failures={"win-1": "It is to be rolled back."})

@@ -1,0 +1,72 @@
+"""What must hold at every moment. It is written from Kubernetes' policy and the manual, and uses none of the rules."""
+
+
+class Violation(AssertionError):
+    def __init__(self, promise, detail):
+        super().__init__(f"{promise}: {detail}")
+        self.promise = promise
+
+
+def demand(holds, promise, detail):
+    if not holds:
+        raise Violation(promise, detail)
+
+
+def check_skew(world, machines):
+    """https://kubernetes.io/releases/version-skew-policy/"""
+    servers = [machine.api_server.minor for machine in world.control_plane]
+    demand(max(servers) - min(servers) <= 1, "skew", f"API servers at {servers}")
+    for machine in machines:
+        minor = machine.version.minor
+        demand(
+            max(servers) - 3 <= minor <= min(servers), "skew", f"{machine.name} at {minor}, API servers at {servers}"
+        )
+
+
+def slots(max_unavailable, pool, size):
+    if pool == "control-plane":
+        return 1
+    number = int(max_unavailable.rstrip("%"))
+    return max(1, size * number // 100) if "%" in max_unavailable else number
+
+
+def check_room(world, taken):
+    """A run has just taken a node out of service. It answers for deaths that showed before it chose the node."""
+    pool = world.pools[taken.pool]
+    out = [m.name for m in pool if m.cordoned or m.changed_by or m.not_ready_since < taken.chosen_at]
+    limit = slots(world.max_unavailable, taken.pool, len(pool))
+    demand(len(out) <= limit, "max unavailable", f"{out} are out, where {limit} may be")
+
+
+def check_budget(app):
+    demand(app.ready >= app.min_available, "budget", f"{app.name} has {app.ready} of {app.min_available} pods")
+
+
+def check_host(world, machine):
+    """For as long as a host is being changed."""
+    demand(machine.cordoned, "drained", f"{machine.name} is in service while it is changed")
+    running = [pod.name for pod in world.pods_on[machine.name].values() if pod.ready]
+    demand(not running, "drained", f"{machine.name} is changed under {running}")
+
+
+def check_control_plane(world):
+    """While an API server or a control-plane kubelet restarts, nothing else does."""
+    at_work = [f"API server of {machine.name}" for machine in world.control_plane if machine.api_upgraded_by]
+    at_work += [machine.name for machine in world.control_plane if machine.changed_by]
+    if at_work:
+        at_work += [machine.name for machine in world.workers if machine.changed_by]
+    demand(len(at_work) <= 1, "control plane", f"{at_work} are changed together")
+
+
+def check_wave(machines):
+    demand(len({(m.pool, m.zone) for m in machines}) == 1, "zones", f"{[m.name for m in machines]} make one wave")
+
+
+def check_finished(world, target, verdict):
+    demand(verdict == "finished", "rerun", verdict)
+    for machine in world.machines.values():
+        name, annotations = machine.name, machine.raw["metadata"]["annotations"]
+        demand(machine.is_running and machine.version == target, "rerun", f"{name} is at {machine.version}")
+        demand(machine.api_server in (None, target), "rerun", f"{name} serves {machine.api_server}")
+        demand(machine.cordoned == machine.cordoned_by_operator, "cordons", f"{name} is not as it was found")
+        demand(not annotations and name not in world.ledger.claims, "rerun", f"{name} is still marked or claimed")

@@ -1,0 +1,225 @@
+"""A run of upgrade-cluster.yml in the simulated world. Every decision is the product's own; this only carries out."""
+
+import math
+
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.fleet_versions import fleet_from
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import state
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.availability import (
+    Standing,
+    held_by_others,
+)
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import renewals
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import NodePatch
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host, make_plan
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.rules import next_move
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.view import View
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal, refuse_if_any
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+
+from tests.unit.module_utils.cluster.rollout.simulation import oracle
+from tests.unit.module_utils.cluster.rollout.simulation.world import CRASHES, NEVER_STARTS, Conflict
+
+
+class Sight:
+    """The claims are read first, and the world goes on before the rest is."""
+
+    def __init__(self, world):
+        self.world, self._ledger = world, world.ledger
+        self.budgets, self.static_pods = world.budgets, world.static_pods
+
+    def now(self):
+        return int(self.world.clock)
+
+    def ledger(self):
+        return self._ledger
+
+    def nodes(self):
+        return self.world.nodes
+
+    def workloads_on(self, nodes):
+        return [pod for node in nodes for pod in self.world.pods_on[node].values()]
+
+    def workloads_of(self, owners):
+        return [pod for owner in sorted(owners) for pod in self.world.apps[owner.rpartition("/")[2]].pods.values()]
+
+    def daemonsets(self):
+        return []
+
+    def daemon_pods(self, nodes):
+        return []
+
+    def heartbeats(self, nodes):
+        return {node: self.world.heartbeat(node) for node in nodes}
+
+    def server_version(self):
+        servers = self.world.control_plane
+        return servers[int(self.world.clock) % len(servers)].api_server
+
+
+class Run:
+    def __init__(self, world, name, hosts, target, settings, alive):
+        """`alive` is what the run's controller knows of its processes."""
+        self.world, self.hosts, self.target, self.settings, self.alive = world, hosts, target, settings, alive
+        self.caller = Caller(name, name, alive)
+        self.rollout, self.verdict = Rollout("upgrade", settings=settings), None
+        # After how many of its steps it is killed, and after how many of its waits its controller is cut off a while.
+        self.steps_to_live, self.waits_to_cut_off, self.is_cut_off = math.inf, math.inf, False
+
+    def start(self, delay=0):
+        self.alive[self.caller.run] = True
+        self.world.start(self._live(delay))
+        self.world.start(self._keep_claims())
+        return self
+
+    def _live(self, delay):
+        yield delay
+        try:
+            for steps, seconds in enumerate(self._play()):
+                if steps >= self.steps_to_live:
+                    yield seconds * self.world.random.random()
+                    self._leave_hosts()
+                    self.verdict = "killed"
+                    break
+                yield seconds
+            else:
+                self.verdict = "finished"
+        except Refusal as refusal:
+            self.verdict = f"stopped: {refusal}"
+        self.alive[self.caller.run] = False
+
+    def _keep_claims(self):
+        world, seconds = self.world, self.settings.kube_claim_timeout
+        while not self.verdict:
+            renewed = renewals(world.ledger.claims, self.caller.run, int(world.clock) + seconds)
+            if renewed and not self.is_cut_off:
+                world.write_claims(world.ledger, {**world.ledger.claims, **renewed})
+            yield seconds / 8
+
+    def _play(self):
+        plan = self._plan()
+        refuse_if_any(plan.problems)
+        self.rollout.pending = plan.targets
+        yield self.world.random.uniform(0, 20)
+        for host in plan.api_servers:
+            yield from self._advance(state.LOCK)
+            yield from self._upgrade_api_server(self.world.machines[host.name])
+            yield from self._advance(state.UNLOCK)
+        yield from self._advance(state.CLAIM)
+        while self.rollout.errand:
+            errand, self.rollout.errand = self.rollout.errand, ""
+            turns = [turn for turn in self.rollout.turns if turn.target.host in self.rollout.errand_hosts]
+            if errand in (state.CHANGE, state.ROLL_BACK):
+                yield from self._change_hosts(turns, is_rollback=errand == state.ROLL_BACK)
+            else:
+                yield self._duration()
+            yield from self._advance(self.rollout.phase)
+
+    def _plan(self):
+        world, seen = self.world, Sight(self.world)
+        hosts = [
+            Host(
+                machine.name,
+                machine.name,
+                version=machine.version,
+                target_version=self.target,
+                needs_roll=machine.version != self.target or machine.half_changed,
+                needs_control_plane_upgrade=machine.api_server not in (None, self.target),
+                upgrade_interrupted=machine.half_upgraded or bool(machine.api_upgraded_by),
+                settings=self.settings,
+            )
+            for machine in self.hosts
+        ]
+        claims, pods = world.ledger.claims, world.static_pods()
+        standing = Standing(world.nodes, claims, held_by_others(claims, self.caller, seen.now()))
+        fleet = fleet_from([marked.node for marked in world.nodes.values()], pods, seen.server_version())
+        return make_plan("upgrade", hosts, View(standing, fleet, pods, seen.workloads_on(world.nodes), world.budgets()))
+
+    def _advance(self, phase):
+        """The world, and any other run, goes on between each two requests."""
+        world, self.rollout.phase = self.world, phase
+        while self.rollout.phase != state.IDLE and not self.rollout.errand:
+            seen, began = Sight(world), world.clock
+            yield world.random.random() / 2
+            move, decided = next_move(self.rollout, self.caller, seen), world.clock
+            try:
+                yield from self._write(move, seen, decided)
+                self.rollout = move.rollout
+            except Conflict:
+                continue
+            refuse_if_any(move.refusal)
+            if move.waiting:
+                yield 10 if self.rollout.phase in (state.LOCK, state.CLAIM) else 6
+                self.rollout.wait.count(world.clock - began)
+                yield from self._be_cut_off()
+
+    def _write(self, move, seen, decided):
+        world = self.world
+        if move.claims is not None:
+            yield world.random.random() / 2
+            world.write_claims(seen.ledger(), move.claims)
+        if move.rollout.wave_number > self.rollout.wave_number:
+            wave = [world.machines[turn.target.node] for turn in move.rollout.turns]
+            oracle.check_wave(wave)
+            for machine in wave:
+                # A node that an earlier run chose, and did not give up, has had its slot since then.
+                earlier = seen.ledger().claims.get(machine.name)
+                machine.chosen_at = machine.chosen_at if earlier and earlier.stage != "claimed" else decided
+        for write in move.writes:
+            yield 0.01
+            if isinstance(write, NodePatch):
+                world.patch_node(*write)
+            else:
+                world.evict(write.pod, write.bypasses_budgets)
+
+    def _be_cut_off(self):
+        self.waits_to_cut_off -= 1
+        if self.waits_to_cut_off == 0:
+            self.is_cut_off = True
+            yield self.settings.kube_claim_timeout * self.world.random.uniform(1, 3)
+            self.is_cut_off = False
+
+    def _duration(self):
+        """Now and then, a step on a host outlasts a claim."""
+        random = self.world.random
+        return self.settings.kube_claim_timeout * 2.5 if random.random() < 0.08 else random.uniform(2, 12)
+
+    def _upgrade_api_server(self, machine):
+        oracle.demand(not machine.api_upgraded_by, "control plane", f"two runs upgrade {machine.name}")
+        machine.api_upgraded_by, machine.half_upgraded = self, True
+        oracle.check_control_plane(self.world)
+        yield self._duration()
+        machine.api_server = machine.api_server if machine.api_is_stuck else max(machine.api_server, self.target)
+        oracle.check_skew(self.world, self.world.machines.values())
+        yield 2
+        machine.api_upgraded_by, machine.half_upgraded = None, False
+
+    def _change_hosts(self, turns, is_rollback):
+        world, wave = self.world, {self.world.machines[turn.target.node]: turn for turn in turns}
+        for machine, turn in wave.items():
+            oracle.demand(not machine.changed_by, "one run a host", f"two runs change {machine.name}")
+            oracle.check_host(world, machine)
+            machine.changed_by, machine.half_changed = self, True
+            machine.previous.setdefault(turn.rollout_id, machine.version)
+            world.stop_kubelet(machine)
+        oracle.check_control_plane(world)
+        yield self._duration()
+        for machine, turn in wave.items():
+            is_downgrade = not is_rollback and self.target < Version.parse(world.nodes[machine.name].node.kubelet)
+            oracle.demand(not is_downgrade, "downgrade", f"{machine.name} goes from {machine.version} to {self.target}")
+            machine.version = machine.previous[turn.rollout_id] if is_rollback else self.target
+            machine.changed_by, machine.half_changed = None, False
+            self.caller.restored[machine.name] = machine.version
+            fault = machine.fault if machine.version == self.target else ""
+            if fault == NEVER_STARTS:
+                machine.half_changed = True
+                continue
+            world.start_kubelet(machine)
+            if fault == CRASHES:
+                world.stop_kubelet(machine)
+        yield 1
+
+    def _leave_hosts(self):
+        for machine in self.hosts:
+            machine.changed_by = None if machine.changed_by is self else machine.changed_by
+            machine.api_upgraded_by = None if machine.api_upgraded_by is self else machine.api_upgraded_by

@@ -1,0 +1,242 @@
+"""A cluster on a clock of its own: kubelets, pods and their controllers, and what the API server allows."""
+
+import heapq
+import itertools
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Pod
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.budgets import Budget, Budgets
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Ledger
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import MarkedNode
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.workloads import Workload
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.scheduling import Requirement
+
+from tests.memory_api import merge
+from tests.unit.module_utils.cluster.rollout.simulation import oracle
+
+# Kubernetes' defaults: how often a kubelet renews its Lease, and how long its Node stays Ready without.
+LEASE_SECONDS, GRACE_SECONDS = 10, 40
+# What can be wrong with a host's new kubelet.
+NEVER_STARTS, CRASHES = "never starts", "crashes after its first report"
+
+
+class Conflict(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class Machine:
+    name: str
+    pool: str
+    zone: str
+    version: object
+    api_server: object = None
+    cordoned_by_operator: bool = False
+    fault: str = ""
+    # kubeadm reports success, and the old API server goes on running.
+    api_is_stuck: bool = False
+    is_running: bool = True
+    started_at: float = -1
+    stopped_at: float = math.inf
+    not_ready_since: float = math.inf
+    chosen_at: float = math.inf
+    # The live runs that are at work on it, and what a killed one left half done.
+    changed_by: object = None
+    api_upgraded_by: object = None
+    half_changed: bool = False
+    half_upgraded: bool = False
+    # By rollout id, the version to go back to.
+    previous: dict = field(default_factory=dict)
+    raw: dict = field(default_factory=dict)
+
+    @property
+    def cordoned(self):
+        return bool(self.raw["spec"].get("unschedulable"))
+
+
+@dataclass(eq=False)
+class App:
+    name: str
+    replicas: int
+    min_available: int
+    ready: int = 0
+    pods: dict = field(default_factory=dict)
+
+
+class World:
+    def __init__(self, random, machines, max_unavailable):
+        self.random, self.max_unavailable, self.clock = random, max_unavailable, 0.0
+        self.machines, self.pools = {machine.name: machine for machine in machines}, defaultdict(list)
+        self.nodes, self.ledger, self.apps, self.pods_on = {}, Ledger(), {}, defaultdict(dict)
+        self.is_mended = False
+        self._agenda, self._numbers, self._static_pods = [], itertools.count(1), {}
+        for machine in machines:
+            self.pools[machine.pool].append(machine)
+            labels = {"topology.kubernetes.io/zone": machine.zone}
+            labels |= {"node-role.kubernetes.io/control-plane": ""} if machine.api_server else {}
+            machine.raw = {"metadata": {"name": machine.name, "labels": labels, "annotations": {}}}
+            machine.raw["spec"] = {"unschedulable": machine.cordoned_by_operator}
+            self._report(machine, is_ready=True)
+        self.control_plane = self.pools["control-plane"]
+        self.workers = self.pools["linux"] + self.pools["windows"]
+
+    def start(self, process):
+        """A process is a generator, which yields the seconds until it goes on."""
+        heapq.heappush(self._agenda, (self.clock, next(self._numbers), process))
+
+    def after(self, seconds, event):
+        def process():
+            yield seconds
+            event()
+
+        self.start(process())
+
+    def pass_time(self, until, limit=50_000):
+        end = self.clock + limit
+        while not until():
+            oracle.demand(self._agenda and self.clock < end, "rerun", "a run never ends")
+            self.clock, _number, process = heapq.heappop(self._agenda)
+            seconds = next(process, None)
+            if seconds is not None:
+                heapq.heappush(self._agenda, (self.clock + seconds, next(self._numbers), process))
+
+    # The API server.
+
+    def write_claims(self, seen, claims):
+        if seen.resource_version != self.ledger.resource_version:
+            raise Conflict
+        self.ledger = Ledger(dict(claims), str(next(self._numbers)))
+
+    def patch_node(self, name, body):
+        machine = self.machines[name]
+        if body["metadata"]["resourceVersion"] != machine.raw["metadata"]["resourceVersion"]:
+            raise Conflict
+        was_cordoned = machine.cordoned
+        merge(machine.raw, body)
+        self._publish(machine)
+        if machine.cordoned and not was_cordoned and machine.is_running:
+            oracle.check_room(self, machine)
+        if machine.changed_by:
+            oracle.check_host(self, machine)
+        if was_cordoned and not machine.cordoned:
+            is_sound = not machine.half_changed and machine.stopped_at != machine.started_at
+            oracle.demand(is_sound, "gate", f"{name} is put in service with a kubelet that does not work")
+
+    def evict(self, seen, bypasses_budget):
+        app = self.apps[seen.labels["app"]]
+        pod = app.pods.get(seen.uid)
+        if pod is None or pod.deleting:
+            return
+        if not (bypasses_budget or pod.pending) and app.ready - pod.ready < app.min_available:
+            return
+        self._store(pod._replace(deleting=True, ready=False, grace_ends=self.clock + 30))
+        if pod.ready:
+            oracle.check_budget(app)
+        self.after(self.random.uniform(0, 8), lambda: self._end_pod(pod))
+        self._replace_pod(app)
+
+    def budgets(self):
+        return Budgets(
+            Budget("shop", a.name, [Requirement("app", "In", [a.name])], *figures, a.min_available, a.replicas)
+            for a in self.apps.values()
+            if a.min_available
+            for figures in [(max(0, a.ready - a.min_available), a.ready)]
+        )
+
+    def heartbeat(self, name):
+        machine = self.machines[name]
+        return f"{machine.started_at} {(min(self.clock, machine.stopped_at) - machine.started_at) // LEASE_SECONDS}"
+
+    def static_pods(self):
+        return [pod for machine in self.control_plane for pod in self._components(machine)]
+
+    def _components(self, machine):
+        key = machine.name, machine.api_server, not (machine.api_upgraded_by or machine.half_upgraded)
+        if key not in self._static_pods:
+            shared = {"node": machine.name, "ready": key[2], "owner_kind": "Node", "image": f"k8s:v{key[1]}"}
+            parts = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+            self._static_pods[key] = [Pod("kube-system", p, labels={"component": p}, **shared) for p in parts]
+        return self._static_pods[key]
+
+    # Kubelets.
+
+    def stop_kubelet(self, machine):
+        if machine.is_running:
+            machine.is_running, machine.stopped_at, stopped_at = False, self.clock, self.clock
+            self.after(GRACE_SECONDS, lambda: machine.stopped_at == stopped_at and self.notice_death(machine))
+
+    def notice_death(self, machine):
+        self._report(machine, is_ready=False)
+        machine.not_ready_since = min(machine.not_ready_since, self.clock)
+        for pod in list(self.pods_on[machine.name].values()):
+            self._store(pod._replace(ready=False))
+
+    def start_kubelet(self, machine):
+        machine.is_running, machine.started_at, machine.stopped_at = True, self.clock, math.inf
+        machine.not_ready_since = math.inf
+        oracle.check_skew(self, [machine])
+        self._report(machine, is_ready=True)
+        for pod in list(self.pods_on[machine.name].values()):
+            (self._end_pod if pod.deleting else self._start_pod)(pod)
+
+    def _report(self, machine, is_ready):
+        system = "windows" if machine.pool == "windows" else "linux"
+        shown = f"v{machine.version}" if is_ready else self.nodes[machine.name].node.kubelet
+        conditions = [{"type": "Ready", "status": str(is_ready)}]
+        machine.raw["status"] = {"nodeInfo": {"operatingSystem": system, "kubeletVersion": shown}}
+        machine.raw["status"]["conditions"] = conditions
+        self._publish(machine)
+
+    def _publish(self, machine):
+        machine.raw["metadata"]["resourceVersion"] = str(next(self._numbers))
+        self.nodes[machine.name] = MarkedNode.from_api(machine.raw)
+
+    # The scheduler, and the controllers of pods.
+
+    def deploy(self, app):
+        self.apps[app.name] = app
+        for _replica in range(app.replicas):
+            self._start_pod(self._new_pod(app, self._free_node()))
+
+    def _free_node(self):
+        for machines in (self.random.choices(self.workers, k=3), self.workers, self.control_plane):
+            for machine in machines:
+                if not machine.cordoned and self.nodes[machine.name].node.ready:
+                    return machine.name
+        return ""
+
+    def _new_pod(self, app, node):
+        name, owner = f"{app.name}-{next(self._numbers)}", f"shop/ReplicaSet/{app.name}"
+        return self._store(Workload("shop", name, node, owner, {"app": app.name}, False, True, uid=name))
+
+    def _replace_pod(self, app):
+        def process(pod):
+            while not pod.node:
+                yield 5
+                self._forget(pod)
+                pod = self._store(pod._replace(node=self._free_node()))
+            yield self.random.uniform(1, 15)
+            self._start_pod(pod)
+
+        self.start(process(self._new_pod(app, self._free_node())))
+
+    def _start_pod(self, earlier):
+        pod = self.pods_on[earlier.node].get(earlier.uid)
+        if pod and not pod.deleting and self.machines[pod.node].is_running:
+            self._store(pod._replace(ready=True, pending=False))
+
+    def _end_pod(self, pod):
+        if self.machines[pod.node].is_running:
+            self._forget(pod)
+
+    def _forget(self, pod):
+        self.pods_on[pod.node].pop(pod.uid, None)
+        self.apps[pod.labels["app"]].pods.pop(pod.uid, None)
+
+    def _store(self, pod):
+        app = self.apps[pod.labels["app"]]
+        app.ready += pod.ready - (pod.uid in app.pods and app.pods[pod.uid].ready)
+        app.pods[pod.uid] = self.pods_on[pod.node][pod.uid] = pod
+        return pod

@@ -1,0 +1,110 @@
+"""Thousands of seeded upgrades on the real rules. `Story(seed).tell()` repeats one."""
+
+import __future__
+
+import copy
+import inspect
+import textwrap
+from collections import Counter
+from types import CodeType
+
+import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import (
+    availability,
+    drain,
+    gate,
+    ledger,
+    marks,
+    next_wave,
+    plan,
+    rules,
+    waves,
+)
+
+from tests.unit.module_utils.cluster.rollout.simulation import runs
+from tests.unit.module_utils.cluster.rollout.simulation.oracle import Violation
+from tests.unit.module_utils.cluster.rollout.simulation.stories import LARGEST, Story
+
+FLEETS, BATCH = 2000, 500
+Standing = availability.Standing
+# By safeguard: the promise that it keeps, the function that holds it, its text, and what takes its place.
+CUTS = {
+    "the plan judges the skew": ("skew", plan._plan_control_plane, "+= verdict.problems", "+= []"),
+    "a wave waits for the API servers": ("skew", next_wave._api_servers_behind, "version < newest", "False"),
+    "a stale plan takes no node back": ("downgrade", next_wave._has_work, "shown and target.version and", "False and"),
+    "pods are evicted, not deleted": ("budget", drain._evictable, "all(allowed[budget] > 0 for budget in guards)", "1"),
+    "a host waits for its drain": ("drained", drain.drain, "if left:", "if False:"),
+    "a dead node takes a slot": ("max unavailable", Standing.why_down, "not marked.node.ready", "False"),
+    "an operator's cordon takes a slot": ("max unavailable", Standing.why_down, "if marked.node.cordoned", "if False"),
+    "another run's node takes a slot": (
+        "max unavailable",
+        next_wave._claim_slots,
+        "if standing.why_down(name)]",
+        "if name not in standing.held and standing.why_down(name)]",
+    ),
+    "a wave fits the free slots": ("max unavailable", waves.plan_waves, "up, room.free,", "up, room.free + 1,"),
+    "a wave stays in one zone": ("zones", waves._pack, "candidate.zone", "''"),
+    "another run's node is left to it": ("one run a host", next_wave._rivals, "name in mine", "False"),
+    "claims are kept alive": ("one run a host", ledger.renewals, "claim.run == run", "False"),
+    "a run that lost its claim stops": ("drained", rules.next_move, "if move.rollout.turns and", "if False and"),
+    "a lapsed claim stays lost": ("control plane", next_wave._with_lapses_final, "replace(claim, expires=0)", "claim"),
+    "the lock waits for other runs": ("control plane", next_wave.lock_api_servers, "if standing.held:", "if False:"),
+    "workers wait for the lock": ("control plane", next_wave._rivals, "name == API_SERVERS", "False"),
+    "a canary has to renew its Lease": ("gate", gate._silent_hosts, " and not rollout.is_canary", ""),
+    "an unhealthy node is not passed": ("gate", gate._judge, " or host in problems or ", " or "),
+    "an operator's cordon stays": ("cordons", marks.cordon, "if marked.node.cordoned:", "if False:"),
+    "a killed run's node is finished": ("cordons", plan.make_plan, "standing.is_unfinished(host.node_name)", "False"),
+}
+
+
+def cut_out(monkeypatch, function, text, replacement):
+    source = textwrap.dedent(inspect.getsource(function))
+    assert source.count(text) == 1, f"{function.__name__} has changed. Say here how to cut its safeguard out."
+    module = compile(source.replace(text, replacement), "cut", "exec", __future__.annotations.compiler_flag)
+    (code,) = [part for part in module.co_consts if isinstance(part, CodeType) and part.co_name == function.__name__]
+    monkeypatch.setattr(function, "__code__", code)
+
+
+def broken_promise(seed):
+    try:
+        Story(seed).tell()
+    except Violation as violation:
+        return violation.promise
+    return None
+
+
+@pytest.mark.parametrize("first", range(0, FLEETS, BATCH))
+def test_promises_hold_at_every_moment_and_the_same_command_finishes(first):
+    verdicts, sizes = Counter(), set()
+    for seed in range(first, first + BATCH):
+        story = Story(seed)
+        try:
+            story.tell()
+        except Violation as violation:
+            pytest.fail(f"Seed {seed}: {violation}")
+        verdicts[story.runs[0].verdict.partition(":")[0]] += 1
+        sizes.add(len(story.world.machines))
+    assert min(verdicts[verdict] for verdict in ("finished", "killed", "stopped")) > BATCH / 10
+    assert max(sizes) == LARGEST
+
+
+@pytest.mark.parametrize("safeguard", CUTS)
+def test_simulation_fails_without_each_safeguard(monkeypatch, safeguard):
+    promise, *cut = CUTS[safeguard]
+    cut_out(monkeypatch, *cut)
+    if promise == "budget":
+        cut_out(monkeypatch, drain._move_pods, "is_exempt(budgets.covering(pod), nodes[pod.node])", "True")
+    assert any(broken_promise(seed) == promise for seed in range(FLEETS))
+
+
+def test_rules_change_nothing_that_they_are_given_and_answer_the_same_twice(monkeypatch):
+    def checked_move(rollout, caller, seen):
+        before = copy.deepcopy((rollout, caller, seen.ledger(), seen.nodes()))
+        move = rules.next_move(rollout, caller, seen)
+        assert (rollout, caller, seen.ledger(), seen.nodes()) == before
+        assert rules.next_move(rollout, caller, seen) == move
+        return move
+
+    monkeypatch.setattr(runs, "next_move", checked_move)
+    for seed in range(12):
+        Story(seed).tell()
