@@ -214,7 +214,7 @@ class Client:
             pause(1)
 
     def _is_ready(self) -> bool:
-        return self._transport.send(Request("GET", "/readyz"))[0] < 500
+        return self._transport.send(Request("GET", "/readyz"))[0] == 200
 
 
 def _address(path: str, query: Mapping[str, str | int]) -> str:

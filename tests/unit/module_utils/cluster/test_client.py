@@ -97,6 +97,8 @@ def test_only_not_found_means_absent(absent):
 def test_api_server_that_forbids_requests_while_it_starts_is_waited_for():
     not_ready = (500, b"[-]poststarthook/rbac/bootstrap-roles failed: not finished")
     assert answering(FORBIDDEN, not_ready, FORBIDDEN, READY, BACK).get("/x") == {"back": True}
+    # The right to ask whether it is ready comes from a role too.
+    assert answering(*[FORBIDDEN] * 5, READY, BACK).get("/x") == {"back": True}
 
 
 def test_credential_that_is_turned_down_gets_one_more_try():
