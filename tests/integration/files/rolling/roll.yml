@@ -15,7 +15,7 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: plan}
 
     - name: Roll
-      ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
       when: rolling_job == 'test'
 
     - name: Hold the control plane's lock, or the nodes of a removal, through a step
