@@ -16,6 +16,8 @@ from ..lock import UPGRADE_UNIT
 from .host import Host
 
 _READY_PATIENCE = 120
+# After the API server was away, a Node reads NotReady and no Job runs for a while. kubeadm does not wait for that.
+_CHECKS_THAT_PASS_LATER = ("ControlPlaneNodesReady", "[ERROR CreateJob]")
 
 
 def wait_until_steady(host: Host, node_name: str, seconds: float) -> None:
@@ -49,8 +51,7 @@ def upgrade(host: Host, program: str, arguments: Sequence[str]) -> None:
             return
         output = f"{files.read(paths.KUBEADM_LOG)}{outcome.stderr}(The whole output is in {paths.KUBEADM_LOG}.)"
         refusal = failure(host.shell, f"upgrade {arguments[0]}", output)
-        # A Node reads NotReady for a while after its API server was away, and kubeadm's preflight does not wait.
-        if "ControlPlaneNodesReady" not in str(refusal):
+        if not any(check in str(refusal) for check in _CHECKS_THAT_PASS_LATER):
             break
     raise refusal
 
