@@ -83,18 +83,21 @@
   gather_facts: false
   become: false
   tasks:
-    - name: Go on at once with a cluster that is as it was read
+    - name: Stop here if check mode has built no cluster
       ansible.builtin.meta: end_play
-      when: >-
-        (ansible_check_mode and fleet_plan.first is truthy) or not (kube_job == 'cluster' or fleet_plan.reshapes_cluster)
+      when: ansible_check_mode and fleet_plan.first is truthy
 
     - name: Read the changed cluster
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
       when: fleet_plan.reshapes_cluster
 
+    - name: Leave the rest to cluster.yml
+      ansible.builtin.meta: end_play
+      when: kube_job != 'cluster'
+
     - name: Fetch the kubeconfig, on request
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: kubeconfig}
-      when: kube_job == 'cluster' and inventory_hostname not in kube_fleet.windows
+      when: inventory_hostname not in kube_fleet.windows
 
     - name: Install the pod network
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: network}
