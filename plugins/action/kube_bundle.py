@@ -15,10 +15,6 @@ from ..plugin_utils.runtime.proxies import Proxies
 
 
 class ActionModule(Action):
-    ARGUMENTS = {
-        "dest": {"type": "path", "required": True},
-        "contents": {"type": "list", "elements": "dict", "required": True},
-    }
     NAMES_HOST = False
     _requires_connection = False
 

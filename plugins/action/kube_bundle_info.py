@@ -12,14 +12,8 @@ from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows.networks.settings import AddonSettings
 from ..plugin_utils.windows.settings import WindowsSettings
 
-_SYSTEMS = ["linux", "windows"]
-
 
 class ActionModule(Action):
-    ARGUMENTS = {
-        "systems": {"type": "list", "elements": "str", "choices": _SYSTEMS, "default": _SYSTEMS},
-        "kube_version": {"type": "raw"},
-    }
     _requires_connection = False
 
     def work(self) -> dict[str, Any]:

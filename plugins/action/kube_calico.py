@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.linux.downloads import fetch
 from ..module_utils.records import load
@@ -20,11 +19,6 @@ from ..plugin_utils.windows.networks.settings import AddonSettings
 
 
 class ActionModule(Action):
-    ARGUMENTS = {
-        **ACCESS_ARGUMENTS,
-        "cluster": {"type": "dict", "required": True},
-        "timeout": {"type": "int", "default": 300},
-    }
     NAMES_HOST = False
 
     def work(self) -> dict[str, Any]:

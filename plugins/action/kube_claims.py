@@ -5,8 +5,6 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils.cluster.module import ACCESS_ARGUMENTS
-from ..module_utils.cluster.rollout.ledger import ARGUMENTS
 from ..module_utils.cluster.rollout.settings import RolloutSettings
 from ..module_utils.errors import Refusal
 from ..plugin_utils.playbook import runs
@@ -17,7 +15,6 @@ _RENEWALS_PER_LIFETIME = 8
 
 
 class ActionModule(Action):
-    ARGUMENTS = {**ACCESS_ARGUMENTS, **ARGUMENTS}
     NAMES_HOST = False
     # It forks, which a process with a second thread must not do.
     SHOWS_PROGRESS = False

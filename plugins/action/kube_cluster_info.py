@@ -3,7 +3,6 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.survey import Survey
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
@@ -13,8 +12,6 @@ from ..plugin_utils.windows.networks.choice import NETWORKS
 
 
 class ActionModule(QuietAction):
-    ARGUMENTS = {**ACCESS_ARGUMENTS, "attempt": {"type": "bool", "default": False}, "answer_within": {"type": "int"}}
-
     def work(self) -> dict[str, Any]:
         reads = {name: dump(network.reads) for name, network in NETWORKS.items()}
         arguments = {**self._task.args, "network_reads": reads}

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.settings import switch
@@ -9,10 +9,6 @@ from ..plugin_utils.playbook.terminal import ask
 
 
 class ActionModule(Action):
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
-        "question": {"type": "str", "required": True},
-        "also": {"type": "str"},
-    }
     NAMES_HOST = False
     SHOWS_PROGRESS = False
     _requires_connection = False

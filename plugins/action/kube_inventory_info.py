@@ -24,17 +24,8 @@ from ..plugin_utils.inventory.groups import (
 from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.playbook.runner import is_runner_job
 
-_NEEDS = [
-    *("hosts", "hosts_unless_sliced", "hosts_or_localhost", "hosts_if_listed"),
-    *("windows", "control_plane", "cluster", "no_connections"),
-]
-
 
 class ActionModule(Action):
-    ARGUMENTS = {
-        "needs": {"type": "list", "elements": "str", "choices": _NEEDS, "default": []},
-        "groups_only": {"type": "bool", "default": False},
-    }
     NAMES_HOST = False
     _requires_connection = False
 

@@ -2,13 +2,13 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet import log
 from ..plugin_utils.fleet.fleet import Fleet
-from ..plugin_utils.fleet.host import CLUSTER, JOIN, LIVE, UPGRADE, Host
+from ..plugin_utils.fleet.host import CLUSTER, LIVE, Host
 from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.refusals import NewCluster
 from ..plugin_utils.inventory.groups import Inventory
@@ -17,12 +17,6 @@ from ..plugin_utils.playbook.action import Action
 
 
 class ActionModule(Action):
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
-        "job": {"type": "str", "choices": [CLUSTER, JOIN, UPGRADE], "default": CLUSTER},
-        "add_ons": {"type": "list", "elements": "str", "default": []},
-        "carried_out": {"type": "dict"},
-        "rolled": {"type": "int", "default": 0},
-    }
     NAMES_HOST = False
     _requires_connection = False
 

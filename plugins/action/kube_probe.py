@@ -1,10 +1,8 @@
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.probe.settings import ProbeSettings
-from ..module_utils.cluster.probe.verification import ARGUMENTS
 from ..module_utils.cluster.rollout.state import Rollout
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
@@ -15,7 +13,6 @@ from ..plugin_utils.playbook.stepped_action import SteppingAction
 
 
 class ActionModule(SteppingAction):
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {**ACCESS_ARGUMENTS, **ARGUMENTS}
     MODULE = "kube_probe"
 
     def work(self) -> dict[str, Any]:

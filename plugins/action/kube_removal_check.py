@@ -19,10 +19,6 @@ _ANSWERS = ("kube_host", "removal_linux", "removal_windows")
 
 
 class ActionModule(QuietAction):
-    ARGUMENTS = {
-        "step": {"type": "str", "required": True, "choices": ["remove", "reset", "hosts", "volumes"]},
-        "choice": {"type": "dict"},
-    }
     NAMES_HOST = False
     _requires_connection = False
 

@@ -1,15 +1,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
-from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.cluster.rollout import state
 from ..module_utils.cluster.rollout.removal import REMOVAL
 from ..module_utils.cluster.rollout.settings import RolloutSettings
 from ..module_utils.cluster.rollout.state import Rollout
-from ..module_utils.cluster.rollout.steps import ARGUMENTS
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
@@ -23,7 +21,6 @@ _FIRST_PHASES = {"lock": state.LOCK, "unlock": state.UNLOCK, "begin": state.CLAI
 
 
 class ActionModule(SteppingAction):
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {**ACCESS_ARGUMENTS, **ARGUMENTS}
     MODULE = "kube_rollout"
 
     def work(self) -> dict[str, Any]:

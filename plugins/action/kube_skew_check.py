@@ -2,13 +2,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.release import skew_check
 from ..plugin_utils.playbook.action import Action
 
 
 class ActionModule(Action):
-    ARGUMENTS = {**ACCESS_ARGUMENTS, **skew_check.ARGUMENTS}
     NAMES_HOST = False
     _supports_async = True
 

@@ -39,7 +39,6 @@ _PASSED_ON = ("kube_version", "kube_kubeconfig", "kube_windows_group", "kube_max
 
 
 class ActionModule(QuietAction):
-    ARGUMENTS = {"kubeconfig": {"type": "path"}}
     NAMES_HOST = False
 
     def work(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.errors import Refusal, refuse_if_any
-from ..module_utils.support.items import ARGUMENTS, absent
+from ..module_utils.support.items import absent
 from ..module_utils.wording import listed
 from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import Host
@@ -42,7 +42,6 @@ _MOST_LINES_FOR_A_HOST = 3
 
 
 class ActionModule(Action):
-    ARGUMENTS = {**ACCESS_ARGUMENTS, **ARGUMENTS}
     NAMES_HOST = False
     _requires_connection = False
 

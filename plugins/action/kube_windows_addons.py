@@ -20,18 +20,6 @@ from ..plugin_utils.windows.settings import WindowsOptions
 
 
 class ActionModule(Action):
-    ARGUMENTS = {
-        **ACCESS_ARGUMENTS,
-        "cluster": {"type": "dict", "required": True},
-        "settings_of": {"type": "str"},
-        "options_of": {"type": "list", "elements": "str"},
-        "builds": {"type": "list", "elements": "int", "default": []},
-        "nodes": {"type": "list", "elements": "str", "default": []},
-        "is_join": {"type": "bool", "default": True},
-        "try_pods": {"type": "bool", "default": True},
-        "network_follows": {"type": "bool", "default": False},
-        "timeout": {"type": "int", "default": 300},
-    }
     NAMES_HOST = False
 
     def work(self) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import load
 from ..module_utils.workloads.check import check
@@ -20,13 +19,6 @@ from ..plugin_utils.workloads.files import read_manifests
 class ActionModule(Action):
     """Files are judged here, so that they and their Secrets never leave the controller."""
 
-    ARGUMENTS = {
-        **ACCESS_ARGUMENTS,
-        "src": {"type": "path"},
-        "namespaces": {"type": "list", "elements": "str", "default": []},
-        "use_cluster": {"type": "bool"},
-        "show": {"type": "bool", "default": False},
-    }
     NAMES_HOST = False
 
     def work(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property, partial
 from secrets import token_hex
-from typing import Any, ClassVar
+from typing import Any
 
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import load
@@ -14,19 +14,8 @@ from ..plugin_utils.linux.plans import fetch, join, prepare, reset, switch
 from ..plugin_utils.linux.query import query
 from ..plugin_utils.linux.situation import JOIN, LinuxHost
 
-_JOBS = ["prepare", "init", "join", "stage", "switch", "roll_back", "upgrade_control_plane", "reset"]
-
 
 class ActionModule(LinuxAction):
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
-        "job": {"type": "str", "required": True, "choices": _JOBS},
-        "host": {"type": "dict", "required": True},
-        "cluster": {"type": "dict"},
-        "token": {"type": "str", "no_log": True},
-        "certificate_key": {"type": "str", "no_log": True},
-        "rollout_id": {"type": "str"},
-    }
-
     def act(self) -> dict[str, Any]:
         job = self.arguments["job"]
         self.arguments["cluster"] = self.arguments["cluster"] and slimmed(self.arguments["cluster"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 from ..module_utils.records import dump
 from ..plugin_utils.control_plane.hand_edits.check import judge_edits
@@ -16,12 +16,6 @@ from ..plugin_utils.linux.situation import JOIN
 
 
 class ActionModule(LinuxAction):
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
-        "job": {"type": "str", "choices": ["cluster", "join", "upgrade", "reset", "none"], "default": "none"},
-        "cluster": {"type": "dict"},
-        "upgrade_follows": {"type": "bool", "default": False},
-    }
-
     def act(self) -> dict[str, Any]:
         site, job = self.site, self.arguments["job"]
         joins = "join" in jobs.parts_of(job)

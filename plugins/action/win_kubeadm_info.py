@@ -8,17 +8,10 @@ from ..plugin_utils.fleet.endpoint import dependence
 from ..plugin_utils.fleet.host import CLUSTER, JOIN, UPGRADE
 from ..plugin_utils.updates.findings import patch_problems
 from ..plugin_utils.windows import jobs, preflight
-from ..plugin_utils.windows.action import SHARED_ARGUMENTS, WindowsAction
+from ..plugin_utils.windows.action import WindowsAction
 
 
 class ActionModule(WindowsAction):
-    ARGUMENTS = {
-        **SHARED_ARGUMENTS,
-        "job": {"type": "str", "choices": [CLUSTER, JOIN, UPGRADE, "patch", "reset"]},
-        "upgrade_follows": {"type": "bool", "default": False},
-        "network_follows": {"type": "bool", "default": False},
-    }
-
     def act(self) -> dict[str, Any]:
         situation, job = self.situation(), self.arguments["job"]
         if job in (CLUSTER, JOIN, UPGRADE):

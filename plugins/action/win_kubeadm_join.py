@@ -6,20 +6,13 @@ from typing import Any
 from ..module_utils.cluster.tokens import split_token
 from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import diagnosis, jobs
-from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
+from ..plugin_utils.windows.action import WindowsAction
 from ..plugin_utils.windows.connection.remote import ContactLost
 from ..plugin_utils.windows.plans.join import remove_tokens
 from ..plugin_utils.windows.situation import Situation
 
 
 class ActionModule(WindowsAction):
-    ARGUMENTS = {
-        **SHARED_ARGUMENTS,
-        **SNAPSHOT_ARGUMENT,
-        "cluster": {"type": "dict", "required": True},
-        "token": {"type": "str", "no_log": True},
-    }
-
     def act(self) -> dict[str, Any]:
         if self.arguments["token"]:
             split_token(self.arguments["token"])

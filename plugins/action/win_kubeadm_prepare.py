@@ -5,7 +5,7 @@ from typing import Any
 from ..module_utils.errors import refuse_if_any
 from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import jobs
-from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
+from ..plugin_utils.windows.action import WindowsAction
 from ..plugin_utils.windows.gmsa import checks as gmsa
 from ..plugin_utils.windows.plans.prepare import may_need_restart
 from ..plugin_utils.windows.situation import Situation
@@ -13,8 +13,6 @@ from ..plugin_utils.windows.wanted import wanted_node
 
 
 class ActionModule(WindowsAction):
-    ARGUMENTS = {**SHARED_ARGUMENTS, **SNAPSHOT_ARGUMENT}
-
     def act(self) -> dict[str, Any]:
         known = set(gmsa.warnings(self.situation()))
         self.converge(self._plan)

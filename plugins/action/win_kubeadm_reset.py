@@ -5,15 +5,13 @@ from typing import Any
 from ..module_utils.errors import refuse_if_any
 from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import preflight
-from ..plugin_utils.windows.action import SHARED_ARGUMENTS, WindowsAction
+from ..plugin_utils.windows.action import WindowsAction
 from ..plugin_utils.windows.connection.remote import ContactLost
 from ..plugin_utils.windows.plans.reset import reset
 from ..plugin_utils.windows.situation import Situation
 
 
 class ActionModule(WindowsAction):
-    ARGUMENTS = {"cluster": SHARED_ARGUMENTS["cluster"]}
-
     def act(self) -> dict[str, Any]:
         refuse_if_any(preflight.ownership_problems(self.situation()))
         try:

@@ -18,8 +18,6 @@ _LOCK_SECONDS = 15
 
 
 class ActionModule(HostStatusAction):
-    ARGUMENTS = {"cluster": {"type": "dict"}}
-
     def read(self, seconds: int) -> Reading:
         settings, cluster = self.settings(WindowsSettings), self.cluster_around()
         asked = {**query(cluster, settings, with_texts=False, with_logs=False), "images": [], "status": QUERY}

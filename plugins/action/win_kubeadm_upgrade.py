@@ -7,21 +7,13 @@ from ..module_utils.records import dump
 from ..module_utils.release.versions import Version
 from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.windows import jobs, layout, preflight
-from ..plugin_utils.windows.action import SHARED_ARGUMENTS, SNAPSHOT_ARGUMENT, WindowsAction
+from ..plugin_utils.windows.action import WindowsAction
 from ..plugin_utils.windows.plans import configure, fetch, join, prepare, switch
 from ..plugin_utils.windows.situation import Situation
 from ..plugin_utils.windows.wanted import WantedNode, wanted_node
 
 
 class ActionModule(WindowsAction):
-    ARGUMENTS = {
-        **SHARED_ARGUMENTS,
-        **SNAPSHOT_ARGUMENT,
-        "cluster": {"type": "dict", "required": True},
-        "state": {"type": "str", "choices": ["staged", "upgraded", "rolled_back"], "default": "upgraded"},
-        "rollout": {"type": "str"},
-    }
-
     def act(self) -> dict[str, Any]:
         result = {}
         if self.arguments["state"] == "rolled_back":

@@ -4,19 +4,18 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..plugin_utils.playbook.action import ModuleAction
+from ..plugin_utils.playbook.arguments import argument_spec
 
 
 class ActionModule(ModuleAction):
     """Serves the module of this name, and those that meta/runtime.yml routes here."""
-
-    ARGUMENTS = {"module": {"type": "str", "required": True}, "arguments": {"type": "dict", "default": {}}}
 
     def work(self) -> dict[str, Any]:
         if self._task.action.rpartition(".")[2] != "with_progress":
             return super().work()
         if self._task.async_val:
             raise Refusal("with_progress cannot run with async. Call the module itself.")
-        arguments = self.validate_argument_spec(self.ARGUMENTS)[1]
+        arguments = self.validate_argument_spec(argument_spec("with_progress"))[1]
         task, plugins = self._task.copy(), self._shared_loader_obj.action_loader
         task.action = arguments["module"]
         task.args = {**self._module_defaults(task.action), **arguments["arguments"]}

@@ -47,7 +47,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import cluster_module, connect, run_module
-from ..module_utils.cluster.rollout.ledger import ARGUMENTS, renew_claims, require_claim
+from ..module_utils.cluster.rollout.ledger import renew_claims, require_claim
 
 
 def renew(module: AnsibleModule) -> dict[str, Any]:
@@ -60,7 +60,12 @@ def renew(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
-    run_module(cluster_module(ARGUMENTS), renew)
+    arguments = {
+        "state": {"type": "str", "required": True, "choices": ["kept", "held"]},
+        "node": {"type": "str"},
+        "controller": {"type": "dict"},
+    }
+    run_module(cluster_module(arguments), renew)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ options:
     description: With O(attempt), the seconds after which a host that has not answered counts as unreachable.
     type: int
   network_reads:
-    description: The API objects to read for each pod network. The action plugin sets this; a task cannot.
+    description: The API objects to read for each pod network. The action plugin fills it in.
     type: dict
     default: {}
 extends_documentation_fragment:

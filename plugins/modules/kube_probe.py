@@ -77,7 +77,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import cluster_module, connect, run_module
-from ..module_utils.cluster.probe.verification import ARGUMENTS, foresee, verify
+from ..module_utils.cluster.probe.verification import foresee, verify
 from ..module_utils.cluster.rollout.session import Session
 from ..module_utils.cluster.rollout.state import Caller, Rollout, UnknownRuns
 from ..module_utils.records import load
@@ -97,7 +97,14 @@ def probe(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
-    run_module(cluster_module(ARGUMENTS), probe)
+    arguments = {
+        "nodes": {"type": "list", "elements": "str"},
+        "hosts": {"type": "list", "elements": "str"},
+        "node_settings": {"type": "dict", "default": {}},
+        "state": {"type": "dict"},
+        "controller": {"type": "dict"},
+    }
+    run_module(cluster_module(arguments), probe)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.rollout.plan import Host
 from ..module_utils.cluster.rollout.session import Session, advance
 from ..module_utils.cluster.rollout.state import Caller, Rollout, UnknownRuns
-from ..module_utils.cluster.rollout.steps import ARGUMENTS, plan_rollout, roll
+from ..module_utils.cluster.rollout.steps import plan_rollout, roll
 from ..module_utils.errors import Refusal
 from ..module_utils.records import load
 
@@ -115,7 +115,16 @@ def take_step(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
-    run_module(cluster_module(ARGUMENTS), take_step)
+    steps = ["plan", "roll_call", "lock", "unlock", "begin", "resume"]
+    arguments = {
+        "step": {"type": "str", "required": True, "choices": steps},
+        "job": {"type": "str", "default": "upgrade"},
+        "probe": {"type": "str", "choices": ["none", "canaries", "every"], "default": "canaries"},
+        "refusals": {"type": "list", "elements": "str", "default": []},
+        "state": {"type": "dict"},
+        "controller": {"type": "dict"},
+    }
+    run_module(cluster_module(arguments), take_step)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ options:
     description: An administrator's kubeconfig, on the host that the task runs on. By default kubeadm's C(admin.conf).
     type: path
   request:
-    description: The hosts, as JSON. The action plugin sets this; a task cannot.
+    description: The hosts, as JSON. The action plugin fills it in.
     type: str
 requirements:
   - kubectl

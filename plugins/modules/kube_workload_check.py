@@ -35,7 +35,7 @@ options:
     type: bool
     default: false
   trials:
-    description: What to ask the admission policy, in dry runs. The action plugin sets this; a task cannot.
+    description: What to ask the admission policy, in dry runs. The action plugin fills it in.
     type: list
     elements: str
     default: []

@@ -13,6 +13,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.names import COLLECTION
 from ..inventory.variables import host_settings
 from . import log
+from .arguments import argument_spec
 from .progress import Progress
 
 Settings = TypeVar("Settings")
@@ -21,7 +22,6 @@ Settings = TypeVar("Settings")
 class Action(ActionBase):
     """Validates the arguments, shows progress and a result's `log_lines`, and turns a Refusal into a failed task."""
 
-    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {}
     # Whether a refusal is about the task's own host, and so begins with its name.
     NAMES_HOST: ClassVar[bool] = True
     SHOWS_PROGRESS: ClassVar[bool] = True
@@ -50,7 +50,8 @@ class Action(ActionBase):
         return result
 
     def validated_arguments(self) -> dict[str, Any]:
-        return dict(self.validate_argument_spec(self.ARGUMENTS)[1])
+        """An action plugin's file has the name of its module."""
+        return dict(self.validate_argument_spec(argument_spec(self.__module__.rpartition(".")[2]))[1])
 
     @property
     def host_name(self) -> str:

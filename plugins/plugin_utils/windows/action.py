@@ -21,8 +21,6 @@ from .query import query
 from .settings import WindowsSettings
 from .situation import Situation
 
-SHARED_ARGUMENTS: dict[str, dict[str, Any]] = {"cluster": {"type": "dict"}, "kube_version": {"type": "raw"}}
-SNAPSHOT_ARGUMENT: dict[str, dict[str, Any]] = {"snapshot": {"type": "dict"}}
 _RECONNECT_SECONDS = 180
 _REREAD_SECONDS = 45
 

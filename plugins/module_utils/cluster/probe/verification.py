@@ -11,13 +11,6 @@ from ..rollout.session import Session, advance
 from . import namespaces, runner, table
 from .verdicts import judge
 
-ARGUMENTS: dict[str, dict[str, Any]] = {
-    "nodes": {"type": "list", "elements": "str"},
-    "hosts": {"type": "list", "elements": "str"},
-    "node_settings": {"type": "dict", "default": {}},
-    "state": {"type": "dict"},
-    "controller": {"type": "dict"},
-}
 # A namespace takes about five seconds to go, and for ever while an aggregated API is down.
 _GOING_SECONDS = 30
 

@@ -25,13 +25,6 @@ API_SERVERS = "the control plane"
 # How far a node's turn has come. From ACTING on, its host may have been changed.
 CLAIMED, DRAINING, ACTING = "claimed", "draining", "acting"
 
-# Of the module kube_claims.
-ARGUMENTS: dict[str, dict[str, Any]] = {
-    "state": {"type": "str", "required": True, "choices": ["kept", "held"]},
-    "node": {"type": "str"},
-    "controller": {"type": "dict"},
-}
-
 
 @dataclass(frozen=True)
 class Claim:

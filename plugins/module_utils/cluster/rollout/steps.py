@@ -20,20 +20,10 @@ from .removal import REMOVAL, deleted_but_claimed, plan_removal
 from .report import plan_lines, removal_lines
 from .rules import next_move
 from .session import Session
-from .state import BASELINE, CANARIES, EVERY_NODE, IDLE, NO_NODE, Turn
+from .state import BASELINE, IDLE, Turn
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
 from .workloads import read_workloads
-
-STEPS = ["plan", "roll_call", "lock", "unlock", "begin", "resume"]
-ARGUMENTS: dict[str, dict[str, Any]] = {
-    "step": {"type": "str", "required": True, "choices": STEPS},
-    "job": {"type": "str", "default": UPGRADE},
-    "probe": {"type": "str", "choices": [NO_NODE, CANARIES, EVERY_NODE], "default": CANARIES},
-    "refusals": {"type": "list", "elements": "str", "default": []},
-    "state": {"type": "dict"},
-    "controller": {"type": "dict"},
-}
 
 
 def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
