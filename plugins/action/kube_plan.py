@@ -55,11 +55,7 @@ class ActionModule(Action):
     def _diff(self, plan: Plan) -> list[dict[str, str]]:
         """Check mode tries the live steps, which then show their own."""
         return [
-            {
-                "before": file.before,
-                "after": file.after,
-                **dict.fromkeys(("before_header", "after_header"), f"{name}: {file.path}"),
-            }
+            file.diff(name)
             for name, steps in plan.steps.items()
             for step in steps
             if step.cost != LIVE

@@ -4,30 +4,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_host_facts
-short_description: (Internal) Read the raw facts of a Linux host
+short_description: (Internal) Ask whether a Linux host runs a control plane
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
-  - What M(mixedfleet.kubeadm.kubeadm_host_info) decides from. It changes nothing, and returns no private key.
-options:
-  api_server:
-    description: An address, such as C(https://192.0.2.10:6443), that the host should try to connect to.
-    type: str
-    default: ""
-  full:
-    description: When false, only RV(control_plane) is found out, which is quicker.
-    type: bool
-    default: true
-  containerd:
-    description: Whether to return RV(containerd).
-    type: bool
-    default: false
+  - It needs no setting and changes nothing, so it can be asked before anything else is known.
 """
 
 EXAMPLES = r"""
 - name: Ask whether the host runs a control plane
   mixedfleet.kubeadm.kubeadm_host_facts:
-    full: false
   become: true
 """
 
@@ -36,51 +22,28 @@ control_plane:
   description: Whether the host is a finished member of a control plane.
   returned: success
   type: bool
-facts:
-  description: The system, its Kubernetes programs and its certificates.
-  returned: when O(full=true)
-  type: dict
-has_foreign_config:
-  description: Whether containerd has a C(config.toml) that this collection did not write.
-  returned: when O(full=true)
-  type: bool
-containerd:
-  description: That file and containerd's defaults, as JSON in gzip and base64. It may hold a registry's password.
-  returned: when O(containerd=true)
-  type: str
 """
 
-from typing import Any
+import os
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.linux.facts import Query
+from ..module_utils.linux import kubelet, paths
 from ..module_utils.linux.module import run_on_host
-from ..module_utils.linux.shell import Shell
-from ..module_utils.linux.state import State
-from ..module_utils.linux.survey import foreign_config, foreign_text, is_finished_control_plane, survey
-from ..module_utils.records import dump
-from ..module_utils.support.items import report
+from ..module_utils.linux.state import JOINING_CONTROL_PLANE, RESETTING, State, init_is_unfinished
+
+
+def is_finished_control_plane() -> bool:
+    if not os.access(paths.ADMIN_KUBECONFIG, os.R_OK) or not paths.KUBELET_KUBECONFIG.exists():
+        return False
+    building = State.read().building
+    is_half_made = building in (JOINING_CONTROL_PLANE, RESETTING)
+    return not is_half_made and not init_is_unfinished(building, kubelet.has_own_certificate())
 
 
 def main() -> None:
-    arguments = {
-        "api_server": {"type": "str", "default": ""},
-        "full": {"type": "bool", "default": True},
-        "containerd": {"type": "bool", "default": False},
-    }
-    module = AnsibleModule(arguments, supports_check_mode=True)
-
-    def look(shell: Shell) -> dict[str, Any]:
-        found: dict[str, Any] = {"changed": False, "control_plane": is_finished_control_plane()}
-        if module.params["full"]:
-            facts = survey(shell, Query(module.params["api_server"])).public()
-            found.update(facts=dump(facts), has_foreign_config=facts.is_root and bool(foreign_text(State.read())))
-        if module.params["containerd"]:
-            found.update(containerd=report("containerd", dump(foreign_config(shell)))["content"])
-        return found
-
-    run_on_host(module, look)
+    module = AnsibleModule({}, supports_check_mode=True)
+    run_on_host(module, lambda shell: {"changed": False, "control_plane": is_finished_control_plane()})
 
 
 if __name__ == "__main__":

@@ -6,14 +6,10 @@ from typing import Iterable
 
 from .. import names
 from ..release.skew import FleetVersions, NodeVersions
-from ..release.versions import Version
+from ..release.versions import Version, image_version
 from .client import Client
 from .daemonsets import KUBE_PROXY
 from .nodes import Node, Pod, read_nodes, read_pods
-
-
-def image_version(image: str) -> Version | None:
-    return Version.parse_or_none(image.partition("@")[0].rpartition(":")[2])
 
 
 def fleet_from(nodes: Iterable[Node], system_pods: Iterable[Pod], server_version: Version) -> FleetVersions:

@@ -29,7 +29,6 @@ class Node:
     kubelet: str = ""
     ready: bool = True
     ready_message: str = ""
-    heartbeat: str = ""
     cordoned: bool = False
     address: str = ""
     pod_cidr: str = ""
@@ -53,7 +52,6 @@ class Node:
             kubelet=info.get("kubeletVersion", ""),
             ready=ready.get("status") == "True",
             ready_message=ready.get("message") or "",
-            heartbeat=ready.get("lastHeartbeatTime") or "",
             cordoned=bool(spec.get("unschedulable")),
             address=addresses[0] if addresses else "",
             pod_cidr=spec.get("podCIDR", ""),

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field, replace
-from typing import Any, Callable, Collection, Dict, List, Mapping, Sequence, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Callable, Collection, Dict, Mapping, Sequence, TypeVar
 
 from .. import names
 from ..errors import Refusal
-from ..release.skew import FleetVersions
 from .access import fence, proxy
 from .client import PAGE_SIZE, ApiError, Client
 from .daemonsets import KUBE_PROXY, OWN_NETWORK, DaemonSet, read_daemonsets
 from .fleet_versions import fleet_from, server_version
 from .health import NetworkPods
-from .nodes import Node, Pod, read_nodes, read_pods, read_pods_on
-from .snapshot import Network
+from .nodes import Pod, read_nodes, read_pods, read_pods_on
+from .snapshot import Cluster, Network
 from .tokens import token_nodes
 
 _DOCUMENTS = {
@@ -35,16 +34,8 @@ Found = TypeVar("Found")
 @dataclass(frozen=True)
 class Survey:
     documents: Dict[str, str]
-    versions: FleetVersions
-    dns_address: str
-    network: Network
-    daemonsets: List[DaemonSet]
-    nodes: List[Node]
-    node_problems: Dict[str, List[str]]
-    troubled_nodes_with_workloads: List[str]
-    removed_nodes: Dict[str, str]
-    has_shared_proxy_token: bool
-    token_nodes: List[str] = field(default_factory=list)
+    # Without what the documents say. Until they are read, its version is the oldest API server's.
+    cluster: Cluster
 
 
 def survey(client: Client, network_reads: Reads | None = None) -> Survey:
@@ -64,19 +55,21 @@ def survey(client: Client, network_reads: Reads | None = None) -> Survey:
     troubled = {name: found for name, found in problems.items() if found}
     nearby = _pods_near(client, troubled, len(nodes)) if every_pod is None else every_pod
     with_workloads = {pod.node for pod in nearby if pod.is_workload and not pod.deleting}
-    return Survey(
-        documents=documents,
-        versions=fleet_from(nodes, pods, version),
+    versions = fleet_from(nodes, pods, version)
+    cluster = Cluster(
+        version=versions.oldest_apiserver,
+        versions=versions,
         dns_address=_dns_address(client),
         network=read_network(client, daemonsets, network_reads or {}),
         daemonsets=daemonsets,
-        nodes=nodes,
+        nodes={node.name: node for node in nodes},
         node_problems=troubled,
         troubled_nodes_with_workloads=sorted(with_workloads.intersection(troubled)),
         removed_nodes=_if_allowed(fence.removed_nodes, client, {}),
         has_shared_proxy_token=_if_allowed(proxy.has_shared_token, client, True),
         token_nodes=_if_allowed(token_nodes, client, []),
     )
+    return Survey(documents, cluster)
 
 
 def _if_allowed(read: Callable[[Client], Found], client: Client, assumed: Found) -> Found:

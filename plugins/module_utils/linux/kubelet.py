@@ -53,6 +53,10 @@ def runtime_endpoint() -> str:
     return flag[1] if flag else next(filter(None, configured), "")
 
 
+def has_own_certificate() -> bool:
+    return bool(scalar(files.read(paths.KUBELET_KUBECONFIG), "client-certificate"))
+
+
 def running_version(shell: Shell) -> Version | None:
     process = shell.unit("kubelet", "MainPID")["MainPID"]
     return version_of(shell, "kubelet", f"/proc/{process}/exe") if process not in ("", "0") else None

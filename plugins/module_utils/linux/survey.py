@@ -27,7 +27,7 @@ from .kubeadm import pause_tag
 from .packages.managers import MANAGERS
 from .packages.programs import find_containerd, find_programs
 from .shell import Shell, which
-from .state import JOINING_CONTROL_PLANE, RESETTING, State, init_is_unfinished
+from .state import State
 
 _COMMANDS = ("conntrack", "ethtool", "ip", "iptables", "modprobe", "mount", "runc", "crictl")
 _UNITS = ("kubelet", "containerd", "swap.target", "firewalld")
@@ -130,7 +130,7 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
         kubelet_flags=kubelet.flags(shell),
         kubelet_config=files.read(paths.KUBELET_CONFIG) or "",
         has_kubeconfig=bool(kubeconfig),
-        has_own_certificate=_has_own_certificate(),
+        has_own_certificate=kubelet.has_own_certificate(),
         ca_certificate=_ca_certificate(kubeconfig),
         kubelet_server=kubelet.scalar(kubeconfig, "server"),
         client_certificate=client_certificate(),
@@ -162,16 +162,6 @@ def _lost_files() -> list[str]:
     return sorted(str(name) for name in names if not files.read(paths.KUBERNETES / name))
 
 
-def is_finished_control_plane() -> bool:
-    if not os.access(paths.ADMIN_KUBECONFIG, os.R_OK) or not paths.KUBELET_KUBECONFIG.exists():
-        return False
-    building = State.read().building
-    return not init_is_unfinished(building, _has_own_certificate()) and building not in (
-        JOINING_CONTROL_PLANE,
-        RESETTING,
-    )
-
-
 def client_certificate() -> str:
     return certificates_in_kubeconfig(files.read(paths.KUBELET_KUBECONFIG), "client-certificate")
 
@@ -181,10 +171,6 @@ def _ca_certificate(kubeconfig: str | None) -> str:
     if kubeconfig:
         return certificates_in_kubeconfig(kubeconfig, "certificate-authority")
     return certificates_in(files.read(paths.PKI / "ca.crt"))
-
-
-def _has_own_certificate() -> bool:
-    return bool(kubelet.scalar(files.read(paths.KUBELET_KUBECONFIG), "client-certificate"))
 
 
 def certificates_in_kubeconfig(kubeconfig: str | None, key: str) -> str:

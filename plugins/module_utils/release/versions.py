@@ -59,3 +59,7 @@ class Version:
     def minors_ahead_of(self, other: Version) -> int:
         # Another major version is beyond every skew limit.
         return (self.major - other.major) * 1000 + self.minor - other.minor
+
+
+def image_version(image: str) -> Version | None:
+    return Version.parse_or_none(image.partition("@")[0].rpartition(":")[2])

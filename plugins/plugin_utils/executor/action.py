@@ -5,17 +5,24 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
 from ...module_utils.records import load
 from ...module_utils.release.downloads import without_credentials
+from ..fleet.host import FileChange
 from ..playbook.action import Action
 from .steps import Batch, Outcome
 
-Situation = TypeVar("Situation")
 _MOST_REPLANS = 3
+
+
+class KnowsFiles(Protocol):
+    def file_change(self, path: str, wanted: str) -> FileChange: ...
+
+
+Situation = TypeVar("Situation", bound=KnowsFiles)
 
 
 class HostAction(Action, Generic[Situation]):
@@ -35,10 +42,6 @@ class HostAction(Action, Generic[Situation]):
     @abstractmethod
     def send(self, plan: Batch, *, only_reads: bool = False) -> Outcome:
         """One remote process. An error comes with its remedy."""
-
-    @abstractmethod
-    def file_texts(self, situation: Situation, path: str, wanted: str) -> tuple[str, str]:
-        """A file as it is and as it will be, both fit to be shown."""
 
     def work(self) -> dict[str, Any]:
         try:
@@ -98,6 +101,4 @@ class HostAction(Action, Generic[Situation]):
         self.report["changed"] |= any(not step.transient for step in done)
         for step in done if self._task.diff else ():
             if step.shown_text is not None:
-                path = step.arguments["path"]
-                found, wanted = self.file_texts(before, path, step.shown_text)
-                self._diffs.append({"before_header": path, "after_header": path, "before": found, "after": wanted})
+                self._diffs.append(before.file_change(step.arguments["path"], step.shown_text).diff())

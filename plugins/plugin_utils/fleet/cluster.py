@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from dataclasses import replace
 
 import yaml
 
@@ -26,29 +27,20 @@ def cluster_from(survey: Survey, clock_offset: float, read_at: float = 0.0) -> C
     published = documents["cluster_info"]["clusters"][0]["cluster"]
     ca_certificate = base64.b64decode(published["certificate-authority-data"]).decode()
     networking = configuration.get("networking", {})
-    version = Version.parse_or_none(configuration.get("kubernetesVersion")) or survey.versions.oldest_apiserver
-    return Cluster(
+    version = Version.parse_or_none(configuration.get("kubernetesVersion")) or survey.cluster.version
+    return replace(
+        survey.cluster,
         version=version.upstream,
-        versions=survey.versions,
         api_server=published["server"],
         ca_certificate=ca_certificate,
         ca_hashes=[certificate.public_key_hash for certificate in read_certificates(ca_certificate)],
         service_cidr=networking.get("serviceSubnet", ""),
         pod_cidr=networking.get("podSubnet", ""),
-        dns_address=survey.dns_address,
         image_repository=configuration.get("imageRepository", ""),
         external_etcd="external" in configuration.get("etcd", {}),
         configuration=configuration,
         kubelet_configuration=documents["kubelet_configuration"],
-        network=survey.network,
-        daemonsets=survey.daemonsets,
-        nodes={node.name: node for node in survey.nodes},
-        node_problems=survey.node_problems,
-        troubled_nodes_with_workloads=survey.troubled_nodes_with_workloads,
-        removed_nodes=survey.removed_nodes,
-        has_shared_proxy_token=survey.has_shared_proxy_token,
-        token_nodes=survey.token_nodes,
-        endpoint_node=sole_holder(published["server"], survey.nodes),
+        endpoint_node=sole_holder(published["server"], survey.cluster.nodes.values()),
         clock_offset=clock_offset,
         read_at=read_at,
     )

@@ -24,6 +24,10 @@ class FileChange:
     before: str
     after: str
 
+    def diff(self, host: str = "") -> dict[str, str]:
+        header = f"{host}: {self.path}" if host else self.path
+        return {"before_header": header, "after_header": header, "before": self.before, "after": self.after}
+
 
 @dataclass(frozen=True)
 class PlanStep:

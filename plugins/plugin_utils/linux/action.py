@@ -65,10 +65,6 @@ class LinuxAction(HostAction[Situation]):
     def probe(self, plan: Batch) -> None:
         super().probe(bundle.checked_here(plan, self.site.bundle) if self.site.bundle else plan)
 
-    def file_texts(self, situation: Situation, path: str, wanted: str) -> tuple[str, str]:
-        change = situation.file_change(path, wanted)
-        return change.before, change.after
-
     def _execute(self, arguments: dict[str, Any]) -> dict[str, Any]:
         reply = self.execute("kubeadm_remote", arguments)
         # What Ansible discovered on the way, such as the host's Python, spares later tasks the search.

@@ -86,10 +86,6 @@ class WindowsAction(HostAction[Situation]):
         error = None if answer.error is None else remote.explain_failure(plan, answer)
         return Outcome(answer.outdated, answer.done, error)
 
-    def file_texts(self, situation: Situation, path: str, wanted: str) -> tuple[str, str]:
-        change = situation.file_change(path, wanted)
-        return change.before, change.after
-
     def reconnect(self, plan: Batch | None = None, seconds: int = _RECONNECT_SECONDS) -> HostFacts:
         """Creating or deleting the virtual switch drops the connection for a while."""
         self.progress.now_at(["wait for the connection to return"])

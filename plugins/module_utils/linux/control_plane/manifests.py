@@ -7,9 +7,8 @@ import re
 from dataclasses import dataclass
 from typing import Iterable
 
-from ...cluster.fleet_versions import image_version
 from ...names import CONTROL_PLANE_COMPONENTS
-from ...release.versions import Version
+from ...release.versions import Version, image_version
 from .. import files, paths
 from ..kubelet import scalar
 

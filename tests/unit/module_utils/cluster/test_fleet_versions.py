@@ -1,7 +1,7 @@
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.fleet_versions import fleet_from, image_version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.fleet_versions import fleet_from
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node, Pod
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version, image_version
 
 OLD, NEW = Version(1, 33, 4), Version(1, 34, 3)
 
