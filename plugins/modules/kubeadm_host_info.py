@@ -36,61 +36,9 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-node_name:
-  description: The name that the host has or will have in the cluster.
-  returned: success
-  type: str
-address:
-  description: The node's address.
-  returned: success
-  type: str
-joined:
-  description: Whether it holds credentials of the cluster.
-  returned: success
-  type: bool
-needs_join:
-  description: Whether it must join, or be repaired.
-  returned: success
-  type: bool
-version:
-  description: The installed kubelet's version, if any.
-  returned: success
-  type: str
-target_version:
-  description: C(kube_version), or else the cluster's version.
-  returned: success
-  type: str
-method:
-  description: How the kubelet was installed, as V(apt), V(dnf) or V(binary).
-  returned: success
-  type: str
-needs_roll:
-  description: Whether it must be drained and switched.
-  returned: success
-  type: bool
-route:
-  description: The kubeadm versions that C(upgrade node) will run with.
-  returned: success
-  type: list
-needs_control_plane_upgrade:
-  description: Whether its static pods must be upgraded.
-  returned: success
-  type: bool
-upgrade_interrupted:
-  description: Whether an upgrade of its control plane was left unfinished.
-  returned: success
-  type: bool
-identity:
-  description: Who it says it is, with C(node_name), C(ca_hashes), C(addresses) and its kubelet's C(api_server).
-  returned: success
-  type: dict
 steps:
-  description: What the job would do, each with its C(summary), its C(cost) and, in diff mode, its C(files).
+  description: What the job would do to the host. The other keys are those of the class LinuxHost.
   returned: success
   type: list
   elements: dict
-changes:
-  description: Lines for a plan.
-  returned: success
-  type: list
 """

@@ -18,6 +18,10 @@
       become: "{{ kube_access.become }}"
       when: control_plane_settings.kube_network_plugin == 'flannel'
 
-    - name: Install Calico
-      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane_addons, tasks_from: install_calico}
+    - name: Install Calico, with settings that Windows can use
+      mixedfleet.kubeadm.kube_calico:
+        kubeconfig: "{{ kube_access.kubeconfig }}"
+        cluster: "{{ kube_cluster }}"
+      delegate_to: "{{ kube_access.host }}"
+      become: "{{ kube_access.become }}"
       when: control_plane_settings.kube_network_plugin == 'calico'
