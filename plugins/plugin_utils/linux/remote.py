@@ -11,6 +11,7 @@ from typing import Any
 from ...module_utils.errors import Refusal
 from ...module_utils.linux.envelope import unseal
 from ...module_utils.linux.facts import Facts, Query
+from ...module_utils.linux.shell import last_lines
 from ...module_utils.records import dump, load
 from ..executor.steps import Batch, Outcome, Step
 from .site import Site
@@ -54,8 +55,8 @@ def call(execute: Execute, site: Site, query: Query, plan: Batch, *, locks: bool
 
 
 def cause_of(failure: Mapping[str, Any]) -> str:
-    """On a full disk Ansible cannot unpack the module, and says only that it got no JSON."""
-    printed = f"{failure.get('module_stderr')}{failure.get('module_stdout')}"
+    """Where sudo, Python or a full disk keeps the module from running, Ansible says only that it got no JSON."""
+    printed = "\n".join(failure.get(stream) or "" for stream in ("module_stdout", "module_stderr"))
     if "No space left on device" in printed or "No usable temporary directory" in printed:
         return "Its disk is full or read-only, so nothing can run there. Make room, then run the same command again."
-    return str(failure.get("msg"))
+    return f"{failure.get('msg')}\n{last_lines(printed, 8)}".strip()

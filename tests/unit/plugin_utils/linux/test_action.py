@@ -19,10 +19,12 @@ ROLES = Path(__file__).resolve().parents[4] / "roles"
     [
         ({"module_stderr": "FileNotFoundError: [Errno 2] No usable temporary directory found in ['/tmp']"}, "is full"),
         ({"module_stdout": "OSError: [Errno 28] No space left on device"}, "is full"),
-        ({"module_stderr": "Killed"}, "no JSON"),
+        ({"module_stderr": "sudo: a password is required\n"}, "no JSON\nsudo: a password is required"),
+        ({"module_stdout": "SyntaxError: future feature annotations is not defined"}, "no JSON\nSyntaxError"),
+        ({}, "no JSON"),
     ],
 )
-def test_a_module_that_a_full_disk_kept_from_starting_is_explained(printed, cause):
+def test_a_module_that_could_not_start_is_explained(printed, cause):
     assert cause in cause_of({"msg": "no JSON", **printed})
 
 
