@@ -83,6 +83,10 @@ def warnings(case: Case, job: str) -> Iterator[str]:
         yield from release_checks.warnings(case.site, case.host.target_version)
     if job == "upgrade" and case.facts.has_kubeconfig and not case.host.joined:
         yield "It is not a working node, so it is not upgraded. cluster.yml repairs it."
+    elif (
+        job == "upgrade" and case.host.joined and not is_upgraded and case.site.target not in (None, case.host.version)
+    ):
+        yield f"This run only repairs it. Run the same command again to bring it to {case.site.target}."
     if job == "join" and case.host.step == JOIN:
         ports = (*_CONTROL_PLANE_PORTS[:3], _KUBELET_PORT) if case.site.is_control_plane else (_KUBELET_PORT,)
         for firewall in case.facts.firewalls:

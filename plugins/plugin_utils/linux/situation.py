@@ -150,9 +150,10 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Linu
     # A host that cannot reach the API server cannot run `kubeadm upgrade node`, so it is repaired first.
     joined = is_member and not (job == "upgrade" and step in (REGISTER, RENEW))
     oldest = min(filter(None, [version, Version.parse_or_none(node.kubelet) if node else None]), default=None)
-    needs_roll = joined and target is not None and (facts.switching or version != target or oldest != target)
+    may_move = joined and not (job == "cluster" and _is_only_repaired(facts, site, step))
+    needs_roll = may_move and target is not None and (facts.switching or version != target or oldest != target)
     hops = _route(facts, site, oldest or target, target) if needs_roll and target else []
-    upgrade_control_plane = joined and _control_plane_lags(facts, site, target)
+    upgrade_control_plane = may_move and _control_plane_lags(facts, site, target)
     family = next((_FAMILIES[word] for word in facts.distributions if word in _FAMILIES), "")
     method = kubelet.method if kubelet else BINARY
 
@@ -192,6 +193,12 @@ def _is_half_made(facts: Facts, node: Node | None) -> bool:
         return True
     # Labelling the Node comes after the etcd member is added, so a labelled Node got through.
     return facts.building == JOINING_CONTROL_PLANE and not (node and node.is_control_plane)
+
+
+def _is_only_repaired(facts: Facts, site: Site, step: str) -> bool:
+    """A host with no Node gets no turn, and the waves refuse a control plane that is unwell through no upgrade."""
+    is_upgrading = facts.switching or _control_plane_lags(facts, site, site.target)
+    return step == REGISTER or (step in (RENEW, START) and bool(facts.components) and not is_upgrading)
 
 
 def _step(facts: Facts, credentials: Credentials, node: Node | None, is_member: bool) -> str:

@@ -89,3 +89,24 @@ def test_no_secret_of_the_inventory_or_of_the_hosts_files_is_in_what_the_look_re
         assert found.reading.withholds_texts
         assert "[removed]" in str(dump(found))
         assert "sesame" not in str(dump(found))
+
+
+@pytest.mark.parametrize(
+    ("control_plane", "nodes", "target", "costs"),
+    [
+        (False, [], None, ["live"]),
+        (True, [], "1.34.3", ["live"]),
+        (True, [NODE], None, ["live"]),
+        (False, [NODE], None, ["live", "drain"]),
+        (True, [NODE], "1.34.3", ["live", "control-plane", "drain"]),
+    ],
+)
+def test_a_broken_node_that_lags_is_planned_no_turn_that_it_cannot_take(control_plane, nodes, target, costs):
+    host, where = node("1.33.2"), site(*nodes, target=target, groups=CONTROL_PLANE * control_plane)
+    components = {"kube-apiserver": where.cluster.version} if control_plane else {}
+    facts = replace(host.facts(where), kubelet_active=False, components=components)
+
+    found = jobs.look(facts, where, "cluster", now=0)
+
+    assert [step.cost for step in found.host.steps] == costs
+    assert ("only repairs it" in str(found.warnings)) == (costs == ["live"]) != found.host.needs_roll
