@@ -78,7 +78,8 @@ class LinuxAction(HostAction[Situation]):
         if not self.site.bundle or not bundle.is_needed(plan):
             yield plan
             return
-        folder = self._make_tmp_path().rstrip("/")
+        # Without pipelining, an earlier call has a folder there, and Ansible remembers only the newest for removal.
+        folder = (self._connection._shell.tmpdir or self._make_tmp_path()).rstrip("/")
         try:
             supplied, files = bundle.from_bundle(plan, self.site.bundle, folder)
             for path, file in files.items():

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.folder import Bundle, path_in_bundle
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.executor.steps import Batch
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import steps
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.action import LinuxAction
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.bundle import checked_here, from_bundle
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans import fetch
 
@@ -28,3 +31,19 @@ def test_a_file_that_the_bundle_lacks_is_refused_unless_the_step_may_fail_and_no
     plan, files = from_bundle(Batch([steps.tolerated(step)]), BUNDLE, "/brought")
 
     assert (files, "https:" in str(plan)) == ({}, False)
+
+
+@pytest.mark.parametrize("earlier", [None, "/earlier/"])
+def test_no_folder_of_the_task_stays_on_the_host(earlier):
+    folders = {earlier.rstrip("/")} if earlier else set()
+    action = SimpleNamespace(
+        site=SimpleNamespace(bundle=BUNDLE),
+        _connection=SimpleNamespace(_shell=SimpleNamespace(tmpdir=earlier)),
+        _make_tmp_path=lambda: folders.add("/new") or "/new/",
+        _remove_tmp_path=lambda folder, **_options: folders.remove(folder),
+    )
+
+    with LinuxAction._supplied(action, Batch([steps.tolerated(fetch.file(LACKING, "/opt/kubeadm"))])):
+        assert folders
+
+    assert not folders
