@@ -15,7 +15,7 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.removal, tasks_from: inspect}
 
 - name: Confirm, drain, reset, and delete the Nodes
-  hosts: kube_leaving
+  hosts: kube_leaving_{{ groups | default([]) | select('match', 'kube_leaving_[0-9]') | list | length }}
   gather_facts: false
   become: false
   vars: *job

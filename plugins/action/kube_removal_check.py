@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -29,9 +30,14 @@ class ActionModule(QuietAction):
     def _choose(self) -> dict[str, Any]:
         inventory, named = load(Inventory, self.variables["kube_fleet"]), self.settings(RemovalSettings).node
         if self.arguments["step"] == "remove":
-            return dict(dump(selection.for_removal(inventory, named)))
-        alone = all(self._settings_of(host, RemovalSettings).kube_reset_without_cluster for host in inventory.selected)
-        return dict(dump(selection.for_reset(inventory, named if "node" in self.variables else None, alone)))
+            choice = selection.for_removal(inventory, named)
+        else:
+            own = (self._settings_of(host, RemovalSettings) for host in inventory.selected)
+            alone = all(settings.kube_reset_without_cluster for settings in own)
+            choice = selection.for_reset(inventory, named if "node" in self.variables else None, alone)
+        # No host ever leaves a group, so each removal of one command needs its own.
+        earlier = [name for name in self.variables["groups"] if re.match("kube_leaving_[0-9]", name)]
+        return {**dump(choice), "group": f"kube_leaving_{len(earlier) + 1}"}
 
     def _check_hosts(self) -> dict[str, Any]:
         choice, present = load(selection.Choice, self.arguments["choice"]), set(self.variables["ansible_play_hosts"])

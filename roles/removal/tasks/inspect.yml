@@ -8,8 +8,9 @@
 
 - name: Gather the hosts that leave
   ansible.builtin.group_by:
-    key: kube_{{ 'leaving' if removal_leaves else 'staying' }}
+    key: "{{ removal_choice.group }}"
   changed_when: false
+  when: removal_leaves
 
 - name: Prefer a control-plane host that stays as the way to the cluster
   ansible.builtin.set_fact:

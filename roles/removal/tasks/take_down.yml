@@ -11,7 +11,7 @@
     - name: Look for volumes on the nodes' own disks
       mixedfleet.kubeadm.kube_removal_check:
         step: volumes
-      delegate_to: "{{ kube_access.host }}"
+      delegate_to: "{{ kube_access.host | default(omit) }}" # Ansible works this out before `when`.
       become: "{{ kube_access.become }}"
       run_once: true
 

@@ -73,3 +73,15 @@ def test_reset_loses_a_volume_only_with_the_consent_of_the_host_that_holds_it(ap
     play = run("reset.yml", hosts=hosts, group="kube_control_plane")
     said = "-e kube_abandon_local_volumes=" if is_refused else "(claim shop/db) is abandoned with its data"
     assert (bool(play.code), play.says(said)) == (is_refused, True)
+
+
+def test_reset_without_the_cluster_needs_no_way_to_one(api, run):
+    run("reset.yml", "-e", "kube_reset_without_cluster=true").succeeded()
+    assert len(api.get(NODES)["items"]) == 2
+
+
+def test_second_removal_of_one_command_does_not_take_the_first_ones_hosts_again(api, run, tmp_path):
+    removals = [{"import_playbook": "mixedfleet.kubeadm.remove_node", "vars": {"node": name}} for name in HOSTS]
+    (tmp_path / "both.yml").write_text(json.dumps(removals))
+    play = run(tmp_path / "both.yml", "--check").succeeded()
+    assert re.findall(r"(\S+): delete the Node", play.output) == list(HOSTS)
