@@ -37,7 +37,7 @@ class Fleet:
         listings = list(map(self.listing, dict.fromkeys([*self.inventory.hosts, *self.hosts])))
         answers = {name: host for name, host in self.hosts.items() if not self.is_of_another_cluster(name)}
         nodes, removed = (self.cluster.nodes, self.cluster.removed_nodes) if self.cluster else ({}, {})
-        return match(listings, nodes, answers, set(removed.values()))
+        return match(listings, nodes, answers, removed)
 
     def node_of(self, name: str) -> Node | None:
         found = self.matches[name]

@@ -71,14 +71,14 @@ class Match:
 
 
 def match(
-    listings: Sequence[Listing], nodes: Mapping[str, Node], answers: Mapping[str, Host], removed: Collection[str] = ()
+    listings: Sequence[Listing], nodes: Mapping[str, Node], answers: Mapping[str, Host], removed: Mapping[str, str]
 ) -> dict[str, Match]:
-    """By host. `answers` are of the hosts that were asked, and `removed` are those whose Nodes we have deleted."""
-    index = _Index(nodes, {listing.name for listing in listings})
+    """By host. `answers` are of the hosts that were asked, and `removed` is the cluster's removed_nodes."""
+    index = _Index(nodes, {listing.name for listing in listings}, removed)
     matches, claims = {}, defaultdict(list)
     for listing in listings:
         answer = answers.get(listing.name)
-        found = _as_told(listing, answer, nodes) if answer else index.guess(listing, listing.name in removed)
+        found = _as_told(listing, answer, nodes) if answer else index.guess(listing)
         matches[listing.name] = found
         if node := nodes.get(found.node_name):
             # Between two entries that lead to one machine, the inventory decides.
@@ -109,14 +109,14 @@ def _as_told(listing: Listing, host: Host, nodes: Mapping[str, Node]) -> Match:
 class _Index:
     """Finds the Nodes that may be a host's without trying every one."""
 
-    def __init__(self, nodes: Mapping[str, Node], hosts: Collection[str]) -> None:
-        self._hosts = hosts
+    def __init__(self, nodes: Mapping[str, Node], hosts: Collection[str], removed: Mapping[str, str]) -> None:
+        self._hosts, self._removed, self._removed_hosts = hosts, removed, set(removed.values())
         self._filed: dict[str, list[Node]] = defaultdict(list)
         for node in nodes.values():
             for key in {node.name.partition(".")[0], node.address, node.annotations.get(HOST_ANNOTATION, "")}:
                 self._filed[key].append(node)
 
-    def guess(self, listing: Listing, was_removed: bool) -> Match:
+    def guess(self, listing: Listing) -> Match:
         if listing.kube_override_hostname:
             return Match(listing.kube_override_hostname.lower(), Evidence.OVERRIDE)
         keys = {listing.name, listing.name.lower().partition(".")[0], listing.address}
@@ -125,7 +125,10 @@ class _Index:
             found, recorded = listing.evidence_for(node), node.annotations.get(HOST_ANNOTATION)
             if recorded != listing.name and recorded in self._hosts:
                 found.discard(Evidence.NAME)
-            if was_removed or (listing.ip and node.address not in ("", listing.ip)):
+            # The address of a host that we removed may be another machine's by now.
+            if listing.name in self._removed_hosts and self._removed.get(node.name) != listing.name:
+                found -= {Evidence.ADDRESS, Evidence.FIRST_LABEL}
+            if listing.ip and node.address not in ("", listing.ip):
                 found.discard(Evidence.FIRST_LABEL)
             for evidence in found:
                 candidates[evidence].add(node.name)

@@ -19,9 +19,9 @@ NODES = [
 ]
 
 
-def fleet_of(listings, nodes=NODES, hosts=None):
+def fleet_of(listings, nodes=NODES, hosts=None, **fields):
     names = [listing.name for listing in listings]
-    within = cluster(nodes={node.name: node for node in nodes})
+    within = cluster(nodes={node.name: node for node in nodes}, **fields)
     return Fleet(Inventory([], names, [], names, []), within, hosts or {}, dict(zip(names, listings, strict=True)))
 
 
@@ -128,3 +128,9 @@ def test_dead_host_is_removed_only_with_the_node_that_every_other_job_gives_it(l
         if not list(in_a_cluster([leaver], fleet)):
             assert fleet.cluster.nodes.get(leaver.node_name) == node
             assert node is None or listing.evidence_for(node) - ({Evidence.FIRST_LABEL} if node.ready else set())
+
+
+@pytest.mark.parametrize("listing", [Listing("old", ansible_host="192.0.2.1"), Listing("app01.corp.example")])
+def test_rerun_of_a_dead_hosts_removal_finds_its_own_node_and_not_a_successor(listing):
+    assert owners([listing], removed_nodes={"app01": listing.name}) == {listing.name: "app01"}
+    assert owners([listing], removed_nodes={"gone": listing.name}) == {}
