@@ -24,5 +24,5 @@ class ActionModule(HostStatusAction):
         execute = partial(self.call, "win_kubeadm_remote", seconds)
         facts = remote.call(execute, self.run_command, Batch(), asked, _LOCK_SECONDS).facts
         situation = Situation(facts, settings, cluster, time.time())
-        names = situation.identity.node_name, settings.kube_override_hostname or facts.system.hostname.lower()
-        return windows_reading(replace(situation, cluster=self.cluster_around(*names)), self.reply["status"])
+        situation = replace(situation, cluster=self.cluster_around(situation.node_name))
+        return windows_reading(situation, self.reply["status"])

@@ -52,12 +52,11 @@ class Reading:
         return self.host.target_version is not None
 
     def with_steps(self, look: Callable[[], Host]) -> Reading:
-        """`look` is the one that cluster.yml takes. A node whose credentials have lapsed still goes by their name."""
+        """`look` is the one that cluster.yml takes."""
         try:
-            found = load(Host, dump(look()))
+            return replace(self, host=load(Host, dump(look())))
         except Refusal as refusal:
             return replace(self, refusals=list(map(brief, refusal.problems)))
-        return replace(self, host=replace(found, node_name=self.host.node_name))
 
 
 @dataclass(frozen=True)

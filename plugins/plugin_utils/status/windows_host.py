@@ -28,11 +28,8 @@ def windows_reading(situation: Situation, extras: Mapping[str, Any]) -> Reading:
     facts, system = situation.facts, situation.facts.system
     has_joined = facts.has(layout.KUBELET_KUBECONFIG)
     pems = {KUBELET_CERTIFICATE: facts.certificates.get(layout.KUBELET_CERTIFICATE, "")}
-    identity = situation.identity
-    given_name = situation.settings.kube_override_hostname or system.hostname.lower()
-    name = (identity.node_name if has_joined else "") or given_name
     reading = Reading(
-        host=Host(name, os="windows", identity=identity, joined=has_joined),
+        host=Host(situation.node_name, os="windows", identity=situation.identity, joined=has_joined),
         joined=has_joined,
         os_name=system.caption.removeprefix("Microsoft "),
         build=f"10.0.{system.build}.{system.revision}",

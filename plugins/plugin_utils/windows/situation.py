@@ -89,13 +89,11 @@ class Situation:
     @property
     def node_name(self) -> str:
         """One lower-case name for kubeadm, the kubelet, kube-proxy and the CNI."""
-        if self.is_joined and self.facts.release:
-            return self.facts.release.node_name
-        if self.is_joined and (own := self.facts.certificates_in(layout.KUBELET_CERTIFICATE)):
-            return own[0].node_name
-        return self.settings.kube_override_hostname or self.facts.system.hostname.lower()
+        # A node whose certificate has expired is still that Node.
+        joined_as = self.identity.node_name if self.facts.has(layout.KUBELET_KUBECONFIG) else ""
+        return joined_as or self.settings.kube_override_hostname or self.facts.system.hostname.lower()
 
-    @property
+    @cached_property
     def identity(self) -> Identity:
         ca, own = (
             self.facts.certificates.get(path, "") for path in (layout.CA_CERTIFICATE, layout.KUBELET_CERTIFICATE)

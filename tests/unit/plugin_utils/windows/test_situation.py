@@ -75,3 +75,9 @@ def test_host_may_be_prepared_at_the_version_of_a_cluster_that_awaits_its_networ
 @pytest.mark.parametrize("found", [cluster(), replace(cluster_with_node(), network=Network())])
 def test_cluster_whose_network_is_known_or_works_is_judged_as_it_is(found):
     assert Host().situation(found).ahead_of_the_network().cluster == found
+
+
+def test_node_whose_certificate_has_expired_is_removed_and_joined_again_under_its_own_name(node):
+    node.put(layout.KUBELET_CERTIFICATE, certificate("system:node:other", NOW - 1))
+    situation = node.situation(cluster())
+    assert (jobs.summary(situation).node_name, jobs.look(situation, "join")[0].node_name) == ("other", "other")
