@@ -93,7 +93,7 @@ def judge(
         return Verdict([f"The control-plane hosts ask for {tags}. Give them all the same kube_version."])
     apiservers = dict(fleet.apiservers)
     for goal in goals:
-        illegal = [violation.message for violation in _illegal_move(fleet, goal)]
+        illegal = [violation.message for violation in illegal_moves(fleet, goal)]
         if illegal:
             return Verdict(illegal)
         all_selected = all(name in wanted for name in control_plane)
@@ -150,7 +150,7 @@ def upgrade_violations(fleet: FleetVersions, target: Version) -> list[Violation]
     """What is wrong now, and what moving the control plane to target would break."""
     found = violations(fleet)
     seen = {(violation.rule, violation.subject) for violation in found}
-    found += _illegal_move(fleet, target)
+    found += illegal_moves(fleet, target)
     # kubeadm moves a host's controller manager and scheduler together with its API server.
     moved = FleetVersions(
         apiservers=dict.fromkeys(fleet.apiservers, target),
@@ -238,7 +238,7 @@ def _kubeadm_unfit(name: str, kubeadm: Version, kubelet: Version, cluster: Versi
         )
 
 
-def _illegal_move(fleet: FleetVersions, target: Version) -> Iterator[Violation]:
+def illegal_moves(fleet: FleetVersions, target: Version) -> Iterator[Violation]:
     for host, version in fleet.apiservers.items():
         if target < version:
             yield Violation(

@@ -50,6 +50,8 @@ def look(
     is_built = fleet.JOIN in parts and host.step == JOIN
     if fleet.JOIN in parts or fleet.UPGRADE in parts:
         refuse_if_any(site.setting_problems(is_built=is_built))
+    if fleet.UPGRADE in parts:
+        refuse_if_any(preflight.illegal_move(site, host))
 
     case = preflight.Case(facts, credentials, site, host, facts.clock - now, upgrade_follows)
     edits = judge_edits(situation) if fleet.UPGRADE in parts else Verdict()

@@ -76,6 +76,14 @@ def problems(case: Case, job: str) -> list[str]:
     return found + [problem for check in checks for problem in check(case)]
 
 
+def illegal_move(site: Site, host: LinuxHost) -> Iterator[str]:
+    """To be said alone: what else stands in the way of such a release is not worth mending."""
+    if site.cluster and site.is_control_plane and host.target_version and host.needs_roll:
+        found = skew.illegal_moves(site.cluster.versions, host.target_version)
+        if cause := min(found, key=lambda violation: violation.subject != host.node_name, default=None):
+            yield cause.message.removeprefix(f"{host.node_name}: ")
+
+
 def warnings(case: Case, job: str) -> Iterator[str]:
     is_upgraded = job == "upgrade" and (case.host.needs_roll or case.host.needs_control_plane_upgrade)
     if case.host.target_version and (is_upgraded or (job == "join" and case.host.step == JOIN)):

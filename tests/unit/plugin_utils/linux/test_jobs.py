@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import ForeignConfig
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
@@ -65,6 +66,18 @@ def test_an_upgrade_shows_its_costs_and_the_patch_that_it_writes():
 
     assert [step.cost for step in steps] == ["control-plane", "drain"]
     assert [(change.before, json.loads(change.after)) for step in steps for change in step.files] == [("", {"a": 1})]
+
+
+@pytest.mark.parametrize("job", ["cluster", "upgrade"])
+@pytest.mark.parametrize(("target", "reason"), [("1.35.0", "1.33 -> 1.34 -> 1.35"), ("1.32.3", "cannot be downgraded")])
+def test_a_release_that_the_control_plane_cannot_go_to_is_the_only_reason_given(job, target, reason):
+    where = site(NODE, target=target, groups=CONTROL_PLANE)
+    facts = replace(node(control_plane=True).facts(where), cgroup_version=1)
+
+    with pytest.raises(Refusal, match=reason) as refused:
+        jobs.look(facts, where, job, now=0, judge_edits=lambda _situation: pytest.fail("It asked the host."))
+
+    assert len(refused.value.problems) == 1
 
 
 def test_the_looks_reading_gives_a_bare_host_the_same_preparation():
