@@ -76,7 +76,8 @@ def make_plan(
     )
     # Check mode cannot try a join on a cluster that has yet to be built or upgraded.
     is_blind = check_mode and (installs_network or any(map(_gets_an_api_server, of_control_plane)))
-    groups = {name: [f"kube_plan_{part}" for part in _parts(fleet, job, plan, name, is_blind)] for name in hosts}
+    # A host never leaves a group, and one command can run several playbooks.
+    groups = {name: [f"kube_plan_{job}_{part}" for part in _parts(fleet, job, plan, name, is_blind)] for name in hosts}
     plan.groups.update({name: found for name, found in groups.items() if found})
     return plan
 
