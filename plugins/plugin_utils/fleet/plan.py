@@ -78,6 +78,12 @@ def make_plan(
     is_blind = check_mode and (installs_network or any(map(_gets_an_api_server, of_control_plane)))
     # A host never leaves a group, and one command can run several playbooks.
     groups = {name: [f"kube_plan_{job}_{part}" for part in _parts(fleet, job, plan, name, is_blind)] for name in hosts}
+    # Ansible ends the run when all hosts of a play fail. The Windows hosts must not be lost with one Linux worker.
+    linux, filled = f"kube_plan_{CLUSTER}_linux", {group for found in groups.values() for group in found}
+    if {linux, f"kube_plan_{CLUSTER}_windows"} <= filled:
+        for name in fleet.inventory.control_plane:
+            if name in groups and linux not in groups[name]:
+                groups[name].append(linux)
     plan.groups.update({name: found for name, found in groups.items() if found})
     return plan
 

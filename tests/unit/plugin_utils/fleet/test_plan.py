@@ -165,6 +165,14 @@ def test_hosts_that_have_not_joined_stay_out_of_the_upgrade():
     }
 
 
+def test_a_linux_worker_is_never_alone_in_the_play_that_comes_before_the_windows_joins():
+    assert parts(fleet(joined("cp-1"), bare("web-1"), bare("win-1"))) == {
+        "cp-1": "linux",
+        "web-1": "live linux",
+        "win-1": "live add_ons windows",
+    }
+
+
 def test_a_reimaged_worker_joins_before_the_waves_need_its_slot():
     hosts = (behind("cp-1"), behind("web-1"), bare("web-2", target_version=NEW, rejoins=True))
     assert parts(fleet(*hosts, cluster=cluster("cp-1", "web-1", "web-2")))["web-2"] == "live rollout repairs"
