@@ -106,7 +106,7 @@ def take_step(module: AnsibleModule) -> dict[str, Any]:
         if params["step"] == "plan":
             result = {"plan": plan_rollout(session, [load(Host, host) for host in params["controller"]["hosts"]])}
         else:
-            result = {"waiting": advance(session, roll, patience)}
+            result = {"waiting": advance(session, roll, patience), "goes_on": session.rollout.is_under_way}
     except UnknownRuns as unknown:
         result = {"unknown_runs": unknown.runs}
     except Refusal as refusal:

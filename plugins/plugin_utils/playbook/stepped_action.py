@@ -40,7 +40,7 @@ class SteppingAction(Action):
             if answer.get("waiting"):
                 if not news:
                     self.progress.waiting_for(answer["waiting"])
-            elif "unknown_runs" not in answer:
+            elif "unknown_runs" not in answer and not answer.get("goes_on"):
                 return {**answer, "changed": changed}
 
     def _call(self, state: dict[str, Any], controller: dict[str, Any]) -> dict[str, Any]:

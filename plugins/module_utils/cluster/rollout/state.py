@@ -145,6 +145,11 @@ class Rollout:
     def has_work(self) -> bool:
         return bool(self.pending or self.deleted)
 
+    @property
+    def is_under_way(self) -> bool:
+        """Whether the next move is on the cluster."""
+        return self.phase != IDLE and not self.errand
+
     def copy(self) -> Rollout:
         """For a rule to change. The lists and maps that stay shared are replaced, and never changed in place."""
         wait = replace(self.wait, refusals=dict(self.wait.refusals))

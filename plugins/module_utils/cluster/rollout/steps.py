@@ -20,7 +20,7 @@ from .removal import REMOVAL, deleted_but_claimed, plan_removal
 from .report import plan_lines, removal_lines
 from .rules import next_move
 from .session import Session
-from .state import BASELINE, IDLE, Turn
+from .state import BASELINE, Turn
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
 from .workloads import read_workloads
@@ -79,11 +79,15 @@ def _removed_api_warnings(session: Session, plan: Plan) -> list[str]:
 
 
 def roll(session: Session) -> str | None:
-    """Moves until the hosts have an errand, or nothing is left to do."""
-    while session.rollout.phase != IDLE and not session.rollout.errand:
+    """Moves until the hosts have an errand, a wave has ended, or nothing is left to do."""
+    while session.rollout.is_under_way:
+        had_a_wave = bool(session.rollout.turns)
         waiting = make_move(session)
         if waiting:
             return waiting
+        # This process outlives a run that is interrupted. Only a run that is there to call again gets another wave.
+        if had_a_wave and not session.rollout.turns and session.rollout.has_work:
+            break
     return None
 
 

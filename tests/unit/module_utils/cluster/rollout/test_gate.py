@@ -79,18 +79,36 @@ def test_our_pods_are_restarted_once_and_have_to_come_back(api, start, network, 
     assert run.wave == {"win-2": status}
 
 
+def call(api, run):
+    session = Session(Client(api, 0), run.rollout, Caller(run.name))
+    assert advance(session, roll, 300) is None
+    run.rollout = session.rollout
+    return session
+
+
+def test_call_that_outlives_an_interrupted_run_ends_its_wave_and_takes_no_other_node(api, start):
+    run = start()
+    run.steps("claim", "drain")
+    api.upgrade(*run.wave)
+    run.rollout.errand = ""
+
+    call(api, run)
+    assert (run.rollout.outcomes, api.cordoned(), api.claims()) == ({"win-1": "passed"}, [], {})
+
+    call(api, run)
+    assert api.cordoned() == ["win-2"]
+
+
 @pytest.mark.usefixtures("network")
-def test_idle_windows_node_costs_one_task_and_at_most_twenty_requests_beside_watches(api, start):
+def test_idle_windows_node_costs_one_task_and_at_most_22_requests_beside_watches(api, start):
     run = start(nodes=["win-1", "win-2", "win-3"])
     run.roll_a_wave()
     run.rollout.phase, costs, log = CLAIM, [], []
     while run.rollout.phase != "idle":
         api.upgrade(*run.wave)
         api.requests, run.rollout.errand = 0, ""
-        session = Session(Client(api, 0), run.rollout, Caller(run.name))
-        assert advance(session, roll, 300) is None
-        run.rollout = session.rollout
+        while run.rollout.is_under_way:
+            log += call(api, run).lines
         costs.append(api.requests)
-        log += session.lines
-    assert (len(costs), max(costs) <= 20) == (3, True)
+    assert (len(costs), max(costs) <= 22) == (3, True)
     assert log[:2] == ["Wave 2 of 3 (windows): win-2", "  win-2  no pods; kubelet 1.34.3; back in service after 1 s"]
