@@ -89,6 +89,8 @@
 
     - name: Read the changed cluster
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
+      vars:
+        kube_read_patience: 120 # kubeadm may be restarting the API server.
       when: fleet_plan.reshapes_cluster
 
     - name: Leave the rest to cluster.yml
