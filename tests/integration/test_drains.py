@@ -57,7 +57,7 @@ def test_upgrade_asks_before_it_deletes_data_and_lets_pods_finish(lab, tmp_path)
     assert pasted(refused) == ["--extra-vars=kube_drain_delete_emptydir_data=default/shop"]
 
     play = lab.playbook(*upgrade, *pasted(refused)).succeeded()
-    assert play.says("(windows): win-1")
+    assert play.says("Wave 1 of 2 (windows): win-1")
     assert lab.get("job", "render")["status"]["succeeded"] == 1
     assert "stopped" in sh(lab, WORKER, f"ls {FOLDER}")
     assert (set(versions(lab, "").values()), cordoned(lab, "")) == ({NEW}, [])

@@ -39,7 +39,8 @@ def test_host_is_prepared_and_restarted_while_another_still_downloads(lab, tmp_p
             with Background(site.lab, PLAYBOOK, env=EVERY_TASK) as run:
                 eventually(lambda: f"changed: [{quick}]" in "".join(run.lines).partition(": Restart to finish")[2], 300)
                 eventually(lambda: f"{slow} is still at: Download the programs" in "".join(run.lines), 300)
-                assert f"changed: [{slow}]" not in "".join(run.lines).partition("each at its own pace")[2]
+                _before, preparing = "".join(run.lines).split("each host at its own pace")
+                assert f"changed: [{slow}]" not in preparing
                 release()
                 run.wait().succeeded()
         assert site.works(slow)

@@ -14,7 +14,7 @@ from ansible.plugins.callback import CallbackBase
 # These reach neither a host nor the cluster, so a fault at one of them is a fault at the next step.
 BOOKKEEPING = re.compile(
     r"\.(add_host|assert|debug|fail|group_by|include_\w+|meta|set_fact|validate_argument_spec"
-    r"|kube_inventory_info|kube_claims|kube_confirm|kube_skew_check|kubeadm_fleet_plan)$"
+    r"|kube_inventory_info|kube_claims|kube_confirm|kube_plan)$"
 )
 
 
