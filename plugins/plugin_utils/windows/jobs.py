@@ -55,12 +55,15 @@ def look(
         wanted = wanted_for_upgrade(situation)
         found = summary(situation, wanted, versions_for_upgrade(situation, wanted))
         warnings = preflight.warnings(situation, wanted)
+        # With a step, a host whose Node was deleted or removed would be registered again, which is a join.
+        if situation.node is None:
+            return found, list(warnings)
         if found.needs_roll:
             first, *others = found.changes
             steps = [PlanStep(first, DRAIN, _files(situation, wanted) if with_files else [])]
             return replace(found, steps=steps + [PlanStep(change, DRAIN) for change in others]), list(warnings)
         # What a join would refuse is no obstacle to a node that needs nothing.
-        if job == UPGRADE and (situation.node is None or not _upkeep(situation, wanted)):
+        if job == UPGRADE and not _upkeep(situation, wanted):
             return found, list(warnings)
     elif job == UPGRADE:
         refuse_if_any(preflight.ownership_problems(situation))
