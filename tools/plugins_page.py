@@ -21,6 +21,7 @@ PUBLIC = {
         *("kube_bundle_info", "kube_calico", "kube_cluster_info", "kube_confirm", "kube_flannel_port"),
         *("kube_join_token", "kube_node_labels", "kube_node_release", "kube_node_wait", "kube_object_wait"),
         *("kube_probe", "kube_proxy_access", "kube_skew_check", "kube_windows_addons", "kube_workload_check"),
+        *("kube_cluster_settings_info", "kube_inventory_info", "kubeadm_host_facts", "kubeadm_host_status"),
         *("kubeadm_certificates", "win_kubeadm_health", "win_kubeadm_info", "win_kubeadm_join"),
         *("win_kubeadm_prepare", "win_kubeadm_reset", "win_kubeadm_status", "win_kubeadm_upgrade", "with_progress"),
     ),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kube_inventory_info
-short_description: (Internal) Sort the inventory's hosts into a fleet
+short_description: Sort the inventory's hosts into a fleet
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
@@ -43,11 +43,31 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-selected:
-  description: The fleet's hosts that are in this run. The keys that are not listed are those of the class Inventory.
+control_plane:
+  description: The control-plane hosts of the whole inventory.
   returned: success
   type: list
   elements: str
+linux_workers:
+  description: The Linux workers of the whole inventory that are not control-plane hosts.
+  returned: success
+  type: list
+  elements: str
+windows:
+  description: The Windows hosts of the whole inventory.
+  returned: success
+  type: list
+  elements: str
+selected:
+  description: The hosts of those three lists that are in this run.
+  returned: success
+  type: list
+  elements: str
+access:
+  description: The ways to reach the cluster, in order, each with C(host), C(become) and C(kubeconfig).
+  returned: success
+  type: list
+  elements: dict
 problems:
   description: For each selected host whose own variables cannot work, the causes and remedies.
   returned: success

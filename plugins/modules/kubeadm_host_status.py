@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_host_status
-short_description: (Internal) Read a Linux host for the status report
+short_description: Read a Linux host for the status report
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
@@ -22,7 +22,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 host:
-  description: What M(mixedfleet.kubeadm.kube_status) needs of the host. Without a C(reading), C(unread) says why.
+  description: What the status report needs of the host. Without a C(reading), C(unread) says why.
   returned: always
   type: dict
 answered:

@@ -38,6 +38,23 @@ def test_the_role_of_the_add_ons_works_alone(lab, tmp_path):
     assert lab.get("runtimeclass", "windows-2022")
 
 
+def test_modules_that_only_read_work_alone(lab, tmp_path):
+    promises = {
+        "kube_cluster_settings_info": "found.reached and found.cluster.version == '1.34.3' and not found.problem",
+        "kubeadm_host_facts": "found.control_plane and found.facts.hostname == 'cp-1'",
+        "kubeadm_host_status": "found.answered and found.host.reading.node_name == 'cp-1'",
+        "kube_inventory_info": "found.windows == ['win-1', 'win-2']",
+    }
+    tasks = [
+        task
+        for module, promise in promises.items()
+        for task in ({f"mixedfleet.kubeadm.{module}": {}, "register": "found"}, {"assert": {"that": promise}})
+    ]
+    play = {"hosts": "cp-1", "gather_facts": False, "become": True, "tasks": tasks}
+    (tmp_path / "own.yml").write_text(yaml.safe_dump([play]))
+    assert lab.playbook(tmp_path / "own.yml").succeeded().recap["cp-1"].ok == len(tasks)
+
+
 def test_a_drain_is_asked_for_and_check_mode_shows_the_same_plan(lab):
     unconfirmed, preview = lab.playbook("cluster.yml"), lab.playbook("cluster.yml", "--check").succeeded()
     assert (bool(unconfirmed.code), unconfirmed.says("skip_confirmation"), unconfirmed.changed) == (True, True, set())

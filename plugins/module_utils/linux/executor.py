@@ -56,8 +56,12 @@ def serve(shell: Shell, request: Request) -> dict[str, Any]:
         if request.authorities:
             _trust(request.authorities)
         host = Host(shell, State.read())
-        outcome = _carry_out(host, request.steps)
-        _carry_out(host, [*(request.on_failure if "error" in outcome else ()), *request.always])
+        # What nobody foresaw is a failure too, and must not leave a token behind.
+        outcome: dict[str, Any] = {"error": None}
+        try:
+            outcome = _carry_out(host, request.steps)
+        finally:
+            _carry_out(host, [*(request.on_failure if "error" in outcome else ()), *request.always])
         return outcome
 
 

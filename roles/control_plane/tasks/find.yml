@@ -1,6 +1,7 @@
 ---
 - name: Look for a host that runs the control plane
   mixedfleet.kubeadm.kubeadm_host_facts:
+    full: false
   loop: "{{ kube_fleet.control_plane | reject('in', control_plane_leaving | default([])) | list }}"
   loop_control:
     break_when: control_plane_search.control_plane | default(false)

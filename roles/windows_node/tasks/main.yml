@@ -10,7 +10,7 @@
 
     - name: Refuse a host that is not one of them
       ansible.builtin.fail:
-        msg: "{{ inventory_hostname }}: it is not in the group kube_windows. List it there, or leave it out of the play."
+        msg: "{{ inventory_hostname }}: it is not in the group kube_windows. List it there, or play without it."
       when: inventory_hostname not in kube_fleet.windows
 
     - name: Plan, or refuse

@@ -37,6 +37,13 @@ def test_steps_stop_at_the_first_that_must_not_fail_and_the_clean_up_still_runs(
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "always", "failed"]
 
 
+def test_the_clean_up_runs_after_an_error_that_nobody_foresaw(tmp_path):
+    failed, always = (steps.write(tmp_path / name, "") for name in ("failed", "always"))
+    with pytest.raises(TypeError):
+        send(None, Batch([steps.step("files.write", no_such_argument=1)], [failed], [always]))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["always", "failed"]
+
+
 @pytest.mark.parametrize("change", ["nothing", "text", "new file", "state"])
 def test_steps_are_carried_out_only_on_the_files_that_they_were_planned_from(tmp_path, change):
     (tmp_path / "a.conf").write_text("first")
