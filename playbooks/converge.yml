@@ -1,6 +1,6 @@
 ---
-# The one order of cluster.yml, upgrade_cluster.yml and join_windows.yml. The plan fills the groups kube_plan_JOB_*,
-# and a play whose group stays empty is passed over.
+# The one order of cluster.yml, upgrade_cluster.yml and join_windows.yml. The plan gives each host its parts, and a
+# play whose part no host has is passed over.
 - name: Check the inventory
   ansible.builtin.import_playbook: check_inventory.yml
 
@@ -13,7 +13,7 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: plan}
 
 - name: Plan the waves
-  hosts: kube_plan_{{ kube_job }}_rollout
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'rollout') }}"
   gather_facts: false
   become: false
   tasks:
@@ -27,7 +27,7 @@
       when: kube_job == 'cluster' and kube_plan.involved | length > 0
 
 - name: Make the cluster ready for Windows nodes
-  hosts: kube_plan_{{ kube_job }}_add_ons
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'add_ons') }}"
   gather_facts: false
   become: false
   tasks:
@@ -36,7 +36,7 @@
       when: not ansible_check_mode
 
 - name: Do what disturbs nothing, each host at its own pace
-  hosts: kube_plan_{{ kube_job }}_live
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'live') }}"
   strategy: free # noqa: run-once[play] (no task here runs once)
   gather_facts: false
   become: false
@@ -47,7 +47,7 @@
         tasks_from: "{{ 'stage' if inventory_hostname in fleet_plan.rolls else 'prepare' }}"
 
 - name: Check that every node is ready for its turn
-  hosts: kube_plan_{{ kube_job }}_rollout
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'rollout') }}"
   # Ansible would go on to the next play if the hosts failed in two plays, and not all in one.
   max_fail_percentage: 0
   gather_facts: false
@@ -57,7 +57,7 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: roll_call}
 
 - name: Change the control plane, one host at a time
-  hosts: kube_plan_{{ kube_job }}_api_servers:kube_plan_{{ kube_job }}_new_control_plane
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'api_servers', 'new_control_plane') }}"
   serial: 1
   gather_facts: false
   become: false
@@ -76,7 +76,7 @@
 
     - name: Create or join the control plane
       ansible.builtin.include_role: {name: mixedfleet.kubeadm.control_plane, rolespec_validate: false}
-      when: inventory_hostname == fleet_plan.first or 'kube_plan_' ~ kube_job ~ '_new_control_plane' in group_names
+      when: inventory_hostname == fleet_plan.first or 'new_control_plane' in fleet_plan.parts[inventory_hostname]
 
 - name: Give the cluster its pod network
   hosts: *fleet
@@ -106,7 +106,7 @@
       when: fleet_plan.installs_network
 
 - name: Join the workers again whose dead Nodes would take the waves' room
-  hosts: kube_plan_{{ kube_job }}_repairs
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'repairs') }}"
   gather_facts: false
   become: false
   tasks: &join
@@ -114,7 +114,7 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: join}
 
 - name: Roll the nodes that need a drain
-  hosts: kube_plan_{{ kube_job }}_rollout
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'rollout') }}"
   gather_facts: false
   become: false
   tasks:
@@ -137,13 +137,13 @@
       when: fleet_plan.relabelled | length > 0
 
 - name: Join the Linux hosts
-  hosts: kube_plan_{{ kube_job }}_linux
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'linux') }}"
   gather_facts: false
   become: false
   tasks: *join
 
 - name: Join the Windows hosts
-  hosts: kube_plan_{{ kube_job }}_windows
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'windows') }}"
   gather_facts: false
   become: false
   tasks: *join

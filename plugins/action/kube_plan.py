@@ -10,6 +10,7 @@ from ..plugin_utils.fleet import log
 from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import CLUSTER, LIVE, Host
 from ..plugin_utils.fleet.plan import Plan, make_plan
+from ..plugin_utils.fleet.plan_groups import new_groups
 from ..plugin_utils.fleet.refusals import NewCluster
 from ..plugin_utils.inventory.groups import Inventory
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
@@ -34,6 +35,7 @@ class ActionModule(Action):
             **dump(plan),
             "changed": self.check_mode and has_work,
             "has_work": has_work,
+            "groups": new_groups(self.variables["groups"], job, plan.parts, self.host_name),
             "question": log.question(fleet, plan),
             "made": time.time(),
             "diff": self._diff(plan) if self.check_mode else [],

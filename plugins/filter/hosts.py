@@ -1,10 +1,12 @@
-"""Filters over the `kube_host` records of a play's hosts."""
+"""Filters that select a play's hosts, and read their `kube_host` records."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+from ..plugin_utils.fleet.plan_groups import planned_for
 
 _SECONDS_FOR_A_LARGE_IMAGE = 1200
 
@@ -30,4 +32,4 @@ def token_lifetime(hosts: Sequence[Mapping[str, Any]], forks: int) -> int:
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"registrations": registrations, "token_lifetime": token_lifetime}
+        return {"planned_for": planned_for, "registrations": registrations, "token_lifetime": token_lifetime}

@@ -36,8 +36,8 @@ class Plan:
     reshapes_cluster: bool = False
     # Why a host is left out, for a job that goes on with the others.
     problems: dict[str, str] = field(default_factory=dict)
-    # By host, the groups by which the playbook's plays select it.
-    groups: dict[str, list[str]] = field(default_factory=dict)
+    # By host, the names by which the playbook's plays select it.
+    parts: dict[str, list[str]] = field(default_factory=dict)
 
 
 def make_plan(
@@ -76,15 +76,13 @@ def make_plan(
     )
     # Check mode cannot try a join on a cluster that has yet to be built or upgraded.
     is_blind = check_mode and (installs_network or any(map(_gets_an_api_server, of_control_plane)))
-    # A host never leaves a group, and one command can run several playbooks.
-    groups = {name: [f"kube_plan_{job}_{part}" for part in _parts(fleet, job, plan, name, is_blind)] for name in hosts}
+    parts = {name: list(_parts(fleet, job, plan, name, is_blind)) for name in hosts}
     # Ansible ends the run when all hosts of a play fail. The Windows hosts must not be lost with one Linux worker.
-    linux, filled = f"kube_plan_{CLUSTER}_linux", {group for found in groups.values() for group in found}
-    if {linux, f"kube_plan_{CLUSTER}_windows"} <= filled:
+    if job == CLUSTER and {"linux", "windows"} <= {part for own in parts.values() for part in own}:
         for name in fleet.inventory.control_plane:
-            if name in groups and linux not in groups[name]:
-                groups[name].append(linux)
-    plan.groups.update({name: found for name, found in groups.items() if found})
+            if name in parts and "linux" not in parts[name]:
+                parts[name].append("linux")
+    plan.parts.update({name: own for name, own in parts.items() if own})
     return plan
 
 

@@ -64,8 +64,7 @@ def plan(found, job="cluster", settings=ENDPOINT, **more):
 
 
 def parts(found, job="cluster", **more):
-    groups = plan(found, job, **more).groups
-    return {name: " ".join(group.removeprefix(f"kube_plan_{job}_") for group in groups[name]) for name in groups}
+    return {name: " ".join(own) for name, own in plan(found, job, **more).parts.items()}
 
 
 @given(st.lists(st.sampled_from(["bare", "joined", "unreachable", "left out"]), min_size=3, max_size=3))
@@ -149,13 +148,6 @@ def test_each_playbook_selects_from_the_same_steps():
         ([], ["win-3"]),
     ]
     assert all(plan(found, job).steps["win-2"] == [FIREWALL] for job in ("cluster", "upgrade", "join"))
-
-
-def test_a_job_inherits_no_host_from_another_that_ran_in_the_same_command():
-    found = fleet(behind("cp-1"), behind("win-1"), joined("win-2", steps=[FIREWALL]))
-    filled = [set().union(*plan(found, job).groups.values()) for job in ("cluster", "upgrade", "join")]
-    assert all(filled)
-    assert len(set().union(*filled)) == sum(map(len, filled))
 
 
 def test_hosts_that_have_not_joined_stay_out_of_the_upgrade():
