@@ -31,14 +31,16 @@ class ActionModule(Action):
             self.warn(f"The inventory has no host for these nodes, which are left alone: {', '.join(strays)}.")
         self.say(*log.plan_lines(fleet, plan))
         has_work = bool(plan.steps or plan.cluster_steps or plan.rolls)
+        diff = self._diff(plan) if self.check_mode else []
         return {
             **dump(plan),
-            "changed": self.check_mode and has_work,
+            # The waves may yet be refused, so their plan reports them. But Ansible shows no diff without a change.
+            "changed": bool(diff) or (self.check_mode and has_work and not plan.rolls),
             "has_work": has_work,
             "groups": new_groups(self.variables["groups"], job, plan.parts, self.host_name),
             "question": log.question(fleet, plan),
             "made": time.time(),
-            "diff": self._diff(plan) if self.check_mode else [],
+            "diff": diff,
         }
 
     def _fleet(self) -> Fleet:
