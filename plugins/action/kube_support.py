@@ -22,8 +22,7 @@ from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import Host
 from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.inventory.documented import documented_variables
-from ..plugin_utils.playbook.action import Action
-from ..plugin_utils.playbook.connection_errors import controller_error, is_connection_error
+from ..plugin_utils.playbook.quiet_action import QuietAction
 from ..plugin_utils.support import sources
 from ..plugin_utils.support.archive import CLUSTER, HOST, Staging, check_folder, write_archive
 from ..plugin_utils.support.parts import Part, part_from
@@ -41,7 +40,7 @@ _NOT_SEARCHED = (
 _MOST_LINES_FOR_A_HOST = 3
 
 
-class ActionModule(Action):
+class ActionModule(QuietAction):
     NAMES_HOST = False
     _requires_connection = False
 
@@ -51,12 +50,12 @@ class ActionModule(Action):
             raise Refusal(f"The step {step} needs `plan`. Begin with the step plan, and pass on what it returns.")
         if self.check_mode and step in ("host", "cluster"):
             return {"changed": False, "reached": True}
-        steps = {"plan": self._plan, "secrets": self._secrets, "host": self._host, "cluster": self._cluster}
-        return {"changed": False, **steps.get(step, self._archive)()}
+        steps = {"plan": self._plan, "secrets": self._secrets, "host": self._host, "cause": self._cause}
+        return {"changed": False, **(steps | {"cluster": self._cluster, "archive": self._archive})[step]()}
 
     @cached_property
     def _scrubber(self) -> Scrubber:
-        return Scrubber(self.arguments["secrets"] or ())
+        return Scrubber(self.variables["support_secrets"]["secrets"])
 
     @cached_property
     def _staging(self) -> Staging:
@@ -95,31 +94,21 @@ class ActionModule(Action):
 
     def _ask(self, module: str, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            answer = self.execute(module, arguments)
-        except Exception as error:
-            # Else Ansible tries to clean up on the host, and calls it unreachable after all.
-            self._connection._shell.tmpdir = None
-            if not is_connection_error(error):
-                return {"trouble": str(controller_error(error).about(self.host_name))}
-            return {"trouble": f"Ansible cannot reach {self.host_name}: {self._cause_of(error)}"}
+            answer = self.ask(module, arguments)
+        except Refusal as refusal:
+            return {"trouble": self.trouble(refusal)}
         if "collected" not in answer:
             said = " ".join(str(answer[key]) for key in ("msg", "module_stderr") if answer.get(key))
             constraint = language_mode.problem(self.run_command) if module.startswith("win_") else None
             return {"trouble": f"it failed on {self.host_name}: {constraint or said}"}
         return answer
 
-    def _cause_of(self, error: Exception) -> str:
-        """Under no_log, SSH withholds its reason. A command that prints nothing can do without no_log."""
-        if "censored" in str(error):
-            context = self._connection._play_context
-            no_log, context.no_log = context.no_log, False
-            try:
-                self._connection.exec_command("true", sudoable=False)
-            except AnsibleError as uncensored:
-                error = uncensored
-            finally:
-                context.no_log = no_log
-        return str(error).strip() or type(error).__name__
+    def _cause(self) -> dict[str, Any]:
+        try:
+            self._connection.exec_command("exit", sudoable=False)
+        except AnsibleError as error:
+            self._keep({"trouble": f"Ansible cannot reach {self.host_name}: {error}"})
+        return {}
 
     def _read_host(self) -> dict[str, Any]:
         try:
@@ -133,13 +122,17 @@ class ActionModule(Action):
         request["sources"] = sources.linux_sources(given.kube_logs_file_mib)
         return self._ask("kube_support", {"step": "host", "request": request})
 
-    def _host(self) -> dict[str, Any]:
-        answer = self._read_host()
+    def _keep(self, answer: dict[str, Any]) -> Part:
         items = answer.get("collected") or [absent("everything on the host", answer["trouble"])]
         part = part_from(items, self._scrubber)
         self._staging.put(self.host_name, HOST, part)
+        return part
+
+    def _host(self) -> dict[str, Any]:
+        answer = self._read_host()
+        part, is_censored = self._keep(answer), "censored" in answer.get("trouble", "")
         known = {"hostname": answer.get("hostname", "").lower(), "node_name": _recorded_node_name(part)}
-        return {"reached": "collected" in answer, "files": list(part.files), **known}
+        return {"reached": "collected" in answer, "lacks_cause": is_censored, "files": list(part.files), **known}
 
     def _cluster(self) -> dict[str, Any]:
         plan, hostvars = self.arguments["plan"], self.variables["hostvars"]

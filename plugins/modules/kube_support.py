@@ -9,7 +9,7 @@ version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
   - The role C(mixedfleet.kubeadm.support) shows the order of the steps. They read its variables and C(kube_fleet).
-  - What is collected is scrubbed in the controller's memory. Use C(no_log) for the steps that take or give O(secrets).
+  - What is collected is scrubbed in the controller's memory. Use C(no_log) for V(secrets), V(host) and V(cluster).
   - A host or a cluster that cannot be read fails no step. The archive says what is missing.
   - In check mode nothing is contacted or written.
 options:
@@ -19,17 +19,14 @@ options:
     required: true
     choices:
       plan: Check the variables and choose the hosts. Run it once.
-      secrets: Find the passwords and tokens in the inventory. Run it once.
+      secrets: Find the passwords and tokens in the inventory. Run it once, and register C(support_secrets).
       host: Read the task's host, Windows or Linux.
+      cause: Ask SSH why it failed, which it withholds under C(no_log).
       cluster: Read the Nodes and their events. Run it once, delegated to a host that can reach the cluster.
       archive: Write the archive. Run it once.
   plan:
     description: What O(step=plan) returned.
     type: dict
-  secrets:
-    description: For V(host) and V(cluster), values to remove wherever they appear.
-    type: list
-    elements: str
   request:
     description: What the host is asked for. The action plugin fills it in.
     type: dict
@@ -42,7 +39,6 @@ EXAMPLES = r"""
   mixedfleet.kubeadm.kube_support:
     step: host
     plan: "{{ support_plan.plan }}"
-    secrets: "{{ support_secrets.secrets }}"
   when: inventory_hostname in support_plan.plan.hosts
   no_log: true
 """

@@ -10,9 +10,8 @@ from typing import Any, Dict
 Item = Dict[str, Any]
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
-    "step": {"type": "str", "required": True, "choices": ["plan", "secrets", "host", "cluster", "archive"]},
+    "step": {"type": "str", "required": True, "choices": ["plan", "secrets", "host", "cause", "cluster", "archive"]},
     "plan": {"type": "dict"},
-    "secrets": {"type": "list", "elements": "str", "no_log": True},
     "request": {"type": "dict"},
 }
 

@@ -37,6 +37,8 @@ def brief(cause: object) -> str:
 
 @contextmanager
 def within(seconds: float) -> Iterator[None]:
+    """Ansible's keyword `timeout` is the same signal, but always fails the task, and has no limit for connecting."""
+
     def ring(*dummy: object) -> None:
         raise _TimeIsUp
 
@@ -68,6 +70,9 @@ class QuietAction(Action):
             said = str(error) or type(error).__name__
             network = _NETWORK_CAUSE.search(said)
             raise Unanswered(network[0].lower() if network else brief(said)) from None
+
+    def trouble(self, refusal: Refusal) -> str:
+        return f"{'Ansible cannot reach ' * isinstance(refusal, Unanswered)}{self.host_name}: {brief(refusal)}"
 
 
 def failure_of(answer: dict[str, Any]) -> str:

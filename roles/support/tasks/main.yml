@@ -17,11 +17,16 @@
   mixedfleet.kubeadm.kube_support:
     step: host
     plan: "{{ support_plan.plan }}"
-    secrets: "{{ support_secrets.secrets }}"
   become: "{{ inventory_hostname not in kube_fleet.windows }}"
   when: inventory_hostname in support_plan.plan.hosts
   no_log: true
   register: support_host
+
+- name: Ask SSH for the reason that it withheld under no_log
+  mixedfleet.kubeadm.kube_support:
+    step: cause
+    plan: "{{ support_plan.plan }}"
+  when: support_host.lacks_cause | default(false)
 
 - name: Read the cluster, if it answers
   ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
@@ -34,7 +39,6 @@
   mixedfleet.kubeadm.kube_support:
     step: cluster
     plan: "{{ support_plan.plan }}"
-    secrets: "{{ support_secrets.secrets }}"
     kubeconfig: "{{ kube_access.kubeconfig }}"
     api_timeout: 10
   delegate_to: "{{ kube_access.host | default('localhost') }}"
