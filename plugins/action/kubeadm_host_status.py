@@ -4,10 +4,8 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from ..module_utils.errors import Refusal
 from ..module_utils.records import load
 from ..module_utils.status.linux_host import LinuxExtras
-from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.linux import remote
 from ..plugin_utils.linux.query import query
 from ..plugin_utils.linux.site import read_site
@@ -21,8 +19,6 @@ class ActionModule(HostStatusAction):
         site = read_site(self.variables, self._templar, self.cluster_around())
         api_server = site.cluster.api_server if site.cluster else ""
         asked = replace(query(site), api_server=api_server, target=site.target, for_status=True)
-        facts = remote.call(partial(self.call, "kubeadm_remote", seconds), site, asked, Batch(), locks=False).facts
-        if facts is None or not facts.is_root:
-            raise Refusal("Ansible is not root there. Let ansible_user use sudo, and leave ansible_become unset.")
+        facts = remote.read(partial(self.call, "kubeadm_remote", seconds), site, asked, locks=False)
         site = replace(site, cluster=self.cluster_around(who_it_is(facts, site).node_name))
         return linux_reading(facts, load(LinuxExtras, facts.status), site, time.time())

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from ...module_utils.errors import Refusal
 from ...module_utils.linux.facts import Facts, Query
 from ..executor.action import HostAction
 from ..executor.steps import Batch, Step
@@ -42,10 +41,7 @@ class LinuxAction(HostAction[Situation]):
 
     def read(self, *, waits: bool) -> Facts:
         """`waits` is for another run's steps, which go on after their controller is killed."""
-        facts = remote.call(self._execute, self.site, self.query, Batch(), locks=waits).facts
-        if facts is None or not facts.is_root:
-            raise Refusal("The tasks do not run as root. Connect as root, or as a user who may use sudo.")
-        return facts
+        return remote.read(self._execute, self.site, self.query, locks=waits)
 
     def situation(self) -> Situation:
         self.facts = self.facts or self.read(waits=not self.check_mode)

@@ -55,8 +55,6 @@ class Case:
 
 
 def problems(case: Case, job: str) -> list[str]:
-    if not case.facts.is_root:
-        return ["The tasks do not run as root. Connect as root, or as a user who may use sudo."]
     host, step = case.candidate, case.host.step
     found, checks = list(shared.other_cluster(host)), []
     if job == "reset":

@@ -54,6 +54,13 @@ def call(execute: Execute, site: Site, query: Query, plan: Batch, *, locks: bool
     )
 
 
+def read(execute: Execute, site: Site, query: Query, *, locks: bool) -> Facts:
+    facts = call(execute, site, query, Batch(), locks=locks).facts
+    if facts is None or not facts.is_root:
+        raise Refusal("The tasks do not run as root. Let ansible_user use sudo, and leave ansible_become unset.")
+    return facts
+
+
 def cause_of(failure: Mapping[str, Any]) -> str:
     """Where sudo, Python or a full disk keeps the module from running, Ansible says only that it got no JSON."""
     printed = "\n".join(failure.get(stream) or "" for stream in ("module_stdout", "module_stderr"))

@@ -150,7 +150,6 @@ def test_each_family_gets_its_own_package_names(distributions, machine, expected
 @pytest.mark.parametrize(
     ("changes", "where", "reason"),
     [
-        ({"is_root": False}, site(), "do not run as root"),
         ({"distributions": ["alpine"]}, site(), "It runs alpine"),
         ({"machine": "s390x"}, site(), "Use amd64 or arm64"),
         ({"has_systemd": False}, site(), "systemd is not running"),
