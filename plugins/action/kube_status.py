@@ -60,7 +60,9 @@ class ActionModule(QuietAction):
         return result
 
     def _read_cluster(self, hosts: list[Host]) -> ClusterStatus:
-        arguments = {"kubeconfig": self.arguments["kubeconfig"] or "", "request": json.dumps({"hosts": dump(hosts)})}
+        seen = self.variables["fleet_reading"]["results"][-1].get("seen")
+        request = json.dumps({"hosts": dump(hosts), "seen": seen and json.loads(seen)})
+        arguments = {"kubeconfig": self.arguments["kubeconfig"] or "", "api_timeout": 10, "request": request}
         try:
             answer = self.ask("kube_status", arguments, _CLUSTER_SECONDS)
             refuse_if_any([failure_of(answer)] if answer.get("failed") else [])

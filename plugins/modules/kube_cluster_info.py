@@ -15,9 +15,10 @@ options:
     description: When true, neither an unreachable host nor an unreadable cluster fails the task. C(msg) says why.
     type: bool
     default: false
-  answer_within:
-    description: With O(attempt), the seconds after which a host that has not answered counts as unreachable.
-    type: int
+  for_status:
+    description: An O(attempt) for the status report, which needs more of each Node, within C(kube_status_timeout).
+    type: bool
+    default: false
   network_reads:
     description: The API objects to read for each pod network. The action plugin fills it in.
     type: dict
@@ -83,7 +84,7 @@ def read(module: AnsibleModule) -> dict[str, Any]:
 def main() -> None:
     arguments = {
         "attempt": {"type": "bool", "default": False},
-        "answer_within": {"type": "int"},
+        "for_status": {"type": "bool", "default": False},
         "network_reads": {"type": "dict", "default": {}},
     }
     run_module(cluster_module(arguments), read)

@@ -8,19 +8,16 @@ short_description: (Internal) Report on every node of the fleet
 version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
-  - Reads the cluster's nodes and pods, adds what the hosts have said, prints a table, and writes C(status.json) and
+  - Reads the cluster's pods, adds what the hosts have said, prints a table, and writes C(status.json) and
     C(status.html) into C(kube_report_dir) on the controller. In check mode it only prints.
   - It changes nothing on a host or in the cluster, and so never reports a change.
   - It reads C(kube_fleet), C(kube_cluster) and C(kube_access), and each host's C(status_linux) or C(status_windows).
 options:
-  kubeconfig:
-    description: An administrator's kubeconfig, on the host that the task runs on. By default kubeadm's C(admin.conf).
-    type: path
   request:
-    description: The hosts, as JSON. The action plugin fills it in.
+    description: What the cluster is asked, as JSON. The action plugin sets this; a task cannot.
     type: str
-requirements:
-  - kubectl
+extends_documentation_fragment:
+  - mixedfleet.kubeadm.cluster_access
 """
 
 EXAMPLES = r"""
@@ -55,28 +52,27 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cluster.module import connect, run_module
+from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.rollout.plan import Host
+from ..module_utils.cluster.survey import survey
 from ..module_utils.records import dump, load
-from ..module_utils.status.cluster_status import read_cluster_status
-
-_PATIENCE = 10
+from ..module_utils.status.cluster_status import NodeReading, read_cluster_status, read_node_statuses
 
 
 def read(module: AnsibleModule) -> dict[str, Any]:
-    hosts = [load(Host, each) for each in json.loads(module.params["request"])["hosts"]]
-    status = read_cluster_status(connect(module, _PATIENCE), hosts, time.time())
-    # As text, since Ansible would visit each of a large cluster's values several times.
-    return {"changed": False, "reading": json.dumps(dump(status))}
+    """Readings go as text, since Ansible would visit each of a large cluster's values several times."""
+    client, request = connect(module), json.loads(module.params["request"])
+    seen = load(NodeReading, request["seen"]) if request.get("seen") else read_node_statuses(client, time.time())
+    if "hosts" in request:
+        status = read_cluster_status(client, seen, [load(Host, each) for each in request["hosts"]])
+        return {"changed": False, "reading": json.dumps(dump(status))}
+    found = survey(client, request["network_reads"], [status.node for status in seen.nodes])
+    return {"changed": False, "survey": dump(found), "time": time.time(), "seen": json.dumps(dump(seen))}
 
 
 def main() -> None:
-    arguments = {
-        "kubeconfig": {"type": "path"},
-        # No secret, but too long for the journal. Ansible masks it in the result, so it is never a bare list.
-        "request": {"type": "str", "no_log": True},
-    }
-    run_module(AnsibleModule(arguments, supports_check_mode=True), read)
+    # No secret, but too long for the journal. Ansible masks it in the result, so it is never a bare list.
+    run_module(cluster_module({"request": {"type": "str", "no_log": True}}), read)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,12 @@ from plugins.module_utils.cluster.snapshot import Cluster
 from plugins.module_utils.node.disks import Disk
 from plugins.module_utils.records import dump, load
 from plugins.module_utils.release.versions import Version
-from plugins.module_utils.status.cluster_status import ClusterStatus, read_cluster_status
+from plugins.module_utils.status.cluster_status import (
+    ClusterStatus,
+    NodeReading,
+    read_cluster_status,
+    read_node_statuses,
+)
 from plugins.plugin_utils.fleet.fleet import Fleet
 from plugins.plugin_utils.fleet.host import CONTROL_PLANE, DRAIN, Host, PlanStep
 from plugins.plugin_utils.fleet.identity import Identity
@@ -120,7 +125,8 @@ class GeneratedFleet(GeneratedCluster):
         return Cluster(Version.parse(VERSION), read_fleet(client), address, ca_hashes=[OUR_CA], nodes=nodes)
 
     def read(self, hosts: list[RolloutHost]) -> ClusterStatus:
-        return load(ClusterStatus, json.loads(json.dumps(dump(read_cluster_status(Client(self), hosts, NOW)))))
+        seen = load(NodeReading, json.loads(json.dumps(dump(read_node_statuses(Client(self), NOW)))))
+        return load(ClusterStatus, json.loads(json.dumps(dump(read_cluster_status(Client(self), seen, hosts)))))
 
     def report(self) -> Report:
         return report_of(list(self.hosts.values()), self.snapshot(), self.read)

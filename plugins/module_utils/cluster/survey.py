@@ -13,7 +13,7 @@ from .client import PAGE_SIZE, ApiError, Client
 from .daemonsets import KUBE_PROXY, OWN_NETWORK, DaemonSet, read_daemonsets
 from .fleet_versions import fleet_from, server_version
 from .health import NetworkPods
-from .nodes import Pod, read_nodes, read_pods, read_pods_on
+from .nodes import Node, Pod, read_nodes, read_pods, read_pods_on
 from .snapshot import Cluster, Network
 from .tokens import token_nodes
 
@@ -38,10 +38,10 @@ class Survey:
     cluster: Cluster
 
 
-def survey(client: Client, network_reads: Reads | None = None) -> Survey:
+def survey(client: Client, network_reads: Reads | None = None, known_nodes: list[Node] | None = None) -> Survey:
     version = server_version(client)
     documents = {name: _document(client, *place) for name, place in _DOCUMENTS.items()}
-    daemonsets, nodes = read_daemonsets(client), read_nodes(client)
+    daemonsets, nodes = read_daemonsets(client), known_nodes or read_nodes(client)
     is_small = 0 < len(nodes) * _USUAL_PODS_ON_A_NODE <= PAGE_SIZE
     namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
     # Where all pods fit one page, that request stands for one to each namespace and each troubled node.

@@ -24,6 +24,15 @@ from .node_status import NodeStatus, read_node
 
 
 @dataclass(frozen=True)
+class NodeReading:
+    """Taken before the hosts are read, since they are compared with it."""
+
+    nodes: List[NodeStatus]
+    claims: Dict[str, Claim]
+    time: float
+
+
+@dataclass(frozen=True)
 class ClusterStatus:
     versions: FleetVersions
     nodes: List[NodeStatus]
@@ -72,29 +81,32 @@ def _claims(client: Client) -> tuple[dict[str, Claim], str]:
         return {}, str(refusal)
 
 
-def read_cluster_status(client: Client, hosts: Sequence[Host], now: float) -> ClusterStatus:
-    """The next upgrade of `hosts` is planned here, since the pods that it depends on are too many to send."""
+def read_node_statuses(client: Client, now: float) -> NodeReading:
     # Claims are read before and after the nodes, so that a live run's cordon is never seen without its claim.
-    earlier_claims = _claims(client)[0]
-    read = [read_node(raw) for raw in client.items("/api/v1/nodes")]
-    later_claims, ledger_damage = _claims(client)
-    claims = {**earlier_claims, **later_claims}
-    held = {name: claim for name, claim in claims.items() if claim.expires > now}
-    statuses = [status for marked, status in read]
-    nodes = [status.node for status in statuses]
+    earlier = _claims(client)[0]
+    nodes = [read_node(raw) for raw in client.items("/api/v1/nodes")]
+    return NodeReading(nodes, {**earlier, **_claims(client)[0]}, now)
 
-    daemonsets = read_daemonsets(client)
+
+def read_cluster_status(client: Client, seen: NodeReading, hosts: Sequence[Host]) -> ClusterStatus:
+    """The next upgrade of `hosts` is planned here, since the pods that it depends on are too many to send."""
+    nodes, daemonsets = [status.node for status in seen.nodes], read_daemonsets(client)
     namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
     workloads, pods, secrets = _read_pods(client, namespaces, {node.name for node in nodes if node.os == "windows"})
+    # A run that has begun since may be why a pod is not ready.
+    later_claims, ledger_damage = _claims(client)
+    claims = {**seen.claims, **later_claims}
+    held = {name: claim for name, claim in claims.items() if claim.expires > seen.time}
+
     system_pods = [pod for pod in pods if pod.namespace == "kube-system"]
     network, troubles = NetworkPods(daemonsets, pods), control_plane_troubles(nodes, system_pods)
-    for status in statuses:
-        status.secrets = sorted(secrets.get(status.node.name, ()))
+    for status in seen.nodes:
+        status.secrets.extend(sorted(secrets.get(status.name, ())))
         if status.node.ready:
-            status.network_problems = network.problems(status.node)
-            status.control_plane_problems = troubles.get(status.node.name, [])
+            status.network_problems.extend(network.problems(status.node))
+            status.control_plane_problems.extend(troubles.get(status.name, ()))
 
     fleet = fleet_from(nodes, system_pods, server_version(client))
-    standing = Standing({marked.name: marked for marked, status in read}, claims, held)
-    view = with_workloads(View(standing, fleet, system_pods), client, workloads, now)
-    return ClusterStatus(fleet, statuses, next_upgrade(hosts, view), claims, sorted(held), ledger_damage)
+    standing = Standing({status.name: status for status in seen.nodes}, claims, held)
+    view = with_workloads(View(standing, fleet, system_pods), client, workloads, seen.time)
+    return ClusterStatus(fleet, seen.nodes, next_upgrade(hosts, view), claims, sorted(held), ledger_damage)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Any, List, Mapping, Optional
 
 from ..cluster.nodes import Node
-from ..cluster.rollout.marks import MarkedNode
+from ..cluster.rollout.marks import MarkedNode, cordon_writes
 from ..errors import Refusal
 
 
@@ -33,17 +33,12 @@ class Cordon:
     job: str = ""
 
 
-@dataclass
-class NodeStatus:
-    node: Node
-    pool: str
-    zone: str = ""
+@dataclass(frozen=True)
+class NodeStatus(MarkedNode):
     os_name: str = ""
     kernel: str = ""
     conditions: List[Condition] = field(default_factory=list)
-    cordon: Optional[Cordon] = None
-    # The record of a rollout that could not bring it back.
-    failure: Optional[Dict[str, Any]] = None
+    any_cordon: Optional[Cordon] = None
     # Why our annotations on it cannot be read.
     damage: str = ""
     network_problems: List[str] = field(default_factory=list)
@@ -52,22 +47,19 @@ class NodeStatus:
     secrets: List[str] = field(default_factory=list)
 
 
-def read_node(raw: Mapping[str, Any]) -> tuple[MarkedNode, NodeStatus]:
+def read_node(raw: Mapping[str, Any]) -> NodeStatus:
     try:
         marked, damage = MarkedNode.from_api(raw), ""
     except Refusal as refusal:
         marked, damage = MarkedNode(Node.from_api(raw)), str(refusal)
     status = raw.get("status", {})
     info = status.get("nodeInfo", {})
-    return marked, NodeStatus(
-        node=marked.node,
-        pool=marked.pool,
-        zone=marked.zone,
+    return NodeStatus(
+        **vars(marked),
         os_name=info.get("osImage", ""),
         kernel=info.get("kernelVersion", ""),
         conditions=list(map(_condition, status.get("conditions") or [])),
-        cordon=_cordon(raw, marked) if marked.node.cordoned else None,
-        failure=dict(marked.failure) if marked.failure else None,
+        any_cordon=_cordon(raw, marked) if marked.node.cordoned else None,
         damage=damage,
     )
 
@@ -77,11 +69,7 @@ def _condition(raw: Mapping[str, Any]) -> Condition:
 
 
 def _cordon(raw: Mapping[str, Any], marked: MarkedNode) -> Cordon:
-    writers = [
-        entry
-        for entry in raw["metadata"].get("managedFields") or []
-        if "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})
-    ]
+    writers = cordon_writes(raw)
     job = str(marked.cordon.get("job") or "rollout") if marked.cordon else ""
     by = ", ".join(entry.get("manager", "") for entry in writers) or "an unknown program"
     return Cordon(by, writers[0].get("time", "") if writers else "", job)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import time
 from typing import Any
 
+from ...module_utils.cluster.module import ACCESS_ARGUMENTS
 from ...module_utils.cluster.survey import Survey
 from ...module_utils.errors import Refusal
 from ...module_utils.records import dump, load
-from ..playbook.quiet_action import QuietAction, Unanswered, brief, failure_of
+from ..playbook.quiet_action import QuietAction, failure_of
 from ..windows.networks.choice import NETWORKS
 from .cluster import cluster_from
 
@@ -20,18 +22,22 @@ class ClusterAction(QuietAction):
         answer = self.execute("kube_cluster_info", arguments | _READS)
         return answer if answer.get("failed") else _snapshot(answer)
 
-    def attempt(self, arguments: dict[str, Any], seconds: float | None) -> dict[str, Any]:
+    def attempt(
+        self, arguments: dict[str, Any], seconds: float | None = None, for_status: bool = False
+    ) -> dict[str, Any]:
         """Never fails. Without a `cluster`, `msg` says why."""
-        reached = {}
+        reached, module, request = {}, "kube_cluster_info", arguments | _READS
+        if for_status:
+            access = {name: value for name, value in arguments.items() if name in ACCESS_ARGUMENTS}
+            module, request = "kube_status", access | {"request": json.dumps(_READS)}
         try:
-            answer = self.ask("kube_cluster_info", arguments | _READS, seconds)
+            answer = self.ask(module, request, seconds)
             reached = {} if answer.get("api_unavailable", answer.get("failed")) else {"reached": True}
             if answer.get("failed"):
                 raise Refusal(failure_of(answer))
-            return {**_snapshot(answer), **reached}
+            return {**_snapshot(answer), **reached, "seen": answer.get("seen")}
         except Refusal as refusal:
-            lead = "Ansible cannot reach " if isinstance(refusal, Unanswered) else ""
-            return {"changed": False, "msg": f"{lead}{self.host_name}: {brief(refusal)}", **reached}
+            return {"changed": False, "msg": self.trouble(refusal), **reached}
 
 
 def _snapshot(answer: dict[str, Any]) -> dict[str, Any]:

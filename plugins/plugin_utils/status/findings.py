@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils.cluster.snapshot import Cluster
-from ...module_utils.release.versions import Version
 from ...module_utils.status.cluster_status import ClusterStatus
 from .commands import Commands
 from .rows import Row
@@ -21,8 +20,7 @@ class Scene:
 
     rows: Sequence[Row]
     cluster: ClusterStatus | None
-    version: Version | None
-    settings: Cluster | None
+    snapshot: Cluster | None
     # Why the cluster, or a part of it, could not be read.
     cluster_problems: Sequence[str]
     commands: Commands

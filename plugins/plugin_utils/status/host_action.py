@@ -18,16 +18,14 @@ from .settings import StatusSettings
 
 
 class HostStatusAction(QuietAction):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.reply: dict[str, Any] = {}
+    reply: Mapping[str, Any] = {}
 
     @abstractmethod
     def read(self, seconds: int) -> Reading: ...
 
     def call(self, module: str, seconds: int, arguments: dict[str, Any]) -> dict[str, Any]:
-        self.reply = self.ask(module, arguments, seconds)
-        return self.reply
+        self.reply = reply = self.ask(module, arguments, seconds)
+        return reply
 
     def cluster_around(self, *own_names: str) -> Cluster | None:
         """Of the other workers, one of each system and version does, so a host costs no more in a large fleet."""

@@ -48,7 +48,7 @@ def resume(commands: Commands, rows: Sequence[Row]) -> list[str]:
     by_job, probed = defaultdict(list), []
     for row in rows:
         failure = (row.status.failure if row.status else None) or {}
-        cordon = row.status.cordon if row.status else None
+        cordon = row.status.any_cordon if row.status else None
         by_job[str(failure.get("job") or (cordon and cordon.job) or (row.claim and row.claim.job))].append(row)
         probed += [row] if failure.get("probe") else []
     found = _on(commands, "verify", probed)
@@ -80,7 +80,7 @@ def restart(commands: Commands, rows: Sequence[Row]) -> list[str]:
         # Without the cluster, nothing is known of its pods.
         return [commands.playbook("status", _hosts([row]))]
     drain = commands.kubectl("drain", row.name, "--ignore-daemonsets")
-    uncordon = [] if row.status.cordon else [commands.kubectl("uncordon", row.name)]
+    uncordon = [] if row.status.any_cordon else [commands.kubectl("uncordon", row.name)]
     return [" && ".join([drain, reboot, *uncordon])]
 
 

@@ -91,17 +91,16 @@ class Report:
 
 
 def make_report(scene: Scene) -> Report:
-    findings, cluster, version = find(scene), scene.cluster, scene.version
+    findings, cluster, read = find(scene), scene.cluster, scene.snapshot if scene.cluster else None
     by_node = defaultdict(list)
     for finding in findings:
         for name in finding.nodes:
             by_node[name].append(finding)
-    address = scene.settings.api_server if scene.settings else None
     return Report(
         format=FORMAT,
         generated=phrases.stamp(scene.now),
         severity=findings[0].severity if findings else OK,
-        cluster=ClusterReport(version, address, cluster.versions.apiservers) if cluster and version else None,
+        cluster=ClusterReport(read.version, read.api_server or None, read.versions.apiservers) if read else None,
         next_upgrade=cluster.next_upgrade if cluster else None,
         findings=findings,
         nodes=[_node(row, by_node[row.name], scene) for row in scene.rows],
@@ -129,7 +128,7 @@ def _node(row: Row, findings: list[Finding], scene: Scene) -> NodeReport:
     if status := row.status:
         node.os_name, node.build = status.os_name or None, status.kernel or None
         node.address, node.zone = status.node.address or None, status.zone or None
-        node.ready, node.conditions, node.cordon = status.node.ready, status.conditions, status.cordon
+        node.ready, node.conditions, node.cordon = status.node.ready, status.conditions, status.any_cordon
         node.failure = str(status.failure.get("reason")) if status.failure else None
         node.secrets = status.secrets if row.is_windows else None
     if reading := row.reading:

@@ -44,7 +44,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        return self.status.node.name if self.status else self.host.name if self.host else ""
+        return self.status.name if self.status else self.host.name if self.host else ""
 
     @property
     def pool(self) -> str:
@@ -60,15 +60,14 @@ class Row:
 
 
 def make_rows(fleet: Fleet, hosts: Sequence[HostStatus], cluster: ClusterStatus | None) -> list[Row]:
-    present = {status.node.name for status in cluster.nodes} if cluster else set()
-    node_of = {host.name: node.name for host in hosts if (node := fleet.node_of(host.name)) and node.name in present}
+    node_of = {host.name: node.name for host in hosts if cluster and (node := fleet.node_of(host.name))}
     host_of = {node_of[host.name]: host for host in hosts if host.name in node_of}
     rows = [_host_row(host) for host in hosts if host.name not in node_of]
     if cluster:
         held = set(cluster.held)
         waves = {name: number for number, wave in enumerate(cluster.next_upgrade.waves, 1) for name in wave.nodes}
         for status in cluster.nodes:
-            row = _node_row(status, host_of.get(status.node.name), cluster)
+            row = _node_row(status, host_of.get(status.name), cluster)
             row.claim, row.is_held, row.wave = cluster.claims.get(row.name), row.name in held, waves.get(row.name)
             rows.append(row)
     for row in rows:

@@ -31,18 +31,15 @@ def make_scene(
 ) -> Scene:
     """`problems` say why the fleet has no cluster. There is no `read` where no API server answers."""
     fleet = replace(fleet, hosts={host.name: host.reading.host for host in hosts if host.reading})
-    settings, status, problems = fleet.cluster, None, [] if fleet.cluster else list(problems)
+    status, problems = None, [] if fleet.cluster else list(problems)
     try:
-        if read and not settings:
+        if read and not fleet.cluster:
             fleet = replace(fleet, cluster=_without_settings(read([])))
         if read and fleet.cluster:
             status = read(list(rollout_hosts(fleet, fleet.cluster, hosts)))
     except Refusal as refusal:
         problems.append(str(refusal))
-    version = fleet.cluster.version if fleet.cluster and status else None
-    return Scene(
-        make_rows(fleet, hosts, status), status, version, settings, list(dict.fromkeys(problems)), commands, now
-    )
+    return Scene(make_rows(fleet, hosts, status), status, fleet.cluster, list(dict.fromkeys(problems)), commands, now)
 
 
 def _without_settings(status: ClusterStatus) -> Cluster:
@@ -59,8 +56,9 @@ def rollout_hosts(fleet: Fleet, cluster: Cluster, hosts: Sequence[HostStatus]) -
             continue
         found = _by_version(host.name, node.name, host.wanted.kube_version if host.wanted else None, cluster)
         if reading and reading.is_compared:
-            costs = reading.host.costs
-            found = replace(found, needs_roll=costs(DRAIN), needs_control_plane_upgrade=costs(CONTROL_PLANE))
+            look = reading.host
+            found = replace(found, needs_roll=look.costs(DRAIN), needs_control_plane_upgrade=look.costs(CONTROL_PLANE))
+            found = replace(found, upgrade_interrupted=look.upgrade_interrupted)
         yield replace(found, os=node.os, settings=host.rollout)
     if not hosts:
         yield from (_by_version(name, name, None, cluster) for name in cluster.nodes)

@@ -48,8 +48,8 @@ def failed(row: Row) -> Iterator[str]:
 def unfinished(row: Row) -> Iterator[str]:
     if row.status is None or row.status.failure or row.is_held:
         return
-    if row.status.cordon and row.status.cordon.job:
-        yield f"still cordoned by an earlier {row.status.cordon.job}"
+    if row.status.any_cordon and row.status.any_cordon.job:
+        yield f"still cordoned by an earlier {row.status.any_cordon.job}"
     if row.claim and row.claim.stage != CLAIMED:
         yield f"the claim of {row.claim.holder} ended while it was {row.claim.stage}"
 
@@ -60,8 +60,8 @@ def held(row: Row) -> Iterator[str]:
 
 
 def cordoned(row: Row) -> Iterator[str]:
-    if row.status and row.status.cordon and not row.status.cordon.job:
-        yield phrases.cordon(row.status.cordon)
+    if row.status and row.status.any_cordon and not row.status.any_cordon.job:
+        yield phrases.cordon(row.status.any_cordon)
 
 
 def at_skew_limit(row: Row) -> Iterator[str]:
@@ -98,7 +98,7 @@ def duplicates(row: Row) -> Iterator[str]:
 def troubles(scene: Scene, row: Row) -> Iterator[str]:
     if row.reading:
         yield from row.reading.troubles
-        ahead = row.reading.clock_offset - (scene.settings.clock_offset if scene.settings else 0)
+        ahead = row.reading.clock_offset - (scene.snapshot.clock_offset if scene.snapshot else 0)
         if wrong := clock_error(ahead):
             yield f"its clock is {wrong}"
 

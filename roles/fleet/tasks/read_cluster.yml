@@ -6,7 +6,7 @@
     kubeconfig: "{{ fleet_way.kubeconfig }}"
     api_timeout: "{{ kube_read_patience | default(30) }}"
     attempt: true
-    answer_within: "{{ fleet_answer_within | default(omit) }}"
+    for_status: "{{ fleet_reads_for_status | default(false) }}"
   loop: "{{ kube_fleet.access }}"
   loop_control:
     loop_var: fleet_way

@@ -3,7 +3,7 @@
   ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
   vars:
     fleet_cluster_is_optional: true
-    fleet_answer_within: "{{ lookup('mixedfleet.kubeadm.settings', 'status').kube_status_timeout }}"
+    fleet_reads_for_status: true
     kube_read_patience: 5
 
 - name: Read the Linux hosts
@@ -17,7 +17,7 @@
   when: kube_node_role | default('') == 'mixedfleet.kubeadm.windows_node'
   register: status_windows
 
-- name: Read the nodes' marks and pods, and report
+- name: Read the pods, and report
   mixedfleet.kubeadm.kube_status:
     kubeconfig: "{{ kube_access.kubeconfig }}"
   delegate_to: "{{ kube_access.host }}"

@@ -85,3 +85,13 @@ def test_second_removal_of_one_command_does_not_take_the_first_ones_hosts_again(
     (tmp_path / "both.yml").write_text(json.dumps(removals))
     play = run(tmp_path / "both.yml", "--check").succeeded()
     assert re.findall(r"(\S+): delete the Node", play.output) == list(HOSTS)
+
+
+def test_status_lists_the_nodes_once(api, run):
+    def lists():
+        metrics = api.kubectl("get", "--raw", "/metrics").stdout
+        return sum(map(int, re.findall(r'(?m)^apiserver_request_total.*resource="nodes".*"LIST".* (\d+)$', metrics)))
+
+    before = lists()
+    run("status.yml").succeeded()
+    assert lists() - before == 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ... import names
 from ..client import Client
@@ -21,8 +21,8 @@ _LONGEST_REASON = 1000
 class MarkedNode:
     node: Node
     # The record of our cordon; None when the node is schedulable or someone else cordoned it.
-    cordon: Mapping[str, Any] | None = None
-    failure: Mapping[str, Any] | None = None
+    cordon: Optional[Dict[str, Any]] = None
+    failure: Optional[Dict[str, Any]] = None
 
     @classmethod
     def from_api(cls, raw: Mapping[str, Any]) -> MarkedNode:
@@ -52,13 +52,14 @@ class MarkedNode:
         return self.node.cordoned and self.cordon is None
 
 
+def cordon_writes(raw: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    entries = raw["metadata"].get("managedFields") or []
+    return [entry for entry in entries if "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})]
+
+
 def _cordoned_anew(raw: Mapping[str, Any]) -> bool:
     """Our annotation outlasts an operator's uncordon and later cordon, but the field's manager does not."""
-    managers = [
-        entry.get("manager")
-        for entry in raw["metadata"].get("managedFields") or []
-        if "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})
-    ]
+    managers = [entry.get("manager") for entry in cordon_writes(raw)]
     return bool(managers) and names.FIELD_MANAGER not in managers
 
 

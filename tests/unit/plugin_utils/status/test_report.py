@@ -295,3 +295,11 @@ def test_folder_that_cannot_be_made_is_refused(fleet, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(Refusal, match="Set kube_report_dir"):
         write_report(fleet.report(), tmp_path / "file/reports")
+
+
+def test_control_plane_that_a_killed_upgrade_left_unwell_does_not_refuse_the_next(fleet):
+    fleet.want("1.34.3")
+    fleet.set_condition("cp-1", "Ready", "False", "restarting")
+    assert "No run of this collection left it so" in str(fleet.report().next_upgrade.refusals)
+    fleet.change_look("cp-1", upgrade_interrupted=True)
+    assert "No run of this collection left it so" not in str(fleet.report().next_upgrade.refusals)
