@@ -22,7 +22,7 @@ from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import Host
 from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.inventory.documented import documented_variables
-from ..plugin_utils.playbook.quiet_action import QuietAction
+from ..plugin_utils.playbook.quiet_action import QuietAction, failure_of
 from ..plugin_utils.support import sources
 from ..plugin_utils.support.archive import CLUSTER, HOST, Staging, check_folder, write_archive
 from ..plugin_utils.support.parts import Part, part_from
@@ -98,9 +98,8 @@ class ActionModule(QuietAction):
         except Refusal as refusal:
             return {"trouble": self.trouble(refusal)}
         if "collected" not in answer:
-            said = " ".join(str(answer[key]) for key in ("msg", "module_stderr") if answer.get(key))
             constraint = language_mode.problem(self.run_command) if module.startswith("win_") else None
-            return {"trouble": f"it failed on {self.host_name}: {constraint or said}"}
+            return {"trouble": f"it failed on {self.host_name}: {constraint or failure_of(answer)}"}
         return answer
 
     def _cause(self) -> dict[str, Any]:
