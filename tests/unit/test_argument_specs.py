@@ -33,7 +33,7 @@ def type_read_by(parser):
     shapes = [name for name, values in samples.items() if any(parsed(parser, each) is not None for each in values)]
     if shapes:
         return shapes[0] if len(shapes) == 1 else "raw"
-    is_number = any(type(parsed(parser, written)) is int for written in ("1", "600"))
+    is_number = int in {type(parsed(parser, written)) for written in ("1", "600")}
     return "int" if is_number and parsed(parser, "10m") is None else "str"
 
 
@@ -43,7 +43,7 @@ def test_each_type_is_the_one_that_the_parser_reads():
         for name, option in OPTIONS
         for field in FIELDS[name]
     ]
-    assert {read for _, _, read in compared} == {"bool", "dict", "int", "list", "raw", "str"}
+    assert {read for name, stated, read in compared} == {"bool", "dict", "int", "list", "raw", "str"}
     assert [(name, stated, read) for name, stated, read in compared if stated != read] == []
 
 

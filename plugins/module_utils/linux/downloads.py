@@ -75,6 +75,7 @@ def fetch(download: Download, destination: Path, mode: int = 0o755) -> None:
 
 
 def _request(download: Download, url: str, consume: Callable[[Any], Result]) -> Result:
+    trouble = ""
     for dummy in islice(attempts(math.inf, interval=1.5), _ATTEMPTS):
         try:
             with open_url(url, **_REQUEST) as response:

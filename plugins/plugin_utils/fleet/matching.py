@@ -113,7 +113,8 @@ class _Index:
         self._hosts, self._removed, self._removed_hosts = hosts, removed, set(removed.values())
         self._filed: dict[str, list[Node]] = defaultdict(list)
         for node in nodes.values():
-            for key in {node.name.partition(".")[0], node.address, node.annotations.get(HOST_ANNOTATION, "")}:
+            keys = {node.name.partition(".")[0], node.address, node.annotations.get(HOST_ANNOTATION, "")}
+            for key in keys:
                 self._filed[key].append(node)
 
     def guess(self, listing: Listing) -> Match:

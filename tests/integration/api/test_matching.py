@@ -23,8 +23,10 @@ def run(api, playbook, tmp_path):
     api.create(NODES, recorded)
     api.create(NODES, node("batch", "192.0.2.41"))
 
-    def run_playbook(name, *arguments, hosts=HOSTS, group="kube_node"):
-        return playbook(name, hosts, "-e", f"kube_report_dir={tmp_path}", *arguments, group=group)
+    def run_playbook(name, *arguments, hosts=None, group="kube_node"):
+        return playbook(
+            name, HOSTS if hosts is None else hosts, "-e", f"kube_report_dir={tmp_path}", *arguments, group=group
+        )
 
     return run_playbook
 

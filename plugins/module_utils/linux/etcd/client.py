@@ -99,6 +99,7 @@ class Etcd:
 
     def remove(self, member: Member) -> None:
         """etcd refuses for a few seconds after any member has connected."""
+        refusals = []
         for dummy in attempts(_PATIENCE, interval=2):
             try:
                 with self._request(self.url, "/v3/cluster/member/remove", {"ID": member.identity}):
@@ -106,8 +107,8 @@ class Etcd:
             except Refusal as error:
                 if "member not found" in str(error):
                     return
-                refusal = error
-        raise refusal
+                refusals.append(error)
+        raise refusals[-1]
 
     def _is_healthy(self, url: str) -> bool:
         try:

@@ -9,9 +9,6 @@ import base64
 import secrets
 from collections.abc import Mapping
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from cryptography.hazmat.primitives.padding import PKCS7
-
 
 def new_key() -> str:
     return base64.b64encode(secrets.token_bytes(32)).decode()
@@ -19,6 +16,10 @@ def new_key() -> str:
 
 def unseal(sealed: Mapping[str, str], key: str) -> str:
     """CBC and PKCS #7 are the defaults of .NET's Aes."""
+    # ansible-test imports every plugin without this library.
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+    from cryptography.hazmat.primitives.padding import PKCS7
+
     vector, content = base64.b64decode(sealed["vector"]), base64.b64decode(sealed["content"])
     cipher = Cipher(algorithms.AES(base64.b64decode(key)), modes.CBC(vector)).decryptor()
     padding = PKCS7(algorithms.AES.block_size).unpadder()

@@ -19,7 +19,7 @@ NODES = [
 ]
 
 
-def fleet_of(listings, nodes=NODES, hosts=None, **fields):
+def fleet_of(listings, nodes=tuple(NODES), hosts=None, **fields):
     names = [listing.name for listing in listings]
     within = cluster(nodes={node.name: node for node in nodes}, **fields)
     return Fleet(Inventory([], names, [], names, []), within, hosts or {}, dict(zip(names, listings, strict=True)))
