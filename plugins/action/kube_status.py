@@ -47,7 +47,10 @@ class ActionModule(QuietAction):
         own = self.settings(StatusSettings)
         fleet, read = fleet_in(self.variables), self._read_cluster if self.variables["kube_access"]["reached"] else None
         hosts, problems = list(self._hosts(fleet.inventory)), self.variables["kube_access_problems"]
-        report = make_report(make_scene(fleet, hosts, read, problems, self._commands(), time.time()))
+        scene = make_scene(fleet, hosts, read, problems, self._commands(), time.time())
+        add_ons = self.variables.get("status_add_ons", {})
+        problem = brief(add_ons.get("msg", ""))
+        report = make_report(replace(scene, add_ons=list(add_ons.get("objects", ())), add_ons_problem=problem))
         self.say("", *table_lines(report), "")
         folder = Path(own.kube_report_dir).expanduser().absolute()
         files = [] if self.check_mode else writing.write_report(report, folder)

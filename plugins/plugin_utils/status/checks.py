@@ -286,6 +286,17 @@ def _cluster_findings(scene: Scene) -> Iterator[Finding]:
         )
 
 
+def _add_on_findings(scene: Scene) -> Iterator[Finding]:
+    if scene.add_ons:
+        title, advice = "The add-ons for Windows differ", "The playbook puts this right without a drain."
+        details = [Detail(f"apply {name}") for name in scene.add_ons]
+        yield Finding("add-ons", WARNING, title, advice, [scene.commands.playbook("join-windows")], details)
+    elif scene.add_ons_problem:
+        title, advice = "The add-ons for Windows were not compared", "The command says why, and changes nothing."
+        check = scene.commands.playbook("join-windows", (), "--check")
+        yield Finding("add-ons-unread", NOTICE, title, advice, [check], [Detail(scene.add_ons_problem)])
+
+
 def find(scene: Scene) -> list[Finding]:
     """The gravest first."""
     checks = (
@@ -295,5 +306,9 @@ def find(scene: Scene) -> list[Finding]:
         *_host_checks(scene),
         *_inventory_checks(scene),
     )
-    found = [*_cluster_findings(scene), *filter(None, (check.apply(scene) for check in checks))]
+    found = [
+        *_cluster_findings(scene),
+        *_add_on_findings(scene),
+        *filter(None, (check.apply(scene) for check in checks)),
+    ]
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -25,6 +25,9 @@ class Scene:
     cluster_problems: Sequence[str]
     commands: Commands
     now: float
+    # The objects for Windows nodes that differ, or why they could not be compared.
+    add_ons: Sequence[str] = ()
+    add_ons_problem: str = ""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,29 @@
   when: kube_node_role | default('') == 'mixedfleet.kubeadm.windows_node'
   register: status_windows
 
+- name: Compare the add-ons for Windows
+  mixedfleet.kubeadm.kube_windows_addons:
+    kubeconfig: "{{ kube_access.kubeconfig }}"
+    api_timeout: 10
+    cluster: "{{ kube_cluster }}"
+    settings_of: "{{ kube_fleet.windows | first }}"
+    options_of: "{{ kube_fleet.windows }}"
+    try_pods: false
+  delegate_to: "{{ kube_access.host }}"
+  become: "{{ kube_access.become }}"
+  run_once: true
+  check_mode: true
+  diff: false
+  changed_when: false
+  # The report says why they could not be compared.
+  failed_when: false
+  ignore_unreachable: true
+  ignore_errors: true
+  register: status_add_ons
+  when:
+    - kube_fleet.windows | intersect(ansible_play_hosts) | length > 0
+    - "'windows' in kube_cluster.nodes | default({}) | dict2items | map(attribute='value.os')"
+
 - name: Read the pods, and report
   mixedfleet.kubeadm.kube_status:
     kubeconfig: "{{ kube_access.kubeconfig }}"

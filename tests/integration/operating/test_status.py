@@ -145,13 +145,15 @@ def test_faults_on_hosts_and_nodes_are_found(lab, status, fault, undo):
 @pytest.mark.slow
 def test_suggested_commands_end_the_drift_that_was_found(lab, status, undo):
     on_windows(lab, "win-2", "firewall.remove('mixedfleet-kubelet')")
+    lab.kubectl("delete", "runtimeclass", "windows-2019")
     lab.exec("linux-1", "systemctl", "stop", "kubelet")
     undo(lab.exec, "linux-1", "systemctl", "start", "kubelet")
     eventually(lambda: "NotReady" in lab.kubectl("get", "node", "linux-1"), 90)
 
     report = status("--limit", "linux-1,win-2")
 
-    assert affected(report) == {"not-ready": ["linux-1"], "drift": ["linux-1", "win-2"]}
+    assert affected(report) == {"not-ready": ["linux-1"], "drift": ["linux-1", "win-2"], "add-ons": []}
+    assert [detail["text"] for detail in report["found"]["add-ons"]["details"]] == ["apply RuntimeClass windows-2019"]
     assert report["by_name"]["win-2"]["drift"] == ["open TCP 10250 in the firewall"]
     assert report["by_name"]["linux-1"]["drift"] == ["start the kubelet"]
     for command in report["found"]["drift"]["commands"]:
