@@ -12,6 +12,7 @@ from tests.integration.api.test_removed_nodes import NODES, node
 
 api, playbook = test_removed_nodes.api, test_removed_nodes.playbook
 no_nodes_left = test_removed_nodes.no_nodes_left
+VOLUMES = "/api/v1/persistentvolumes"
 # Only the record of its join tells web's Node. Its address has since gone to batch's.
 HOSTS = {"web": {"ansible_host": "192.0.2.41"}, "batch.corp.example": {}}
 
@@ -70,9 +71,12 @@ def test_reset_loses_a_volume_only_with_the_consent_of_the_host_that_holds_it(ap
         "claimRef": {"namespace": "shop", "name": "db"},
         "nodeAffinity": {"required": {"nodeSelectorTerms": [on_batch]}},
     }
-    api.request("POST", "/api/v1/persistentvolumes", {"metadata": {"name": "data"}, "spec": spec})
+    api.create(VOLUMES, {"metadata": {"name": "data"}, "spec": spec})
     hosts = {"web": {}, "batch": {}, consenting: {"kube_abandon_local_volumes": ["shop"]}}
     play = run("reset.yml", hosts=hosts, group="kube_control_plane")
+    # No controller is there to lift its finalizer.
+    api.patch(f"{VOLUMES}/data", {"metadata": {"finalizers": None}})
+    api.delete(f"{VOLUMES}/data")
     said = "-e kube_abandon_local_volumes=" if is_refused else "(claim shop/db) is abandoned with its data"
     assert (bool(play.code), play.says(said)) == (is_refused, True)
 
