@@ -181,7 +181,7 @@ def test_connection_that_is_lost_during_an_update_is_waited_for_and_so_is_the_in
         eventually(lambda: state(lab, "win-1")["installations"] > installations, 180)
         host = LabFolder(lab.path).host("win-1")
         network.set_reachable(host, False)
-        eventually(lambda: "win-1 did not answer" in "".join(run.lines), 180)
+        eventually(lambda: "still at: Wait for the host to answer" in "".join(run.lines), 180)
         network.set_reachable(host, True)
         eventually(lambda: "not yet, at try" in "".join(run.lines), 120)
         lab.exec("win-1", "rm", "/var/lib/windows/faults/update-hangs")
