@@ -39,6 +39,8 @@ def question(fleet: Fleet, plan: Plan) -> str:
 def closing_line(plan: Plan, seconds: float, *, rolled: int, failed: Collection[str]) -> str:
     took = f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
     mended = set(plan.steps).difference(plan.rolls, plan.joins, failed)
+    # An earlier playbook of the same command may have left its count.
+    rolled = min(rolled, len(plan.rolls))
     counts = {"upgraded": rolled, "joined": len(set(plan.joins).difference(failed)), "put right": len(mended)}
     outcome = [f"{count} {verb}" for verb, count in {**counts, "failed": len(failed)}.items() if count]
     return f"Done in {took}: {', '.join(outcome) or 'no host changed'}."

@@ -264,3 +264,8 @@ def test_joined_host_keeps_its_name_and_address_against_a_newcomer():
 
 def test_joined_clones_are_both_refused():
     assert set(clashes(named(a=joined("web"), b=joined("web")))) == {"a", "b"}
+
+
+def test_closing_line_of_a_join_counts_no_turn_of_an_earlier_playbook():
+    made = plan(fleet(joined("cp-1"), bare("win-1")), "join")
+    assert log.closing_line(made, 40, rolled=3, failed=()) == "Done in 40 s: 1 joined."
