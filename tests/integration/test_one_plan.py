@@ -42,7 +42,7 @@ def test_modules_that_only_read_work_alone(lab, tmp_path):
     promises = {
         "kube_cluster_settings_info": "found.reached and found.cluster.version == '1.34.3' and not found.problem",
         "kubeadm_host_facts": "found.control_plane and found.facts.hostname == 'cp-1'",
-        "kubeadm_host_status": "found.answered and found.host.reading.node_name == 'cp-1'",
+        "kubeadm_host_status": "found.answered and found.host.reading.host.node_name == 'cp-1'",
         "kube_inventory_info": "found.windows == ['win-1', 'win-2']",
     }
     tasks = [
