@@ -67,7 +67,9 @@ def test_windows_hosts_join_while_the_first_is_down(lab):
         assert is_in_service(lab, "win-1")
 
         play = lab.playbook("remove-node.yml", variables(node="cp-3", skip_confirmation=True), "--timeout=5")
-        assert play.says("etcd would be without a quorum")
+        # The plan refuses once cp-1 reads NotReady. Until then, only etcd knows.
+        assert play.says("etcd would lose its quorum") or play.says("etcd would be without a quorum")
+        assert (play.failed, is_in_service(lab, "cp-3")) == ({"cp-3"}, True)
     finally:
         lab.start("cp-1")
 
