@@ -3,16 +3,14 @@
 import json
 import os
 import signal
-import subprocess
 
 import pytest
 
 from tests.integration.linux_hosts import QUICK_UPGRADE, is_in_service, kubelet_version, sh, variables
-from tests.lab.layout import REPOSITORY
+from tests.integration.upgrading import unpack_first_release
 
 pytestmark = pytest.mark.slow
 LAB = ("--windows", "0", "--linux", "1", "--version", "1.33.4", "--install", "mixed")
-FIRST_RELEASE = "4a2b8bf"
 PATCH = {"target": "kubeletconfiguration", "patch": {"maxPods": 77}}
 WANTED = variables(kube_version="1.34.3", kubeadm_extra_config=[QUICK_UPGRADE], kubeadm_patches=[PATCH])
 ONLY_FOR_A_BUILD = variables(
@@ -32,8 +30,7 @@ ROLL_BACK = """
 @pytest.fixture(scope="module")
 def kill_old_upgrade(lab, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=REPOSITORY, capture_output=True, check=True)
-    subprocess.run(["tar", "--extract", "--directory", folder], input=archive.stdout, check=True)
+    unpack_first_release(folder)
 
     def kill(host, when):
         env = {"ANSIBLE_CONFIG": str(folder / "ansible.cfg")}

@@ -1,29 +1,25 @@
 """A fleet that the first release built, and then half upgraded. It needs the repository's history. Keep the order."""
 
-import subprocess
 import time
 from types import SimpleNamespace
 
 import pytest
 
 from tests.integration.linux_hosts import QUICK_UPGRADE, is_in_service, kubelet_process, sh, variables
-from tests.integration.upgrading import NEW, OLD, Background, claims, cordoned, nodes, versions
+from tests.integration.upgrading import NEW, OLD, Background, claims, cordoned, nodes, unpack_first_release, versions
 from tests.integration.windows_hosts import belongings, state
 from tests.lab.api import eventually
-from tests.lab.layout import REPOSITORY
 from tests.watcher import Watcher, taken_out, violations
 
 pytestmark = pytest.mark.slow
 LAB = ("--bare", "--linux", "1", "--windows", "2")
-FIRST_RELEASE = "4a2b8bf"
 WINDOWS = ("win-1", "win-2")
 
 
 @pytest.fixture(scope="module")
 def released(lab, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=REPOSITORY, capture_output=True, check=True)
-    subprocess.run(["tar", "--extract", "--directory", folder], input=archive.stdout, check=True)
+    unpack_first_release(folder)
     found = SimpleNamespace(folder=folder, env={"ANSIBLE_CONFIG": str(folder / "ansible.cfg")})
     found.bare = belongings(lab, "win-1")
     lab.playbook(folder / "cluster.yml", variables(kube_version=OLD), env=found.env).succeeded()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 
@@ -12,7 +13,13 @@ from tests.lab.api import Play, eventually
 from tests.lab.layout import REPOSITORY
 
 OLD, NEW = "v1.33.4", "v1.34.3"
+FIRST_RELEASE = "4a2b8bf"
 WEB = REPOSITORY / "molecule/upgrade/files/web.yml"
+
+
+def unpack_first_release(folder):
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=REPOSITORY, capture_output=True, check=True)
+    subprocess.run(["tar", "--extract", "--directory", folder], input=archive.stdout, check=True)
 
 
 def nodes(lab):

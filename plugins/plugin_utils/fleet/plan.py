@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...module_utils.cluster.node_labels import registration_differences
 from ...module_utils.cluster.nodes import Node
@@ -46,7 +46,7 @@ def make_plan(
     """`new` is needed where there is no cluster. `add_ons` names the objects for Windows nodes that differ."""
     problems = {} if job == UPGRADE else refusals.clashes(fleet)
     if job == JOIN:
-        fleet = Fleet(fleet.inventory, fleet.cluster, {n: h for n, h in fleet.hosts.items() if n not in problems})
+        fleet = replace(fleet, hosts={name: host for name, host in fleet.hosts.items() if name not in problems})
     refuse_if_any([*(() if job == JOIN else problems.values()), *refusals.problems(fleet, job, new)])
 
     hosts, first = fleet.hosts, None if fleet.cluster else _first(fleet)

@@ -24,7 +24,7 @@ from ..inventory.variables import host_settings
 from ..runtime.proxies import Proxies
 from ..runtime.registries import Registries
 from ..support.scrubber import Scrubber
-from ..support.secrets import secrets_in
+from ..support.secrets import secrets_of
 from .settings import ControlPlaneSettings, LinuxSettings
 
 Settings = TypeVar("Settings")
@@ -65,10 +65,7 @@ class Site:
 
     @cached_property
     def scrubber(self) -> Scrubber:
-        areas = (self.settings, self.mirrors, self.proxies, self.registries)
-        return Scrubber(
-            secret for area in areas for name, value in vars(area).items() for secret in secrets_in(value, name)
-        )
+        return Scrubber(secrets_of(self.settings, self.mirrors, self.proxies, self.registries))
 
     @property
     def target(self) -> Version | None:

@@ -36,6 +36,11 @@ def secrets_in(value: Any, name: str = "") -> Iterator[str]:
             yield from (found[1], unquote(found[1]))
 
 
+def secrets_of(*settings: object) -> Iterator[str]:
+    """In every field of some settings dataclasses."""
+    return (secret for area in settings for name, value in vars(area).items() for secret in secrets_in(value, name))
+
+
 def _parts_of_credential(text: str) -> Iterator[str]:
     """A header's value begins with its scheme, and both it and a registry's `auth` may be user:password in base64."""
     credential = re.sub(r"(?i)^(basic|bearer) +", "", text)

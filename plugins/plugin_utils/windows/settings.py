@@ -16,7 +16,7 @@ from ..runtime.containerd import extra_config
 from ..runtime.proxies import Proxies
 from ..runtime.registries import Registries
 from ..support.scrubber import Scrubber
-from ..support.secrets import secrets_in
+from ..support.secrets import secrets_of
 from .gmsa import accounts
 from .networks.settings import AddonSettings
 
@@ -72,4 +72,4 @@ class WindowsSettings(NodeSettings, Mirrors, Proxies, Registries, SiteSettings, 
 
     @property
     def scrubber(self) -> Scrubber:
-        return Scrubber(secret for name, value in vars(self).items() for secret in secrets_in(value, name))
+        return Scrubber(secrets_of(self))
