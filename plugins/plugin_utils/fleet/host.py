@@ -9,6 +9,7 @@ from .identity import Identity
 
 # A step's cost says how it goes out.
 LIVE = "live"
+RESTART = "restart"
 DRAIN = "drain"
 CONTROL_PLANE = "control-plane"
 
