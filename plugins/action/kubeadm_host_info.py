@@ -37,6 +37,7 @@ class ActionModule(LinuxAction):
         self.host = look.host
         if joins and self.host.step == JOIN:
             self.probe(prepare.probes(self.situation()))
+        self.probe(look.trials)
         for warning in look.warnings:
             self.warn(f"{self.host_name}: {warning}")
         return dict(dump(self.host))

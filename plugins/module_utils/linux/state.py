@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from typing import Dict, List, Optional
+from typing import Any, Dict, List, Optional
 
 from ..errors import Refusal
 from ..records import dump, load
@@ -38,6 +38,14 @@ class Previous:
     holds: List[str]
     # The text of each configuration file; None for one that did not exist.
     files: Dict[str, Optional[str]]
+    # Those among the files that were ours, as in State.placed.
+    placed: Dict[str, Optional[str]] = field(default_factory=dict)
+    # The other fields of the state that the turn changes.
+    notes: Dict[str, Any] = field(default_factory=dict)
+    # What the turn does, and so its rollback.
+    changes_release: bool = True
+    restarts_kubelet: bool = True
+    restarts_containerd: bool = False
 
 
 @dataclass
@@ -47,6 +55,8 @@ class State:
     switching: bool = False
     control_plane_upgrade: str = ""
     building: str = ""
+    # The cost of a turn that changes no release of Kubernetes, for as long as it or its rollback is under way.
+    turn: str = ""
     previous: Optional[Previous] = None
     # The SHA-256 of each static pod's manifest, as of when it last held nothing that an upgrade has to spare.
     manifests: Dict[str, str] = field(default_factory=dict)

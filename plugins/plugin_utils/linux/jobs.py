@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ...module_utils.errors import refuse_if_any
+from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux.facts import Facts
 from ..control_plane.hand_edits.check import Verdict
-from ..executor.steps import Step
+from ..executor.steps import Batch, Step
 from ..fleet import host as fleet
 from ..fleet.host import FileChange, PlanStep
 from ..fleet.identity import identity_of
 from ..own_settings.linux import containerd_problems
 from . import preflight, wanted
-from .plans import prepare
+from .difference import Difference
+from .differences import differences
+from .plans import prepare, switch
 from .programs import patches
 from .site import Site
 from .situation import JOIN, REPAIRS, LinuxHost, Situation, assess, credentials_of
@@ -27,6 +29,8 @@ _PARTS = {fleet.CLUSTER: (fleet.JOIN, fleet.UPGRADE)}
 class Look:
     host: LinuxHost
     warnings: list[str]
+    # What must be tried on the host before anything changes.
+    trials: Batch = field(default_factory=Batch)
 
 
 def parts_of(job: str) -> tuple[str, ...]:
@@ -58,12 +62,23 @@ def look(
     problems = [*(problem for part in parts for problem in preflight.problems(case, part)), *edits.problems]
     if is_built:
         problems += [*containerd_problems(facts.foreign_config, site), *patches.resolver_problems(situation)]
+    try:
+        found = differences(situation)
+    except Refusal as refusal:
+        found, problems = [], [*problems, *refusal.problems]
     refuse_if_any(dict.fromkeys(problems))
 
-    steps = list(_headlines(situation, parts, with_files=with_files))
-    is_staged = fleet.UPGRADE in parts and (host.needs_roll or host.needs_control_plane_upgrade)
+    due = switch.due(situation, found)
+    own = [_plan_step(situation, difference, with_files=with_files) for difference in due]
+    turn = [step.summary for step in own if step.cost in switch.COSTS]
+    # Differences are found from the texts of files, which a reading that is passed on lacks.
+    is_staged = fleet.UPGRADE in parts and (host.needs_roll or host.needs_control_plane_upgrade) and not due
+    steps = [*_headlines(situation, parts, with_files=with_files), *own]
     host = replace(
         host,
+        needs_roll=host.needs_roll or bool(turn),
+        changes=[*host.changes, *turn],
+        differs=bool(due),
         identity=identity_of(facts.ca_certificate, facts.client_certificate, facts.addresses, facts.kubelet_server),
         rejoins=job == fleet.CLUSTER
         and host.needs_join
@@ -71,7 +86,13 @@ def look(
         steps=steps,
         reading=replace(facts.public(), ca_certificate="", client_certificate="") if is_built or is_staged else None,
     )
-    return Look(host, [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings])
+    warnings = [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings]
+    return Look(host, warnings, Batch([step for difference in due for step in difference.trials]))
+
+
+def _plan_step(situation: Situation, difference: Difference, *, with_files: bool) -> PlanStep:
+    files = [situation.file_change(path, text) for path, text in difference.shown.items()] if with_files else []
+    return PlanStep(difference.summary, difference.cost, files)
 
 
 def _headlines(situation: Situation, parts: tuple[str, ...], *, with_files: bool) -> Iterator[PlanStep]:

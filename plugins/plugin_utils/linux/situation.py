@@ -60,6 +60,9 @@ class LinuxHost(Host):
     method: str = BINARY
     missing_packages: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
+    # Whether the job compares its settings with the inventory, and whether the look found any that differ.
+    converges: bool = False
+    differs: bool = False
     # The look's facts without their secrets, which spare the preparation and the staging a reading of their own.
     reading: Facts | None = None
 
@@ -183,6 +186,7 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Linu
         init_interrupted=init_interrupted,
         missing_packages=_missing_packages(facts, family) if step == JOIN else [],
         changes=changes,
+        converges=may_move and job in ("cluster", "upgrade") and cluster is not None and not facts.kubespray,
         labels=settings.node_labels,
         taints=settings.node_taints,
     )

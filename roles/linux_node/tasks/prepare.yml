@@ -27,3 +27,6 @@
         job: prepare
         host: "{{ kube_host }}"
         cluster: "{{ kube_cluster | default(omit) }}"
+
+- name: Bring a node's settings in line, as far as that disturbs nothing
+  ansible.builtin.import_tasks: stage.yml

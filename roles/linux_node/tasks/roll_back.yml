@@ -1,5 +1,5 @@
 ---
-- name: Return the Linux node to its previous kubelet
+- name: Return the Linux node to its previous release and settings
   mixedfleet.kubeadm.kubeadm_host:
     job: roll_back
     host: "{{ kube_host }}"

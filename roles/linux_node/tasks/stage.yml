@@ -1,8 +1,8 @@
 ---
-- name: Download and verify the new release on the Linux host
+- name: Change what disturbs nothing, and download what the Linux host's turn needs
   mixedfleet.kubeadm.kubeadm_host:
     job: stage
     host: "{{ kube_host }}"
     cluster: "{{ kube_cluster }}"
   become: true
-  when: kube_host.needs_roll or kube_host.needs_control_plane_upgrade
+  when: kube_host.differs or kube_host.needs_roll or kube_host.needs_control_plane_upgrade

@@ -1,5 +1,5 @@
 ---
-- name: Switch the Linux node to the new kubelet
+- name: Switch the Linux node to its new release and settings
   mixedfleet.kubeadm.kubeadm_host:
     job: switch
     host: "{{ kube_host }}"

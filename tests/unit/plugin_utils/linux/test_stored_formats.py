@@ -35,7 +35,10 @@ def test_the_state_is_written_back_with_all_that_it_held(tmp_path, monkeypatch, 
 
     State.read().save()
 
-    assert json.loads(paths.STATE.read_text()) == {**json.loads(WRITTEN[name]), "manifests": {}}
+    now, then = json.loads(paths.STATE.read_text()), json.loads(WRITTEN[name])
+    # Later releases add fields.
+    now["previous"] = now["previous"] and {key: now["previous"][key] for key in then["previous"]}
+    assert {key: now[key] for key in then} == then
 
 
 @pytest.mark.parametrize("is_finished_first", [False, True])

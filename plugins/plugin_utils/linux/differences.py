@@ -1,0 +1,32 @@
+"""All that differs on a joined Linux host but its release. The plan, the live job and the turn are made from this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from ...module_utils.errors import Refusal, refuse_if_any
+from .difference import Difference
+from .situation import Situation
+
+# A turn carries out their steps in this order.
+SOURCES: list[Callable[[Situation], Iterable[Difference]]] = []
+
+
+def differences(situation: Situation) -> list[Difference]:
+    """Refuses with the problems of every source."""
+    if not situation.host.converges:
+        return []
+    found: list[Difference] = []
+    problems: list[str] = []
+    for source in SOURCES:
+        try:
+            found += source(situation)
+        except Refusal as refusal:
+            problems += refusal.problems
+    refuse_if_any(problems)
+    return found
+
+
+def of_cost(situation: Situation, *costs: str) -> list[Difference]:
+    """Those that are steps of the plan."""
+    return [found for found in differences(situation) if found.cost in costs and not found.waits]
