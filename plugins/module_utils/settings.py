@@ -43,12 +43,16 @@ def variable_names(kind: type) -> list[str]:
     return [field.name for field in dataclasses.fields(kind)]
 
 
+def is_given(value: Any) -> bool:
+    return value is not None and not (isinstance(value, str) and not value.strip())
+
+
 def read_settings(kind: type[Settings], variables: Mapping[str, Any]) -> Settings:
     """An absent, null or empty variable takes its default. Every bad value is reported, not only the first."""
     values, problems = {}, []
     for field in dataclasses.fields(cast("Any", kind)):
         value = _decrypted(variables.get(field.name))
-        if value is None or (isinstance(value, str) and not value.strip()):
+        if not is_given(value):
             continue
         if field.metadata["is_commented"](value):
             problems.append(f"{field.name} {TRAILING_COMMENT}")

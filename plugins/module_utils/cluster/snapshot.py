@@ -7,12 +7,18 @@ from typing import Any, Dict, List, Optional
 
 from ..release.skew import FleetVersions
 from ..release.versions import Version
+from ..three_way import Entry, Merge
 from .daemonsets import DaemonSet
 from .nodes import Node
 
 # Seconds by which a node's clock may differ from the control plane's. New certificates are dated five minutes back, and
 # the rest of that is left for the time that a reading takes.
 CLOCK_TOLERANCE = 240
+
+# The kinds of the documents that kubeadm keeps in ConfigMaps.
+CLUSTER_CONFIGURATION = "ClusterConfiguration"
+KUBELET_CONFIGURATION = "KubeletConfiguration"
+PROXY_CONFIGURATION = "KubeProxyConfiguration"
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,16 @@ class Cluster:
     dns_address: str = ""
     image_repository: str = ""
     external_etcd: bool = False
-    # kubeadm's ClusterConfiguration, and the KubeletConfiguration that all nodes share.
+    # What kubeadm's ConfigMaps hold now. The last is empty without kubeadm's kube-proxy.
     configuration: Dict[str, Any] = field(default_factory=dict)
     kubelet_configuration: Dict[str, Any] = field(default_factory=dict)
+    proxy_configuration: Dict[str, Any] = field(default_factory=dict)
+    # By kind, the settings that we have applied to those documents.
+    record: Dict[str, List[Entry]] = field(default_factory=dict)
+    # By kind, what the inventory makes of each. Empty for a job that leaves the cluster's settings alone.
+    planned: Dict[str, Merge] = field(default_factory=dict)
+    # Why the inventory's settings cannot be applied. `planned` is then empty.
+    setting_problems: List[str] = field(default_factory=list)
     network: Network = field(default_factory=Network)
     daemonsets: List[DaemonSet] = field(default_factory=list)
     nodes: Dict[str, Node] = field(default_factory=dict)
@@ -70,6 +83,17 @@ class Cluster:
     def lacks_network(self) -> bool:
         """With a Ready node, it has one that we do not know."""
         return self.network.plugin is None and not any(node.ready for node in self.nodes.values())
+
+    def stored(self, kind: str) -> dict[str, Any]:
+        return {
+            CLUSTER_CONFIGURATION: self.configuration,
+            KUBELET_CONFIGURATION: self.kubelet_configuration,
+            PROXY_CONFIGURATION: self.proxy_configuration,
+        }[kind]
+
+    def to_be(self, kind: str) -> dict[str, Any]:
+        """Hosts follow this. The ConfigMap is written only when they have shown that it works."""
+        return self.planned[kind].document if kind in self.planned else self.stored(kind)
 
     def kubeadm_for(self, kubelet: Version) -> Version:
         """kubeadm cannot work with a newer control plane, but it can set up an older kubelet."""

@@ -8,19 +8,20 @@ from typing import Any, Callable, Collection, Dict, Mapping, Sequence, TypeVar
 
 from .. import names
 from ..errors import Refusal
+from . import config_maps
 from .access import fence, proxy
 from .client import PAGE_SIZE, ApiError, Client
 from .daemonsets import KUBE_PROXY, OWN_NETWORK, DaemonSet, read_daemonsets
 from .fleet_versions import fleet_from, server_version
 from .health import NetworkPods
 from .nodes import Node, Pod, read_nodes, read_pods, read_pods_on
-from .snapshot import Cluster, Network
+from .snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION, Cluster, Network
 from .tokens import token_nodes
 
 _DOCUMENTS = {
-    "configuration": ("kube-system", "kubeadm-config", "ClusterConfiguration"),
-    "kubelet_configuration": ("kube-system", "kubelet-config", "kubelet"),
-    "cluster_info": ("kube-public", "cluster-info", "kubeconfig"),
+    "configuration": config_maps.PLACES[CLUSTER_CONFIGURATION],
+    "kubelet_configuration": config_maps.PLACES[KUBELET_CONFIGURATION],
+    "cluster_info": config_maps.Place("kube-public", "cluster-info", "kubeconfig"),
 }
 # Beyond this many nodes, and this share of them, one list of all pods is cheaper than a request for each.
 _MOST_NODES_ASKED_SINGLY = 5
@@ -40,7 +41,8 @@ class Survey:
 
 def survey(client: Client, network_reads: Reads | None = None, known_nodes: list[Node] | None = None) -> Survey:
     version = server_version(client)
-    documents = {name: _document(client, *place) for name, place in _DOCUMENTS.items()}
+    documents = {name: _document(client, place) for name, place in _DOCUMENTS.items()}
+    documents["proxy_configuration"] = _if_allowed(config_maps.PLACES[PROXY_CONFIGURATION].read, client, None) or ""
     daemonsets, nodes = read_daemonsets(client), known_nodes or read_nodes(client)
     is_small = 0 < len(nodes) * _USUAL_PODS_ON_A_NODE <= PAGE_SIZE
     namespaces = {"kube-system", *(daemonset.namespace for daemonset in daemonsets if daemonset.provides)}
@@ -59,6 +61,7 @@ def survey(client: Client, network_reads: Reads | None = None, known_nodes: list
     cluster = Cluster(
         version=versions.oldest_apiserver,
         versions=versions,
+        record=_if_allowed(config_maps.read_record, client, {}),
         dns_address=_dns_address(client),
         network=read_network(client, daemonsets, network_reads or {}),
         daemonsets=daemonsets,
@@ -82,14 +85,14 @@ def _if_allowed(read: Callable[[Client], Found], client: Client, assumed: Found)
         return assumed
 
 
-def _document(client: Client, namespace: str, name: str, key: str) -> str:
-    config_map = client.find(f"/api/v1/namespaces/{namespace}/configmaps/{name}") or {}
-    if key not in config_map.get("data", {}):
+def _document(client: Client, place: config_maps.Place) -> str:
+    text = place.read(client)
+    if text is None:
         raise Refusal(
-            f"The cluster has no ConfigMap {namespace}/{name} with the key {key}, so kubeadm did not build it, "
+            f"The cluster has no ConfigMap {place.title} with the key {place.key}, so kubeadm did not build it, "
             "or did not finish. Only kubeadm clusters are supported."
         )
-    return str(config_map["data"][key])
+    return text
 
 
 def _dns_address(client: Client) -> str:

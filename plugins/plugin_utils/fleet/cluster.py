@@ -20,8 +20,8 @@ def cluster_from(survey: Survey, clock_offset: float, read_at: float = 0.0) -> C
         documents = {name: yaml.safe_load(text) for name, text in survey.documents.items()}
     except yaml.YAMLError as error:
         raise Refusal(
-            f"One of the ConfigMaps kubeadm-config, kubelet-config and cluster-info is not valid YAML: {error}\n"
-            "Correct it with kubectl edit."
+            "One of the ConfigMaps kubeadm-config, kubelet-config, kube-proxy and cluster-info is not valid YAML: "
+            f"{error}\nCorrect it with kubectl edit."
         ) from None
     configuration = documents["configuration"]
     published = documents["cluster_info"]["clusters"][0]["cluster"]
@@ -40,6 +40,7 @@ def cluster_from(survey: Survey, clock_offset: float, read_at: float = 0.0) -> C
         external_etcd="external" in configuration.get("etcd", {}),
         configuration=configuration,
         kubelet_configuration=documents["kubelet_configuration"],
+        proxy_configuration=documents.get("proxy_configuration") or {},
         endpoint_node=sole_holder(published["server"], survey.cluster.nodes.values()),
         clock_offset=clock_offset,
         read_at=read_at,

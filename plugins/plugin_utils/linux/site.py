@@ -17,10 +17,9 @@ from ...module_utils.linux import paths
 from ...module_utils.merging import merged
 from ...module_utils.release.downloads import Mirrors
 from ...module_utils.release.versions import Version
-from ...module_utils.settings import variable_names
+from ...module_utils.settings import is_given, read_settings, variable_names
 from ..bundle.folder import Bundle
 from ..inventory.site import SiteSettings
-from ..inventory.variables import host_settings
 from ..runtime.proxies import Proxies
 from ..runtime.registries import Registries
 from ..support.scrubber import Scrubber
@@ -54,6 +53,8 @@ class Site:
     groups: list[str] = field(default_factory=list)
     # What is wrong with each variable that cannot be read. It has its default above.
     unreadable: dict[str, list[str]] = field(default_factory=dict)
+    # The variables that the inventory sets, as against those that have their default above.
+    given: frozenset[str] = frozenset()
 
     def setting_problems(self, *, is_built: bool) -> list[str]:
         """Those that stand in the way of changing the host. `is_built` if it is to become a node."""
@@ -133,12 +134,15 @@ class Site:
 
 def read_site(variables: Mapping[str, Any], templar: Any, cluster: Cluster | None) -> Site:
     unreadable: dict[str, list[str]] = {}
+    given: set[str] = set()
 
     def read(kind: type[Settings]) -> Settings:
         values = {}
         for name in (name for name in variable_names(kind) if name in variables):
             try:
-                values[name] = getattr(host_settings(kind, variables, templar, only=[name]), name)
+                written = templar.template(variables[name])
+                values[name] = getattr(read_settings(kind, {name: written}), name)
+                given.update([name] if is_given(written) else [])
             except Refusal as refusal:
                 unreadable[name] = refusal.problems
             except AnsibleError as error:
@@ -157,6 +161,7 @@ def read_site(variables: Mapping[str, Any], templar: Any, cluster: Cluster | Non
         cluster=cluster,
         groups=list(variables.get("group_names", [])),
         unreadable=unreadable,
+        given=frozenset(given),
     )
     refuse_if_any(problem for name in sorted(_ALWAYS) for problem in unreadable.get(name, []))
     return site
