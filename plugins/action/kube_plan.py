@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..module_utils.cluster.snapshot import Cluster
+from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet import log
 from ..plugin_utils.fleet.fleet import Fleet
@@ -12,8 +13,11 @@ from ..plugin_utils.fleet.host import CLUSTER, LIVE, Host
 from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.plan_groups import new_groups
 from ..plugin_utils.fleet.refusals import NewCluster
+from ..plugin_utils.inventory.documented import documented_variables
 from ..plugin_utils.inventory.groups import Inventory
+from ..plugin_utils.kubespray.unapplied import Variables, find_unapplied
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
+from ..plugin_utils.linux.site import section
 from ..plugin_utils.playbook.action import Action
 
 
@@ -25,6 +29,7 @@ class ActionModule(Action):
         if self.arguments["carried_out"]:
             return self._close(self.arguments["carried_out"])
         fleet, job = self._fleet(), self.arguments["job"]
+        self._judge_kubesprays_variables(fleet)
         new = None if fleet.cluster else self._new_cluster()
         plan = make_plan(fleet, job, new, self.arguments["add_ons"], check_mode=self.check_mode)
         if job == CLUSTER and (strays := fleet.unlisted_nodes):
@@ -51,6 +56,19 @@ class ActionModule(Action):
             load(Cluster, variables["kube_cluster"]) if variables.get("kube_cluster") else None,
             {name: load(Host, variables["hostvars"][name]["kube_host"]) for name in variables["ansible_play_hosts"]},
         )
+
+    def _judge_kubesprays_variables(self, fleet: Fleet) -> None:
+        hostvars, etcd_hosts = self.variables["hostvars"], self.variables["groups"].get("etcd", [])
+        variables = Variables(hostvars.raw_get, lambda host, name: hostvars[host][name])
+        if fleet.cluster.external_etcd if fleet.cluster else self._wants_external_etcd():
+            etcd_hosts = []
+        found = find_unapplied(fleet, variables, {variable.name for variable in documented_variables()}, etcd_hosts)
+        for notice in found.notices():
+            self.warn(notice)
+        refuse_if_any(found.problems())
+
+    def _wants_external_etcd(self) -> bool:
+        return any(section(each, "etcd", "external") for each in self.settings(LinuxSettings).kubeadm_extra_config)
 
     def _new_cluster(self) -> NewCluster:
         extra = self.settings(LinuxSettings).kubeadm_extra_config

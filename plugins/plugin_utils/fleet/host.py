@@ -46,6 +46,8 @@ class Host:
     address: str = ""
     os: str = "linux"
     identity: Identity = field(default_factory=Identity)
+    # kubespray manages it, so kubespray's variables are no affair of ours there.
+    of_kubespray: bool = False
     joined: bool = False
     needs_join: bool = False
     # Its Node exists and is down, and the job mends that before any wave needs the slot.

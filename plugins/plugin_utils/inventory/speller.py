@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from ..kubespray import catalogue
+
 # Shorter names are a slip away from too many words.
 _SHORTEST_WITH_SLIP = 8
 _SHORTEST_WITH_TWO_SLIPS = 20
 # csi_version is no slip of cni_version.
 _LONGEST_ABBREVIATION = 3
 _SYNONYMS = {"k8s": "kube", "kubernetes": "kube", "win": "windows"}
-# kubespray's own variables that look like slips of ours.
-_NOT_OURS = frozenset({"kube_node", "kube_pods_subnets", "runsc_version"})
+# Beside kubespray's variables, these look like slips of ours.
+_NOT_OURS = frozenset({"kube_node", "runsc_version"})
 
 
 class Speller:
@@ -23,11 +25,15 @@ class Speller:
 
     def meant(self, name: str) -> str | None:
         if name not in self._answers:
-            is_right = name in self._known or name in _NOT_OURS or name.startswith("ansible_")
+            is_right = name in self._known or _is_of_others(name)
             words = _words(name)
             near = (known for known, known_words in self._known.items() if _is_near(words, known_words))
             self._answers[name] = None if is_right else next(near, None)
         return self._answers[name]
+
+
+def _is_of_others(name: str) -> bool:
+    return name in _NOT_OURS or name.startswith("ansible_") or name in catalogue.defaults()
 
 
 def _words(name: str) -> list[str]:

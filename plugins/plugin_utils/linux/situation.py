@@ -172,6 +172,7 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Linu
         address=settings.ip or (node.address if node and is_member else "") or facts.default_address,
         architecture=ARCHITECTURES.get(facts.machine, facts.machine),
         family=family,
+        of_kubespray=facts.kubespray,
         joined=joined,
         needs_join=step != NOTHING,
         step=step,

@@ -13,6 +13,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.group
     sort_inventory,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.speller import Speller
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray import catalogue
 
 KNOWN = {variable.name for variable in documented_variables()}
 GROUPS = {"kube_control_plane": ["cp"], "kube_node": ["cp", "linux"], "kube_windows": ["win"]}
@@ -85,6 +86,10 @@ def test_near_miss_is_traced_to_our_variable(written, meant):
 )
 def test_variables_of_kubespray_and_others_raise_no_alarm(name):
     assert Speller(KNOWN).meant(name) is None
+
+
+def test_no_variable_of_kubesprays_is_taken_for_a_slip():
+    assert mistakes.variable_warnings([host("win", **dict.fromkeys(catalogue.defaults().keys() - KNOWN))], KNOWN) == []
 
 
 def test_none_of_our_own_variables_is_taken_for_another():

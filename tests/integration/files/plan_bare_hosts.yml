@@ -1,0 +1,17 @@
+---
+# The plan alone, for Linux hosts that are taken to be bare. No host is contacted.
+- name: Check the inventory
+  ansible.builtin.import_playbook: mixedfleet.kubeadm.check_inventory
+
+- name: Plan
+  hosts: kube_control_plane:kube_node
+  gather_facts: false
+  tasks:
+    - name: Stand in for the look
+      ansible.builtin.set_fact:
+        kube_host: {node_name: "{{ inventory_hostname }}"}
+
+    - name: Plan, or refuse
+      mixedfleet.kubeadm.kube_plan:
+        job: cluster
+      run_once: true
