@@ -65,7 +65,10 @@ def documents(value: Any) -> list[dict[str, Any]]:
     return found
 
 
-def patches(value: Any) -> list[dict[str, Any]]:
+def patches(value: Any) -> list[dict[str, Any]] | None:
+    # The sample inventory of kubespray 2.26 and earlier has a mapping here, which is switched off.
+    if isinstance(value, Mapping) and "enabled" in value and not settings.switch(value["enabled"]):
+        return None
     found = _mappings(value, "`target` and `patch`")
     for item in found:
         if item.get("target") not in _PATCH_TARGETS:

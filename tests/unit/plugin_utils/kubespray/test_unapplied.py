@@ -52,6 +52,11 @@ def test_nothing_is_said_of_a_default_or_of_what_is_applied(name, value):
     assert judged({name: value}) == ("", "")
 
 
+def test_patches_as_older_samples_switch_them_off_count_as_unset():
+    old = {"enabled": False, "source_dir": "patches", "dest_dir": "/etc/kubernetes/patches"}
+    assert read_settings(LinuxSettings, {"kubeadm_patches": old}).kubeadm_patches is None
+
+
 def test_harmless_variables_are_named_once_and_without_their_values():
     notice, problems = judged({"helm_enabled": True, "argocd_admin_password": "hunter2"}, own={"win": {"ndots": 5}})
     assert ": argocd_admin_password, helm_enabled, ndots. " in notice
