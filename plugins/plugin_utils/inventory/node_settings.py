@@ -9,6 +9,7 @@ from ...module_utils import settings
 from ...module_utils.node import registration
 from ...module_utils.release.versions import Version
 from ...module_utils.settings import setting
+from ..kubelet.settings import KubeletSettings
 
 _NONE: bool | list[str] = False
 
@@ -21,7 +22,7 @@ def _all_or_some(value: Any) -> bool | list[str]:
 
 
 @dataclass(frozen=True)
-class NodeSettings:
+class NodeSettings(KubeletSettings):
     # A vendor's suffix names no download.
     kube_version: Version | None = setting(lambda value: settings.version(value).upstream, None)
     kube_route_versions: list[Version] = setting(lambda value: list(map(Version.parse, settings.text_list(value))), [])

@@ -21,16 +21,6 @@ from .gmsa import accounts
 from .networks.settings import AddonSettings
 
 
-def _flags(value: Any) -> list[str]:
-    # A flag's own value may hold commas, so text is split only where the next flag begins.
-    items = value.replace(",--", "\n--").replace(" --", "\n--").splitlines() if isinstance(value, str) else value
-    flags = [flag.rstrip(",") for flag in settings.text_list(items)]
-    for flag in flags:
-        if not flag.startswith("--"):
-            raise ValueError(f"holds '{flag}'. Write each flag as one item, like --name=value.")
-    return flags
-
-
 def _networks(value: Any) -> list[str]:
     try:
         return [str(ipaddress.IPv4Network(item, strict=False)) for item in settings.text_list(value)]
@@ -56,8 +46,6 @@ class WindowsSettings(NodeSettings, Mirrors, Proxies, Registries, SiteSettings, 
     flannel_cni_version: Version | None = setting(settings.version, None)
 
     containerd_extra_config: dict[str, Any] = setting(extra_config, {})
-    kubelet_config_extra_args: dict[str, Any] = setting(settings.mapping, {})
-    kubelet_custom_flags: list[str] = setting(_flags, [])
     kube_windows_reserved: dict[str, Any] = setting(settings.mapping, {})
     kube_windows_pause_image: str | None = setting(settings.text, None)
     kube_windows_prepull_images: list[str] = setting(settings.text_list, [])

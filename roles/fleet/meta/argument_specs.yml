@@ -33,6 +33,66 @@ argument_specs:
           C(os=windows:NoSchedule) when it first registers.
         type: list
         elements: str
+      kubelet_config_extra_args:
+        description: A mapping that is merged into a host's KubeletConfiguration, over the cluster's and over patches.
+        type: dict
+      kubelet_custom_flags:
+        description: Further flags for a host's kubelet, each like C(--name=value). A flag wins over a field.
+        type: list
+        elements: str
+      kubelet_max_pods:
+        description: The most pods that a node takes. By default the cluster's C(maxPods), or 110.
+        type: int
+      kube_reserved:
+        description: >-
+          On Linux, reserve kubespray's 100m, 256Mi, 500Mi and 1000 for each of the next four that is unset. It moves no
+          service into a cgroup of its own.
+        type: bool
+      kube_cpu_reserved:
+        description: Processor time that a node keeps for the kubelet and the runtime, such as V(500m).
+        type: str
+      kube_memory_reserved:
+        description: Memory that a node keeps for the kubelet and the runtime, such as V(512Mi).
+        type: str
+      kube_ephemeral_storage_reserved:
+        description: Disk space that a node keeps for the kubelet and the runtime, such as V(2Gi).
+        type: str
+      kube_pid_reserved:
+        description: Process IDs that a Linux node keeps for the kubelet and the runtime, such as V(1000).
+        type: str
+      system_reserved:
+        description: >-
+          On Linux, reserve kubespray's 500m, 512Mi, 500Mi and 1000 for each of the next four that is unset. It moves no
+          service into a cgroup of its own.
+        type: bool
+      system_cpu_reserved:
+        description: Processor time that a node keeps for the operating system, such as V(500m).
+        type: str
+      system_memory_reserved:
+        description: Memory that a node keeps for the operating system, such as V(512Mi).
+        type: str
+      system_ephemeral_storage_reserved:
+        description: Disk space that a node keeps for the operating system, such as V(2Gi).
+        type: str
+      system_pid_reserved:
+        description: Process IDs that a Linux node keeps for the operating system, such as V(1000).
+        type: str
+      eviction_hard:
+        description: >-
+          The kubelet's hard eviction thresholds, by signal. On Linux, a signal that is named nowhere then has none.
+          Windows keeps its defaults beneath them, and is spared the signals that it lacks.
+        type: dict
+      eviction_hard_control_plane:
+        description: Stands in for C(eviction_hard) on control-plane hosts.
+        type: dict
+      kube_feature_gates:
+        description: Feature gates, each like C(Name=true), for every component that has no list of its own.
+        type: list
+        elements: str
+      kubelet_feature_gates:
+        description: Stands in for C(kube_feature_gates) in a host's kubelet.
+        type: list
+        elements: str
       kube_route_versions:
         description: >-
           The releases whose kubeadm a worker that lags by several minors runs on its way, such as those that your

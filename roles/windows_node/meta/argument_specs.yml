@@ -30,17 +30,10 @@ argument_specs:
       flannel_cni_version:
         description: On Windows a new host gets 1.9.1-flannel3, and a node keeps its version until this names another.
         type: str
-      kubelet_config_extra_args:
-        description: A mapping that is merged into a Windows node's KubeletConfiguration.
-        type: dict
-      kubelet_custom_flags:
-        description: Further flags for a Windows kubelet, each like C(--name=value).
-        type: list
-        elements: str
       kube_windows_reserved:
         description: >-
           What a Windows node keeps from its pods, by resource. It is merged into 500m of C(cpu), 2Gi of C(memory) and
-          1Gi of C(ephemeral-storage).
+          1Gi of C(ephemeral-storage), and wins over C(system_cpu_reserved) and its like.
         type: dict
       kube_windows_pause_image:
         description: >-

@@ -1,0 +1,99 @@
+"""The variables of a host's own kubelet, on either system. They have kubespray's names and types."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils import settings
+from ...module_utils.merging import merged
+from ...module_utils.settings import setting
+from .quantities import amount_of
+
+RESOURCES = ("cpu", "memory", "ephemeral-storage", "pid")
+# kubespray's amounts of each, which the switches kube_reserved and system_reserved bring on Linux.
+_USUAL_RESERVED = {
+    "kubeReserved": ("100m", "256Mi", "500Mi", "1000"),
+    "systemReserved": ("500m", "512Mi", "500Mi", "1000"),
+}
+
+
+def feature_gates(value: Any) -> dict[str, bool]:
+    gates = {}
+    for item in settings.text_list(value):
+        found = re.fullmatch(r"(\w+)\s*=\s*(true|false)", item, re.IGNORECASE)
+        if not found:
+            raise ValueError(f"holds '{item}'. Write each gate as one item, like Name=true.")
+        gates[found[1]] = found[2].lower() == "true"
+    return gates
+
+
+def _flags(value: Any) -> list[str]:
+    # A flag's own value may hold commas, so text is split only where the next flag begins.
+    value = settings.from_json(value)
+    items = value.replace(",--", "\n--").replace(" --", "\n--").splitlines() if isinstance(value, str) else value
+    flags = [flag.rstrip(",") for flag in settings.text_list(items)]
+    for flag in flags:
+        if not flag.startswith("--"):
+            raise ValueError(f"holds '{flag}'. Write each flag as one item, like --name=value.")
+    return flags
+
+
+def _pod_count(value: Any) -> int:
+    if (count := settings.whole_number(value)) < 1:
+        raise ValueError(f"is {count}. Write how many pods a node may hold, such as 110.")
+    return count
+
+
+def _amount(value: Any) -> str:
+    if amount_of(str(value).strip()) is None:
+        raise ValueError(f"is '{value}'. Write an amount as Kubernetes does, such as 500m, 512Mi or 1000.")
+    return str(value).strip()
+
+
+def _thresholds(value: Any) -> dict[str, str]:
+    return {signal: str(threshold) for signal, threshold in settings.mapping(value).items()}
+
+
+@dataclass(frozen=True)
+class KubeletSettings:
+    kubelet_max_pods: int | None = setting(_pod_count, None)
+    kube_reserved: bool = setting(settings.switch, False)
+    kube_cpu_reserved: str | None = setting(_amount, None)
+    kube_memory_reserved: str | None = setting(_amount, None)
+    kube_ephemeral_storage_reserved: str | None = setting(_amount, None)
+    kube_pid_reserved: str | None = setting(_amount, None)
+    system_reserved: bool = setting(settings.switch, False)
+    system_cpu_reserved: str | None = setting(_amount, None)
+    system_memory_reserved: str | None = setting(_amount, None)
+    system_ephemeral_storage_reserved: str | None = setting(_amount, None)
+    system_pid_reserved: str | None = setting(_amount, None)
+    eviction_hard: dict[str, str] = setting(_thresholds, {})
+    eviction_hard_control_plane: dict[str, str] = setting(_thresholds, {})
+    kube_feature_gates: dict[str, bool] = setting(feature_gates, {})
+    kubelet_feature_gates: dict[str, bool] = setting(feature_gates, {})
+    kubelet_config_extra_args: dict[str, Any] = setting(settings.mapping, {})
+    kubelet_custom_flags: list[str] = setting(_flags, [])
+
+    def named_kubelet_fields(self, *, is_linux: bool, is_control_plane: bool = False) -> dict[str, Any]:
+        """What the variables for single fields set."""
+        fields: dict[str, Any] = {
+            "maxPods": self.kubelet_max_pods,
+            "evictionHard": (is_control_plane and self.eviction_hard_control_plane) or self.eviction_hard,
+        }
+        kube = (self.kube_cpu_reserved, self.kube_memory_reserved, self.kube_ephemeral_storage_reserved)
+        system = (self.system_cpu_reserved, self.system_memory_reserved, self.system_ephemeral_storage_reserved)
+        for name, is_on, amounts in (
+            ("kubeReserved", self.kube_reserved, (*kube, self.kube_pid_reserved)),
+            ("systemReserved", self.system_reserved, (*system, self.system_pid_reserved)),
+        ):
+            given = {resource: amount for resource, amount in zip(RESOURCES, amounts, strict=True) if amount}
+            fields[name] = dict(zip(RESOURCES, _USUAL_RESERVED[name], strict=True)) if is_on and is_linux else {}
+            fields[name] |= given
+        return {name: value for name, value in fields.items() if value}
+
+    def overriding_kubelet_fields(self) -> dict[str, Any]:
+        """What lies over every other source. As in kubespray, the kubelet's own gates stand in for the common ones."""
+        gates = self.kubelet_feature_gates or self.kube_feature_gates
+        return merged(self.kubelet_config_extra_args, {"featureGates": gates} if gates else {})
