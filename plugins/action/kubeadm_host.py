@@ -27,7 +27,7 @@ class ActionModule(LinuxAction):
             )
         self.query = replace(
             query(self.site),
-            target=self.host.target_version if job == "prepare" else None,
+            target=self.host.target_version if job == "prepare" or (job == "switch" and self.host.route) else None,
             for_switch=job in ("switch", "roll_back"),
             for_control_plane=job == "upgrade_control_plane",
         )

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.packages.programs import find_containerd
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.packages.programs import runtime_version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.shell import Shell
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import trial as linux_trial
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs
@@ -40,7 +40,7 @@ def shell(monkeypatch):
 
 
 def try_extra_config(shell, extra):
-    return carry_out(shell, linux_trial(find_containerd(shell).version, extra)).error
+    return carry_out(shell, linux_trial(runtime_version(shell, "containerd"), extra)).error
 
 
 def ignored_on_windows(host, plan):

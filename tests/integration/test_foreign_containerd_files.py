@@ -6,8 +6,11 @@ import tomllib
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import config_text
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import (
+    document as linux_config,
+)
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.own_settings.containerd_file import plain_values
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.toml import to_toml
 
 from tests.lab.setup import debian
 from tests.unit.plugin_utils.own_settings.refusals import linux_refusal, linux_site, to_keep
@@ -41,7 +44,7 @@ def test_containerd_reads_the_same_from_our_file_once_the_line_is_pasted(writer,
 
     refusal = linux_refusal(theirs, printed(installed, "config", "default"), containerd_extra_config=extra)
     site = linux_site(containerd_extra_config=extra | to_keep(refusal)["containerd_extra_config"])
-    ours = config_text(VERSIONS[installed], "pause", True, site.settings.containerd_extra_config, {})
+    ours = to_toml(linux_config(VERSIONS[installed], "pause", True, site.settings.containerd_extra_config, {}))
     (tmp_path / "config.toml").write_text(ours)
 
     read = plain_values(tomllib.loads(printed(installed, "--config", tmp_path / "config.toml", "config", "dump")))

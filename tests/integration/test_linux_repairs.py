@@ -40,12 +40,12 @@ def assert_works(lab, worker):
     assert not sh(lab, worker, "ls /etc/kubernetes").count("bootstrap")
 
 
-def test_a_working_node_is_left_alone_whatever_the_variables_say(lab, worker):
+def test_a_working_node_is_left_alone_if_the_mirror_lacks_its_new_containerd(lab, worker):
     before = kubelet_process(lab, worker)
 
     play = converge(lab, worker, variables(containerd_version="9.9.9", containerd_extra_config={"oom_score": 5}))
 
-    assert not play.succeeded().changed
+    assert (play.says("The mirror has no"), play.changed) == (True, set())
     assert kubelet_process(lab, worker) == before
 
 

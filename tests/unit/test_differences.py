@@ -17,8 +17,11 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.rejections import rejections
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.templates import templates_in
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import kubeadm as kubeadm_config
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import config_text
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import (
+    document as linux_config,
+)
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.kubelet import removed_flags
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.toml import to_toml
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, preflight
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.programs import containerd
 
@@ -272,7 +275,7 @@ def windows_pulls_without_the_transfer_service_in_layout_2(version):
 @row("CONTAINERD_NEEDS_FULL_PAUSE_NAME", no="2.2.7 2.3.4", yes="2.3.0 2.3.3")
 def short_name_of_the_pause_image_is_completed(version):
     def names(image):
-        texts = containerd.configuration(V(version), image, {}), config_text(V(version), image, True, {}, {})
+        texts = containerd.configuration(V(version), image, {}), to_toml(linux_config(V(version), image, True, {}, {}))
         (name,) = {tomllib.loads(text)["plugins"][IMAGES]["pinned_images"]["sandbox"] for text in texts}
         return name
 

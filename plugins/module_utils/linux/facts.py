@@ -20,6 +20,8 @@ class Query:
     texts: List[str] = field(default_factory=list)
     present: List[str] = field(default_factory=list)
     target: Optional[Version] = None
+    # The versions that the inventory sets for the programs around Kubernetes.
+    runtime: Dict[str, Version] = field(default_factory=dict)
     # Each of these asks for facts that are slow to read.
     for_switch: bool = False
     for_control_plane: bool = False
@@ -129,6 +131,10 @@ class Facts:
     building: str = ""
     runtime_endpoint: str = ""
     containerd: Optional[Program] = None
+    # containerd, runc, cni and crictl. On a node, only containerd and those that are set or that we may have to change.
+    runtime: Dict[str, Program] = field(default_factory=dict)
+    # Whether config.toml was written after the host joined.
+    containerd_config_is_newer: bool = False
     units: Dict[str, Unit] = field(default_factory=dict)
     sysctls: Dict[str, str] = field(default_factory=dict)
     swap_is_on: bool = False
@@ -143,7 +149,7 @@ class Facts:
 
     # Read only on a host that is not a node.
     foreign_config: Optional[ForeignConfig] = None
-    # Empty until the target's kubeadm is staged.
+    # Empty until the target's kubeadm is staged. Also read for a switch to another release.
     pause_tag: str = ""
     # The packages that apt holds. Also read for a switch.
     holds: List[str] = field(default_factory=list)
@@ -162,6 +168,7 @@ class Facts:
     def public(self) -> Facts:
         """Without any text that could hold a secret, so that a task may return it."""
         state = replace(self.files.state, previous=None, placed=dict.fromkeys(self.files.state.placed))
+        state.containerd_settings = None
         empty = {path: "" for path, text in self.files.texts.items() if not text}
         return replace(
             self,

@@ -35,6 +35,20 @@ def replacing(path: Path, mode: int) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """The folder gets its name only once it is complete."""
+    partial = path.with_name(f".{path.name}.part")
+    remove(partial)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        remove(path)
+        partial.replace(path)
+    finally:
+        remove(partial)
+
+
 def write(path: Path, content: str | None, mode: int | None = None) -> bool:
     """None removes the file. Without `mode`, a file keeps its own. Returns whether anything changed."""
     if read(path) == content:

@@ -25,7 +25,9 @@ def render(documents: Sequence[Document]) -> str:
 
 
 def pause_tag(shell: Shell, version: str) -> str:
-    program = release_folder(Version.parse(version)) / "kubeadm"
+    staged = release_folder(Version.parse(version)) / "kubeadm"
+    # A node that others built has none staged.
+    program = staged if staged.exists() else "kubeadm"
     images = run_kubeadm(shell, program, "config", "images", "list", f"--kubernetes-version={version}").split()
     return next(image for image in images if "/pause:" in image).rpartition(":")[2]
 

@@ -62,8 +62,10 @@ def running_version(shell: Shell) -> Version | None:
     return version_of(shell, "kubelet", f"/proc/{process}/exe") if process not in ("", "0") else None
 
 
-def log(shell: Shell, unit: str = "kubelet") -> str:
-    return shell.attempt("journalctl", f"--unit={unit}", "--lines=20", "--no-pager", "--output=cat").stdout.strip()
+def log(shell: Shell, unit: str = "kubelet", lines: int = 20) -> str:
+    return shell.attempt(
+        "journalctl", f"--unit={unit}", f"--lines={lines}", "--no-pager", "--output=cat"
+    ).stdout.strip()
 
 
 def restart(shell: Shell) -> None:
@@ -80,6 +82,13 @@ def restart(shell: Shell) -> None:
 
     if not wait_until(is_healthy, _START_PATIENCE):
         raise Refusal(f"The kubelet is not healthy {_START_PATIENCE} s after its start. Its log ends:\n{log(shell)}")
+
+
+def watch(shell: Shell, seconds: float) -> None:
+    """It reads as healthy, and renews its Lease, before it finds that it cannot reserve what it was told to."""
+    started = shell.unit("kubelet", "MainPID")["MainPID"]
+    if started == "0" or wait_until(lambda: shell.unit("kubelet", "MainPID")["MainPID"] != started, seconds):
+        raise Refusal(f"The kubelet exits soon after it starts. Its log ends:\n{log(shell)}")
 
 
 def _answers() -> bool:

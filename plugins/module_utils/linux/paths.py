@@ -20,6 +20,7 @@ KUBELET_CERTIFICATE = KUBELET / "pki/kubelet-client-current.pem"
 ETCD_DATA = Path("/var/lib/etcd")
 
 CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
+CONTAINERD_DROP_INS = Path("/etc/containerd/conf.d")
 REGISTRY_HOSTS = Path("/etc/containerd/certs.d")
 CONTAINERD_DATA = Path("/var/lib/containerd")
 CONTAINERD_SOCKET = "unix:///run/containerd/containerd.sock"

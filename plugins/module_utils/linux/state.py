@@ -9,6 +9,7 @@ from typing import Any, Dict, List, Optional
 from ..errors import Refusal
 from ..records import dump, load
 from ..release.versions import Version
+from ..three_way import Entry
 from . import files, paths
 
 FORMAT = 1
@@ -46,6 +47,30 @@ class Previous:
     changes_release: bool = True
     restarts_kubelet: bool = True
     restarts_containerd: bool = False
+    # The folder of each program around Kubernetes that the turn replaces. There is a copy of what it held.
+    runtime: Dict[str, str] = field(default_factory=dict)
+    # Whether containerd goes to another minor, whose containers the previous one cannot take over.
+    stops_containers: bool = False
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A program around Kubernetes that we installed because its version was set."""
+
+    # None while it is being replaced.
+    version: Optional[Version] = None
+    # Where it took the place of somebody else's, of which there is a copy.
+    folder: str = ""
+    original: Optional[Version] = None
+
+
+@dataclass(frozen=True)
+class RuntimeSettings:
+    """What is ours in containerd's config.toml."""
+
+    # False if we only merged these into somebody else's file.
+    is_whole: bool = True
+    entries: List[Entry] = field(default_factory=list)
 
 
 @dataclass
@@ -64,6 +89,8 @@ class State:
     supplied: List[str] = field(default_factory=list)
     # The archive that each program around Kubernetes came from; empty while it is being unpacked.
     archives: Dict[str, str] = field(default_factory=dict)
+    pins: Dict[str, Pin] = field(default_factory=dict)
+    containerd_settings: Optional[RuntimeSettings] = None
     containerd_restart_due: bool = False
     masked_swap: bool = False
     # Each file that we put on the host, with the text that it replaced, if any.

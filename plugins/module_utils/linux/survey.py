@@ -25,7 +25,7 @@ from .control_plane.manifests import component_versions
 from .facts import APT, Facts, Files, ForeignConfig, Query, Unit
 from .kubeadm import pause_tag
 from .packages.managers import MANAGERS
-from .packages.programs import find_containerd, find_programs
+from .packages.programs import find_programs, find_runtime
 from .shell import Shell, which
 from .state import State
 
@@ -44,8 +44,9 @@ def survey(shell: Shell, query: Query) -> Facts:
             found,
             kernel=system.read_kernel(shell),
             foreign_config=foreign_config(shell) if foreign_text(found.files.state) else None,
-            pause_tag=pause_tag(shell, str(query.target)) if query.target in found.staged else "",
         )
+    if (is_new or query.for_switch) and query.target in found.staged:
+        found = replace(found, pause_tag=pause_tag(shell, str(query.target)))
     methods = {program.method for program in found.programs.values()}
     if APT in methods and (is_new or query.for_switch):
         found = replace(found, holds=shell.run("apt-mark", "showhold").split())
@@ -90,7 +91,10 @@ def foreign_config(shell: Shell) -> ForeignConfig:
 def _usual_facts(shell: Shell, query: Query) -> Facts:
     # These come first, so that whatever another run changes during the rest of the reading outdates it.
     stored = read_files(query)
-    state, kubeconfig, containerd = stored.state, files.read(paths.KUBELET_KUBECONFIG), find_containerd(shell)
+    state, kubeconfig = stored.state, files.read(paths.KUBELET_KUBECONFIG)
+    ours = [name for name, archive in state.archives.items() if not archive or not kubeconfig or state.building]
+    runtime = find_runtime(shell, sorted({"containerd", *query.runtime, *state.pins, *ours}), query.runtime)
+    containerd = runtime.get("containerd")
     units = {name: Unit(*shell.unit(name, "LoadState", "UnitFileState", "ActiveState").values()) for name in _UNITS}
     switch, selinux_config = files.read(paths.SELINUX_SWITCH), files.read(paths.SELINUX_CONFIG) or ""
     fstab = files.read(paths.FSTAB) or ""
@@ -121,6 +125,8 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
         api_trouble=_connection_trouble(query.api_server) if query.api_server else "",
         programs=find_programs(shell),
         containerd=containerd,
+        runtime=runtime,
+        containerd_config_is_newer=_written(paths.CONTAINERD_CONFIG) > _written(paths.PKI / "ca.crt"),
         foreign_containerd=containerd.version if containerd and "containerd" not in state.archives else None,
         staged=[version for version in staged if version],
         kubespray=all(sign.exists() for sign in paths.KUBESPRAY_SIGNS),
@@ -143,6 +149,10 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
         fingerprint=fingerprint(stored),
         clock=time.time(),
     )
+
+
+def _written(path: Path) -> float:
+    return path.stat().st_mtime if path.exists() else 0
 
 
 def _matching(patterns: Iterable[str]) -> list[Path]:

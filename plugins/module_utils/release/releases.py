@@ -12,12 +12,15 @@ NEWEST_KNOWN = Version(1, 37, 0)
 OLDEST_CONTAINERD = Version(1, 7, 0)
 # containerd 2.4 is to drop the table that holds registry passwords.
 NEWEST_KNOWN_CONTAINERD = Version(2, 3, 0)
+# From each of its releases with long-term support to the next.
+_CONTAINERD_LEAPS = (("1.7", "2.0"), ("1.7", "2.3"), ("2.0", "2.3"))
 NEWEST_KNOWN_CRICTL = Version(1, 36, 0)
 
 KUBEADM_API = "kubeadm.k8s.io/v1beta4"
 DEFAULT_IMAGE_REPOSITORY = "registry.k8s.io"
 # What a new host of either system gets.
 DEFAULT_CONTAINERD = Version(2, 3, 4)
+DEFAULT_RUNC = Version(1, 4, 3)
 DEFAULT_CNI_PLUGINS = Version(1, 9, 1)
 DEFAULT_FLANNEL = Version(0, 28, 9)
 DEFAULT_FLANNEL_CNI = Version(1, 9, 1, "-flannel3")
@@ -50,3 +53,8 @@ def needed_containerd(kubelet: Version) -> Version:
 def lowest_containerd(kubernetes: Version) -> Version:
     """The oldest containerd line that its project lists for this Kubernetes."""
     return Version(2, 2, 0) if kubernetes in differences.KUBELET_IS_LISTED_WITH_CONTAINERD_2_2 else OLDEST_CONTAINERD
+
+
+def is_tested_containerd_upgrade(old: Version, new: Version) -> bool:
+    """By the upgrade path in containerd's RELEASES.md."""
+    return new.minors_ahead_of(old) in (0, 1) or (old.minor_line, new.minor_line) in _CONTAINERD_LEAPS

@@ -10,6 +10,8 @@ from typing import Any
 from ...module_utils.linux.facts import Facts, Query
 from ..executor.action import HostAction
 from ..executor.steps import Batch, Step
+from ..support.scrubber import SHORTEST_SECRET
+from ..support.secrets import secrets_of
 from . import bundle, remote
 from .remote import Answer
 from .site import Site, read_site
@@ -60,6 +62,11 @@ class LinuxAction(HostAction[Situation]):
 
     def probe(self, plan: Batch) -> None:
         super().probe(bundle.checked_here(plan, self.site.bundle) if self.site.bundle else plan)
+
+    def secrets(self) -> list[str]:
+        """containerd may quote its settings in an error."""
+        known = secrets_of(self.site.registries, self.site.proxies) if "site" in vars(self) else ()
+        return [*super().secrets(), *(secret for secret in known if len(secret) >= SHORTEST_SECRET)]
 
     def _execute(self, arguments: dict[str, Any]) -> dict[str, Any]:
         reply = self.execute("kubeadm_remote", arguments)

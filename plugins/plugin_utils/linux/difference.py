@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from ..executor.steps import Step
 
+_WRITING = ("files.write", "files.place", "files.restore")
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -20,19 +22,24 @@ class Difference:
     trials: list[Step] = field(default_factory=list)
     # The files that a step has another program write, with the texts to expect. None is no file.
     rewrites: dict[str, str | None] = field(default_factory=dict)
+    # The folder of each program around Kubernetes that the steps replace.
+    programs: dict[str, str] = field(default_factory=dict)
     restarts_containerd: bool = False
+    # Those that a drain leaves running.
+    stops_containers: bool = False
     # Only a default of ours has changed. That is no step of the plan, and goes out with the host's next drain.
     waits: bool = False
 
     @property
     def paths(self) -> list[str]:
         """A reading must hold the text of each, or a rollback would delete the file."""
-        written = (step.arguments["path"] for step in self.steps if step.do in ("files.write", "files.place"))
+        written = (step.arguments["path"] for step in self.steps if step.do in _WRITING)
         return list(dict.fromkeys([*written, *self.rewrites]))
 
     @property
     def noted(self) -> list[str]:
-        return [name for step in self.steps if step.do == "files.note" for name in step.arguments["fields"]]
+        whole = [name for step in self.steps if step.do == "files.note" for name in step.arguments["fields"]]
+        return [*whole, *(step.arguments["field"] for step in self.steps if step.do == "files.note_entry")]
 
     @property
     def shown(self) -> dict[str, str]:

@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterable
 
 from ...module_utils.errors import Refusal, refuse_if_any
 from .difference import Difference
+from .plans import runtime
 from .situation import Situation
 
 # A turn carries out their steps in this order.
-SOURCES: list[Callable[[Situation], Iterable[Difference]]] = []
+SOURCES: list[Callable[[Situation], Iterable[Difference]]] = [
+    runtime.differences,
+]
 
 
 def differences(situation: Situation) -> list[Difference]:

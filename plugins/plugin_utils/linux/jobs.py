@@ -13,10 +13,10 @@ from ..fleet import host as fleet
 from ..fleet.host import FileChange, PlanStep
 from ..fleet.identity import identity_of
 from ..own_settings.linux import containerd_problems
-from . import preflight, wanted
+from . import preflight
 from .difference import Difference
 from .differences import differences
-from .plans import prepare, switch
+from .plans import prepare, runtime_programs, switch
 from .programs import patches
 from .site import Site
 from .situation import JOIN, REPAIRS, LinuxHost, Situation, assess, credentials_of
@@ -62,6 +62,7 @@ def look(
     problems = [*(problem for part in parts for problem in preflight.problems(case, part)), *edits.problems]
     if is_built:
         problems += [*containerd_problems(facts.foreign_config, site), *patches.resolver_problems(situation)]
+        problems += runtime_programs.problems(situation)
     try:
         found = differences(situation)
     except Refusal as refusal:
@@ -87,6 +88,7 @@ def look(
         reading=replace(facts.public(), ca_certificate="", client_certificate="") if is_built or is_staged else None,
     )
     warnings = [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings]
+    warnings += runtime_programs.doubts(situation) if (host.converges or is_built) and (steps or with_files) else ()
     return Look(host, warnings, Batch([step for difference in due for step in difference.trials]))
 
 
@@ -120,4 +122,4 @@ def _headlines(situation: Situation, parts: tuple[str, ...], *, with_files: bool
 
 def _new_programs(situation: Situation) -> list[str]:
     kubernetes = [f"Kubernetes {situation.target}"] if prepare.outdated_programs(situation) else []
-    return [*kubernetes, *(f"{release.name} {release.version}" for release in wanted.missing_releases(situation))]
+    return [*kubernetes, *(f"{move.name} {move.new}" for move in runtime_programs.moves(situation) if move.new)]

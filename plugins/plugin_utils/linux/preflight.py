@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...module_utils.linux import paths
 from ...module_utils.linux.facts import BINARY, Facts
 from ...module_utils.linux.state import DISPOSABLE, INIT_FINISHING
 from ...module_utils.node.eviction import NODE_DISK, reserved_bytes
@@ -15,13 +14,15 @@ from ...module_utils.release.differences import KUBELET_REFUSES_CGROUP_V1
 from ...module_utils.release.releases import (
     DEFAULT_CONTAINERD,
     OLDEST,
+    is_tested_containerd_upgrade,
 )
 from ...module_utils.release.versions import Version
 from ..fleet import preflight as shared
 from ..runtime.containerd import setting_problems
 from . import release_checks
+from .plans import runtime_programs
 from .site import Site
-from .situation import ARCHITECTURES, JOIN, NOTHING, Credentials, LinuxHost
+from .situation import ARCHITECTURES, JOIN, NOTHING, Credentials, LinuxHost, Situation
 
 _CONTROL_PLANE_PORTS = (2379, 2380, 6443, 10257, 10259)
 _KUBELET_PORT = 10250
@@ -37,6 +38,10 @@ class Case:
     clock_offset: float = 0.0
     # Whether the control plane will have been upgraded by the time that the host joins.
     upgrade_follows: bool = False
+
+    @property
+    def situation(self) -> Situation:
+        return Situation(self.facts, self.site, self.host)
 
     @property
     def candidate(self) -> shared.Candidate:
@@ -84,9 +89,16 @@ def illegal_move(site: Site, host: LinuxHost) -> Iterator[str]:
 
 def warnings(case: Case, job: str) -> Iterator[str]:
     is_upgraded = job == "upgrade" and (case.host.needs_roll or case.host.needs_control_plane_upgrade)
-    if case.host.target_version and (is_upgraded or (job == "join" and case.host.step == JOIN)):
+    is_new = is_upgraded or (job == "join" and case.host.step == JOIN)
+    move = _containerd_move(case) if job == "upgrade" else None
+    if case.host.target_version and (is_new or move):
         yield from shared.release_warnings(case.host.target_version, _runtime(case))
-        yield from release_checks.warnings(case.site, case.host.target_version)
+        yield from release_checks.warnings(case.site, case.host.target_version) if is_new else ()
+    if move and move.old and move.new and not is_tested_containerd_upgrade(move.old, move.new):
+        yield (
+            f"containerd's makers do not test going from {move.old.minor_line} to {move.new.minor_line}, but only to "
+            "the next minor, or the next with long-term support."
+        )
     if job == "upgrade" and case.facts.has_kubeconfig and not case.host.joined:
         yield "It is not a working node, so it is not upgraded. cluster.yml repairs it."
     elif (
@@ -191,24 +203,33 @@ def _size(case: Case) -> Iterator[str]:
 
 def _runtime_settings(case: Case) -> Iterator[str]:
     settings, registries = case.site.settings, case.site.registries
-    version = case.facts.foreign_containerd or settings.containerd_version
+    version = runtime_programs.containerd_version(case.situation)
     return setting_problems(version, settings.containerd_extra_config, registries, has_hosts_folder=registries.are_set)
 
 
 def _runtime(case: Case) -> shared.Runtime | None:
-    """None unless containerd is its runtime. An upgrade leaves containerd as it is."""
-    install = f"install containerd {DEFAULT_CONTAINERD.minor_line} there"
+    """None unless containerd is its runtime."""
+    if move := _containerd_move(case):
+        return shared.Runtime(move.new) if move.new else None
+    usual = DEFAULT_CONTAINERD
+    remedy = f"Set containerd_version to {usual}, or if it is a package, install containerd {usual.minor_line}."
     if case.host.step != JOIN:
         node = case.site.cluster.nodes.get(case.host.node_name) if case.site.cluster else None
         running = re.match(r"containerd://v?([0-9]+\.[0-9]+\.[0-9]+)", node.runtime if node else "")
-        remedy = f"Drain the node, {install}, and uncordon it."
         return shared.Runtime(Version.parse(running[1]), is_ours=False, remedy=remedy) if running else None
-    if case.site.cri_socket != paths.CONTAINERD_SOCKET:
+    if not case.site.uses_containerd:
         return None
-    if case.facts.foreign_containerd:
-        remedy = f"Remove it, so that the join brings its own, or {install}."
-        return shared.Runtime(case.facts.foreign_containerd, is_ours=False, remedy=remedy)
-    return shared.Runtime(case.site.settings.containerd_version)
+    version = runtime_programs.containerd_version(case.situation)
+    return (
+        shared.Runtime(version, is_ours=False, remedy=remedy)
+        if case.facts.foreign_containerd
+        else shared.Runtime(version)
+    )
+
+
+def _containerd_move(case: Case) -> runtime_programs.Move | None:
+    found = runtime_programs.moves(case.situation) if case.host.converges or case.host.step == JOIN else []
+    return next((move for move in found if move.name == "containerd" and not move.is_idle), None)
 
 
 def _disk(case: Case) -> Iterator[str]:

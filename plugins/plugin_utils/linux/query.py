@@ -7,6 +7,7 @@ from glob import escape
 from ...module_utils.linux import paths
 from ...module_utils.linux.facts import Query
 from . import wanted
+from .programs import packages
 from .programs.patches import upgrade_folder
 from .site import Site
 
@@ -19,6 +20,7 @@ def query(site: Site) -> Query:
     resolver = str(site.kubelet_configuration.get("resolvConf") or "").strip("/")
     certificates = escape(str(site.certificates_folder))
     return Query(
+        runtime=packages.chosen(site.settings),
         texts=[
             *KUBELET_FILES,
             f"{paths.MANIFESTS}/*",
@@ -28,6 +30,7 @@ def query(site: Site) -> Query:
         present=[
             *map(str, (paths.STATE_FOLDER, paths.OURS, paths.KUBELET_KUBECONFIG, paths.BOOTSTRAP_KUBECONFIG)),
             *(f"{paths.RELEASES}/*", f"{paths.RELEASES}/*/*", f"{paths.CNI_PROGRAMS}/*", f"{certificates}/*ca.*"),
+            f"{paths.CONTAINERD_DROP_INS}/*.toml",
             *([escape(resolver)] if resolver else []),
         ],
     )

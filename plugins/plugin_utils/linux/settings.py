@@ -115,10 +115,11 @@ def image_repository(value: Any) -> str:
 
 @dataclass(frozen=True)
 class LinuxSettings(NodeSettings):
-    containerd_version: Version = setting(settings.version, releases.DEFAULT_CONTAINERD)
+    # A version that is not given stays as installed; only a host that has none gets the default.
+    containerd_version: Version | None = setting(settings.version, None)
     containerd_extra_config: dict[str, Any] = setting(extra_config, {})
-    runc_version: Version = setting(settings.version, Version(1, 4, 3))
-    cni_version: Version = setting(settings.version, releases.DEFAULT_CNI_PLUGINS)
+    runc_version: Version | None = setting(settings.version, None)
+    cni_version: Version | None = setting(settings.version, None)
     crictl_version: Version | None = setting(settings.version, None)
     preinstall_selinux_state: str | None = setting(settings.choice("permissive", "enforcing"), None)
     kubeadm_extra_config: list[dict[str, Any]] = setting(documents, [])

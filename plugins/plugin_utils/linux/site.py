@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ansible.errors import AnsibleError
 
-from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, Cluster
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux import paths
 from ...module_utils.merging import merged
@@ -30,10 +30,11 @@ Settings = TypeVar("Settings")
 
 # A variable that cannot be read blocks only the work that needs it. Those not named here, a join or an upgrade does.
 _ALWAYS = {"kube_override_hostname", "ip"}
-_FOR_A_NEW_NODE = {
+_FOR_THE_RUNTIME = {
     *("containerd_version", "containerd_extra_config", "runc_version", "cni_version", "crictl_version"),
-    *("preinstall_selinux_state", "kube_discard_host_edits", "kube_join_timeout", *variable_names(Registries)),
+    *("kube_discard_host_edits", *variable_names(Registries)),
 }
+_FOR_A_NEW_NODE = {*_FOR_THE_RUNTIME, "preinstall_selinux_state", "kube_join_timeout"}
 _FOR_SNAPSHOTS = {"etcd_backup_prefix", "etcd_backup_retention_count", "etcd_backup_fetch_dir"}
 _FOR_A_NEW_CLUSTER = {"kube_image_repo", *variable_names(ControlPlaneSettings)} - _FOR_SNAPSHOTS
 
@@ -64,6 +65,11 @@ class Site:
         spared -= {"kube_control_plane_endpoint"} if is_built and self.is_control_plane else set()
         return [problem for name, problems in self.unreadable.items() if name not in spared for problem in problems]
 
+    def runtime_problems(self, *, has_selinux: bool) -> list[str]:
+        """Those of a node whose runtime is compared. A variable that cannot be read would seem to be dropped."""
+        names = sorted({*_FOR_THE_RUNTIME, *["preinstall_selinux_state"] * has_selinux})
+        return [problem for name in names for problem in self.unreadable.get(name, [])]
+
     @cached_property
     def scrubber(self) -> Scrubber:
         return Scrubber(secrets_of(self.settings, self.mirrors, self.proxies, self.registries))
@@ -83,6 +89,8 @@ class Site:
     @property
     def image_repository(self) -> str:
         """Empty for kubeadm's own default."""
+        if self.cluster and CLUSTER_CONFIGURATION in self.cluster.planned:
+            return str(self.cluster.to_be(CLUSTER_CONFIGURATION).get("imageRepository", ""))
         return self.cluster.image_repository if self.cluster else self.settings.kube_image_repo or ""
 
     @property
@@ -112,11 +120,16 @@ class Site:
     @property
     def proxy_environment(self) -> dict[str, str]:
         """For downloads and image pulls. kubeadm and the kubelet talk only to the cluster, and get no proxy."""
+        return self.proxy_variables()
+
+    def proxy_variables(self, *, as_written: bool = False) -> dict[str, str]:
         # Python knows no subnets in no_proxy, so a mirror inside one is named as well.
         mirrors = (self.mirrors.dl_k8s_io_url, self.mirrors.github_url)
         direct = [urlsplit(url).hostname or "" for url in mirrors if not self.proxies.for_url(url)]
         variables = self.proxies.environment(
-            [*self.subnets, *direct], [*self.registries.registry_addresses, self.image_repository]
+            [*self.subnets, *direct],
+            [*self.registries.registry_addresses, self.image_repository],
+            as_written=as_written,
         )
         return {key: value for name, value in variables.items() for key in (name, name.lower())}
 

@@ -94,6 +94,11 @@ class Situation:
         return self.host.step == JOIN and (self.host.init_interrupted or not is_done)
 
     @property
+    def runs_containerd(self) -> bool:
+        endpoint = self.facts.runtime_endpoint if self.host.joined else ""
+        return endpoint.endswith("/run/containerd/containerd.sock") if endpoint else self.site.uses_containerd
+
+    @property
     def state(self) -> State:
         return self.facts.files.state
 

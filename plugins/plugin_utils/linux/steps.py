@@ -42,6 +42,11 @@ def note(*, with_manifests: Sequence[str] = (), **fields: Any) -> Step:
     return step("files.note", fields=fields, manifests=with_manifests)
 
 
+def note_entry(field: str, key: str, value: Any) -> Step:
+    """Sets one key in a mapping of the host's State. None takes it out."""
+    return step("files.note_entry", field=field, key=key, value=value)
+
+
 def require(path: object, problem: str) -> Step:
     return routine(step("files.require", path=str(path), problem=problem))
 

@@ -1,4 +1,4 @@
-"""What a new Linux node would lose of the config.toml that somebody else gave it."""
+"""What a Linux host would lose of the config.toml that somebody else gave it."""
 
 from __future__ import annotations
 
@@ -14,12 +14,17 @@ _SETTLED = (("root",), ("state",), ("cri", "systemd_cgroup"), ("cri", "runtimes"
 
 
 def containerd_problems(found: ForeignConfig | None, site: Site) -> list[str]:
+    is_replaced = found and site.uses_containerd and not is_kept(found.text, site)
+    return lost_settings("Joining it", found, site) if found and is_replaced else []
+
+
+def lost_settings(job: str, found: ForeignConfig, site: Site) -> list[str]:
     discarded = site.settings.kube_discard_host_edits
-    if not found or discarded is True or not site.uses_containerd or is_kept(found.text, site):
+    if discarded is True:
         return []
     theirs = TheirFile("linux", str(paths.CONTAINERD_CONFIG), found.text, found.printed_defaults, found.has_drop_ins)
     hosts_folder = str(paths.REGISTRY_HOSTS) if site.registries.are_set else ""
     ours = OurFile(
         site.settings.containerd_extra_config, site.registries, hosts_folder, site.image_repository, _SETTLED
     )
-    return edits.problems("Joining it", Comparison(theirs, ours).edits(), discarded or [])
+    return edits.problems(job, Comparison(theirs, ours).edits(), discarded or [])

@@ -79,6 +79,10 @@ def layout_for(containerd: Version, extra: Mapping[str, Any]) -> int:
     return layout_of(extra) or (3 if containerd in _NEW_LAYOUTS[3] else OLD_LAYOUT)
 
 
+def reads_layout(containerd: Version, layout: int) -> bool:
+    return layout not in _NEW_LAYOUTS or containerd in _NEW_LAYOUTS[layout]
+
+
 def trial_file(containerd: Version, extra: Mapping[str, Any]) -> str:
     """The extra settings alone, for the host's own `containerd config dump` to judge."""
     own = {key: value for key, value in extra.items() if key != "imports"}
@@ -121,7 +125,7 @@ def setting_problems(
 ) -> Iterator[str]:
     """What this release would ignore, or not start with."""
     layout = layout_for(containerd, extra)
-    if layout in _NEW_LAYOUTS and containerd not in _NEW_LAYOUTS[layout]:
+    if not reads_layout(containerd, layout):
         yield (
             f"containerd_extra_config is in layout {layout}, which containerd {containerd} cannot read. "
             f"Write it in layout {layout_for(containerd, {})}, or use containerd {_NEW_LAYOUTS[layout].first} or newer."

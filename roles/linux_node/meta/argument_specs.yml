@@ -5,23 +5,23 @@ argument_specs:
     description: Checks a host and prepares it for kubeadm.
     options:
       containerd_version:
-        description: The containerd for a Linux host that has none.
+        description: On Linux, a host that has none gets 2.3.4 while this is unset.
         type: str
       containerd_extra_config:
-        description: A mapping that is merged into a new Linux node's config.toml.
+        description: A mapping that is merged into a Linux node's config.toml.
         type: dict
       runc_version:
-        description: The runc for a host that has none.
+        description: The version of runc. While it is unset, a host that has none gets 1.4.3.
         type: str
       cni_version:
-        description: The CNI plugins for a Linux host that lacks them.
+        description: On Linux, a host that lacks them gets 1.9.1 while this is unset.
         type: str
       crictl_version:
-        description: The crictl for a Linux host that has none. By default none is installed.
+        description: On Linux, none is installed while this is unset.
         type: str
       preinstall_selinux_state:
         description: >-
-          V(enforcing) leaves SELinux as it is, and V(permissive) makes a host permissive before it joins. While this is
+          V(enforcing) leaves SELinux as it is, and V(permissive) makes a host permissive. While this is
           unset, an enforcing host does not join.
         type: str
       kubeadm_extra_config:

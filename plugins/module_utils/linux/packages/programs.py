@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
+from typing import Iterable, Mapping
 
 from ...release.versions import Version
 from .. import paths
@@ -36,10 +37,26 @@ def find_programs(shell: Shell) -> dict[str, Program]:
     return found
 
 
-def find_containerd(shell: Shell) -> Program | None:
-    path = which("containerd")
-    printed = re.search(r" v?([0-9]+\.[0-9]+\.[0-9]+)", shell.attempt("containerd", "--version").stdout)
-    return Program(path, Version.parse(printed[1]) if printed else None) if path else None
+def find_runtime(shell: Shell, names: Iterable[str], wanted: Mapping[str, Version]) -> dict[str, Program]:
+    """The package databases are slow, and are asked only about a program that would have to be replaced."""
+    found = {}
+    for name in names:
+        path = which(str(paths.CNI_PROGRAMS / witness(name)) if name == "cni" else name)
+        if path:
+            version = runtime_version(shell, path)
+            found[name] = Program(path, version, *(_owner(shell, path) if wanted.get(name, version) != version else ()))
+    return found
+
+
+def witness(name: str) -> str:
+    """The program that tells a release's version. Calico brings some CNI plugins of its own, but not this one."""
+    return "bridge" if name == "cni" else name
+
+
+def runtime_version(shell: Shell, path: object) -> Version | None:
+    outcome = shell.attempt(path, "--version")
+    printed = re.match(r".*? v?([0-9]+\.[0-9]+\.[0-9]+)", outcome.stdout or outcome.stderr)
+    return Version.parse(printed[1]) if printed and outcome.ok else None
 
 
 def _owner(shell: Shell, path: str) -> tuple[str, str]:

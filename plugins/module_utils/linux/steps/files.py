@@ -8,7 +8,7 @@ from typing import Any, Mapping, Sequence
 
 from ...errors import Refusal
 from ...records import dump, load
-from .. import files
+from .. import files, paths
 from ..control_plane.manifests import digests
 from ..kubeadm import PAUSE_TAG, pause_tag
 from ..state import State
@@ -20,6 +20,12 @@ def note(host: Host, fields: Mapping[str, Any], manifests: Sequence[str]) -> Non
     host.state = load(State, {**dump(host.state), **fields})
     host.state.manifests.update(digests(manifests))
     host.state.save()
+
+
+def note_entry(host: Host, field: str, key: str, value: Any) -> None:
+    """Sets one key in a mapping of the state. None takes it out."""
+    others = {name: item for name, item in dump(getattr(host.state, field)).items() if name != key}
+    note(host, {field: others if value is None else {**others, key: value}}, ())
 
 
 def require(host: Host, path: str, problem: str) -> None:
@@ -38,6 +44,20 @@ def place(host: Host, path: str, text: str, mode: int, restarts_containerd: bool
     host.state.containerd_restart_due |= restarts_containerd
     host.state.save()
     files.write(Path(path), wanted, mode)
+
+
+def restore(host: Host, path: str, restarts_containerd: bool) -> None:
+    """Undoes `place`. A folder that was there for this file alone goes with it."""
+    host.state.containerd_restart_due |= restarts_containerd
+    host.state.save()
+    file = Path(path)
+    files.write(file, host.state.placed[path])
+    for folder in (file.parent, paths.REGISTRY_HOSTS):
+        is_own = paths.REGISTRY_HOSTS in file.parents or folder.name.endswith(".service.d")
+        if is_own and folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+    del host.state.placed[path]
+    host.state.save()
 
 
 def claim(host: Host, path: str) -> None:

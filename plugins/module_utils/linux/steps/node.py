@@ -30,6 +30,10 @@ def restart_kubelet(host: Host) -> None:
     kubelet.restart(host.shell)
 
 
+def watch_kubelet(host: Host, seconds: float) -> None:
+    kubelet.watch(host.shell, seconds)
+
+
 def try_kubelet_flags(host: Host, program: str, problems: Sequence[Sequence[str]]) -> None:
     """Each flag comes with what to say of it. The kubelet parses its flags before it looks at --help."""
     listed = kubelet.flags_in(host.shell.attempt(program, "--help").stdout)

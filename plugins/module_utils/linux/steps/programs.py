@@ -6,6 +6,7 @@ import re
 import shutil
 import tarfile
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
@@ -15,7 +16,7 @@ from ...release.downloads import Download
 from ...release.versions import Version
 from .. import downloads, files, paths
 from ..packages.managers import manager_for
-from ..packages.programs import release_folder, version_of
+from ..packages.programs import release_folder, runtime_version, version_of, witness
 from ..shell import last_lines
 from .host import Host
 
@@ -47,11 +48,15 @@ def verify(host: Host, name: str, version: str) -> None:
     if found != wanted:
         for path in release_folder(wanted).glob(f"{name}*"):
             files.remove(path)
-        trouble = f"says that it is {found}" if found else "does not run on this host"
-        raise Refusal(
-            f"The {name} that was downloaded as {version} {trouble}. "
-            f"Check the mirror, and that {paths.OURS} is not mounted noexec."
-        )
+        raise _not_that_version(name, version, found)
+
+
+def _not_that_version(name: str, version: str, found: Version | None) -> Refusal:
+    trouble = f"says that it is {found}" if found else "does not run on this host"
+    return Refusal(
+        f"The {name} that was downloaded as {version} {trouble}. "
+        f"Check the mirror, and that {paths.OURS} is not mounted noexec."
+    )
 
 
 def install_packages(host: Host, method: str, versions: Mapping[str, str], holds: Sequence[str]) -> None:
@@ -63,21 +68,62 @@ def follow_release(host: Host, method: str, names: Sequence[str], version: str) 
     manager_for(host.shell, method, names).follow(Version.parse(version))
 
 
-def unpack(host: Host, archive: str, folder: str) -> None:
-    """Takes only programs, by their base names, and replaces none of somebody else's."""
+def unpack(host: Host, archive: str, folder: str, name: str, version: str, is_archive: bool) -> None:
+    """Takes only programs, by their base names. The folder appears once they have been tried."""
+    with files.replacing_folder(Path(folder)) as partial:
+        if is_archive:
+            _extract(archive, partial)
+        else:
+            files.copy(Path(archive), partial / name)
+        found = runtime_version(host.shell, partial / witness(name))
+        # Not every build of the CNI plugins tells its version.
+        if found != Version.parse(version) and (found or name != "cni" or not (partial / witness(name)).exists()):
+            raise _not_that_version(name, version, found)
+
+
+def _extract(archive: str, folder: Path) -> None:
     with tarfile.open(archive) as tar:
         for member in tar:
-            destination = Path(folder, Path(member.name).name)
             program = tar.extractfile(member) if member.isfile() and member.mode & 0o100 else None
-            if program and host.claim(destination):
-                with files.replacing(destination, 0o755) as file:
+            if program:
+                with files.replacing(folder / Path(member.name).name, 0o755) as file:
                     shutil.copyfileobj(program, file)
 
 
-def adopt(host: Host, source: str, path: str) -> None:
-    """As `unpack`, for a program that comes in no archive."""
-    if host.claim(Path(path)):
-        files.copy(Path(source), Path(path))
+def mark_unfinished(host: Host, name: str) -> None:
+    """Until its records are written anew, a program is taken for half installed."""
+    if name in host.state.pins:
+        host.state.pins[name] = replace(host.state.pins[name], version=None)
+    elif name in host.state.archives:
+        host.state.archives[name] = ""
+    host.state.save()
+
+
+def keep(host: Host, folder: str, names: Sequence[str], copy: str) -> None:
+    with files.replacing_folder(Path(copy)) as partial:
+        for name in names:
+            if Path(folder, name).is_file():
+                files.copy(Path(folder, name), partial / name)
+
+
+def put(host: Host, source: str | None, folder: str, names: Sequence[str], overwrites: bool, claims: bool) -> None:
+    """Gives `folder` the programs of `source`, and deletes those of `names` that are not among them.
+
+    Somebody else's is touched only with `overwrites`. With `claims`, a reset deletes the new ones.
+    """
+    new = {path.name: path for path in Path(source).iterdir()} if source else {}
+    for name in sorted({*names, *new}):
+        path = Path(folder, name)
+        is_ours = host.claim(path) if claims and name in new else str(path) in host.state.placed
+        if not is_ours and not (overwrites and name in names):
+            continue
+        if name in new:
+            files.copy(new[name], path)
+        else:
+            files.remove(path)
+        if is_ours and not (claims and name in new):
+            del host.state.placed[str(path)]
+            host.state.save()
 
 
 def import_images(host: Host, archive: str) -> bool:
@@ -86,11 +132,13 @@ def import_images(host: Host, archive: str) -> bool:
     return bool(set(host.shell.run(*_CTR, "list", "--quiet").split()) - set(before.split()))
 
 
-def try_containerd_config(host: Host, text: str, ignored_key: str, unreadable: str, unknown: str, remedy: str) -> None:
+def try_containerd_config(
+    host: Host, program: str, text: str, ignored_key: str, unreadable: str, unknown: str, remedy: str
+) -> None:
     """Has containerd read a file. `ignored_key` finds in its warnings the keys that it passed over."""
     with tempfile.NamedTemporaryFile(prefix="mixedfleet-", suffix=".toml", buffering=0) as trial:
         trial.write(text.encode())
-        printed = host.shell.attempt("containerd", "--config", trial.name, "config", "dump")
+        printed = host.shell.attempt(program, "--config", trial.name, "config", "dump")
     if not printed.ok:
         raise Refusal(f"{unreadable}\n{last_lines(printed.stderr, 3)}")
     ignored = ", ".join(re.findall(ignored_key, printed.stderr))

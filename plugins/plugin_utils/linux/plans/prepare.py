@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
 
 from ....module_utils.errors import refuse_if_any
-from ....module_utils.linux import paths, system
-from ....module_utils.linux.kubeadm import PAUSE_TAG
+from ....module_utils.linux import system
 from ....module_utils.linux.packages.programs import NAMES
 from ...executor.steps import Batch, Step
 from .. import steps, wanted
 from ..programs import containerd, patches
-from ..programs.packages import Release
 from ..situation import Situation
-from . import fetch
+from . import containerd_config, fetch, host_files, runtime_programs
 
 
 def prepare(situation: Situation) -> Batch:
@@ -29,7 +25,7 @@ def prepare(situation: Situation) -> Batch:
 def probes(situation: Situation) -> Batch:
     """What can be tried before the host changes. A containerd that is yet to come cannot be asked."""
     found = situation.facts.containerd
-    is_there = found and found.version == wanted.containerd_version(situation)
+    is_there = found and found.version == runtime_programs.containerd_version(situation)
     return fetch.probes(Batch(list(programs(situation)))) + Batch(_trial(situation) if is_there else [])
 
 
@@ -47,17 +43,19 @@ def programs(situation: Situation) -> Iterator[Step]:
         installing = fetch.install(situation, versions, situation.facts.holds)
         yield from steps.named(f"install {', '.join(versions)} {target}", *claims, *installing)
     yield from fetch.follow(situation)
-    archives = dict(situation.state.archives)
-    for release in wanted.missing_releases(situation):
-        yield from _unpack(release, archives)
-        archives[release.name] = release.download.path
+    for move in runtime_programs.moves(situation):
+        yield from steps.named(_installing(move), *runtime_programs.install(situation, move))
     yield from _trial(situation)
 
 
 def settings(situation: Situation) -> Iterator[Step]:
     site = situation.site
-    placed = list(_place(situation, wanted.files(situation)))
+    dropped = wanted.dropped(situation)
+    placed = [host_files.place(situation, file) for file in host_files.differing(situation)]
+    placed += [host_files.restore(situation, path) for path in dropped]
+    placed += _config(situation).steps if site.uses_containerd else []
     yield from placed
+    yield from host_files.activation(situation, {path: situation.state.placed[path] for path in dropped})
     if site.authorities:
         yield steps.routine(steps.run(wanted.TRUST_STORES[situation.host.family][1]))
     yield steps.routine(steps.run("modprobe", "--all", *system.MODULES))
@@ -69,8 +67,8 @@ def settings(situation: Situation) -> Iterator[Step]:
         yield steps.run("setenforce", "0", summary="make SELinux permissive")
     if site.uses_containerd:
         yield from _enable(situation, "containerd")
-        is_new = any(release.name == "containerd" for release in wanted.missing_releases(situation))
-        is_due = situation.state.containerd_restart_due or any(step.arguments["restarts_containerd"] for step in placed)
+        is_new = any(move.name == "containerd" for move in runtime_programs.moves(situation))
+        is_due = situation.state.containerd_restart_due or any(s.arguments.get("restarts_containerd") for s in placed)
         if is_new or is_due or situation.unit("containerd").activity != "active":
             restart = steps.step("system.restart_containerd")
             yield from steps.named("start containerd", restart, steps.note(containerd_restart_due=False))
@@ -78,42 +76,18 @@ def settings(situation: Situation) -> Iterator[Step]:
     yield from _enable(situation, "kubelet")
 
 
-def _unpack(release: Release, archives: dict[str, str]) -> list[Step]:
-    downloaded = paths.OURS / "download"
-    if release.download.name.endswith("gz"):
-        unpacking = steps.step("programs.unpack", archive=str(downloaded), folder=str(release.folder))
-    else:
-        unpacking = steps.step("programs.adopt", source=str(downloaded), path=str(release.folder / release.name))
-    restart: dict[str, Any] = {"containerd_restart_due": True} if release.name == "containerd" else {}
-    return steps.named(
-        f"install {release.download.name}",
-        fetch.file(release.download, downloaded, 0o600),
-        steps.note(archives={**archives, release.name: ""}, **restart),
-        unpacking,
-        steps.remove(downloaded),
-        steps.note(archives={**archives, release.name: release.download.path}),
-    )
+def _installing(move: runtime_programs.Move) -> str:
+    return f"install {move.name} {move.new}" if move.new and not move.old else move.summary
+
+
+def _config(situation: Situation) -> containerd_config.Config:
+    return containerd_config.wanted_config(situation, runtime_programs.containerd_version(situation))
 
 
 def _trial(situation: Situation) -> list[Step]:
     extra = situation.site.settings.containerd_extra_config
     is_used = extra and situation.site.uses_containerd
-    return [containerd.trial(wanted.containerd_version(situation), extra)] if is_used else []
-
-
-def _place(situation: Situation, files: Iterable[wanted.File]) -> Iterator[Step]:
-    for file in files:
-        if situation.text_of(file.path) != file.text:
-            placing = steps.step(
-                "files.place",
-                f"write {file.path}",
-                path=str(file.path),
-                text=file.text,
-                mode=file.mode,
-                restarts_containerd=file.restarts_containerd,
-                pause_of=situation.target if PAUSE_TAG in file.text else None,
-            )
-            yield replace(placing, shown_text=file.text)
+    return [containerd.trial(runtime_programs.containerd_version(situation), extra)] if is_used else []
 
 
 def _swap(situation: Situation) -> list[Step]:

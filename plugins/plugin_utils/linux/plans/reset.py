@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ....module_utils.errors import Refusal
-from ....module_utils.linux import paths, system
+from ....module_utils.linux import paths
 from ....module_utils.linux.control_plane.manifests import STATIC_PODS
 from ....module_utils.linux.state import DISPOSABLE, RESETTING
 from ...executor.steps import Batch, Step
@@ -15,6 +15,7 @@ from ...runtime.containerd import DATA_ENTRY
 from .. import steps, wanted
 from ..programs import containerd, patches
 from ..situation import Situation
+from . import host_files, runtime_programs
 
 _LINKS = ("cni0", "flannel.4096", "flannel.1", "flannel-v6.4096", "flannel-v6.1")
 _LEASES = ("/var/lib/cni", "/run/flannel/subnet.env")
@@ -110,11 +111,12 @@ def _uninstall(situation: Situation) -> Iterator[Step]:
         folders = containerd.data_folders(situation.text_of(paths.CONTAINERD_CONFIG) or "").values()
         yield from (steps.clear(folder, matching=DATA_ENTRY) for folder in folders if folder.startswith("/"))
     yield from _put_back(situation)
+    yield from runtime_programs.give_back(situation)
     yield steps.run("systemctl", "daemon-reload")
     if "containerd" in state.archives:
         for folder in _FOLDERS_WE_MAY_HAVE_MADE:
             yield steps.tolerated(steps.step("files.remove_empty_folder", path=folder))
-    elif any("containerd" in path for path in state.placed):
+    elif any("containerd" in path for path in (*state.placed, *state.pins)):
         yield steps.tolerated(steps.run("systemctl", "try-restart", "containerd"))
     yield from map(steps.remove, (paths.OURS, paths.STATE_FOLDER))
 
@@ -123,12 +125,7 @@ def _put_back(situation: Situation) -> Iterator[Step]:
     placed = situation.state.placed
     for path, original in placed.items():
         yield steps.remove(path) if original is None else steps.write(path, original, shown=True)
-    for folder, update in wanted.TRUST_STORES.values():
-        if any(path.startswith(folder) for path in placed):
-            yield steps.run(update)
-    selinux = placed.get(str(paths.SELINUX_CONFIG)) or ""
-    if situation.facts.selinux_switch is not None and system.SELINUX_ENFORCING.search(selinux):
-        yield steps.run("setenforce", "1")
+    yield from host_files.activation(situation, placed)
     yield steps.step("system.swap_at_boot", is_on=True)
     if situation.state.masked_swap:
         yield steps.run("systemctl", "unmask", "swap.target")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ....module_utils.errors import Refusal
 from ....module_utils.linux import paths
 from ....module_utils.linux.packages.programs import release_folder
 from ....module_utils.linux.packages.repositories import minors_in
@@ -18,12 +19,14 @@ from .. import steps
 from ..difference import Difference
 from ..differences import differences
 from ..programs import kubeadm, kubelet, patches
+from ..programs.packages import PACKAGES
 from ..query import KUBELET_FILES
 from ..situation import Situation
-from . import fetch
+from . import fetch, host_files, runtime_programs
 
 # The costs of what goes out in a turn.
 COSTS = (RESTART, DRAIN)
+_WATCH_SECONDS = 5
 
 
 def due(situation: Situation, found: Sequence[Difference]) -> list[Difference]:
@@ -43,37 +46,53 @@ def stage(situation: Situation) -> Batch:
 
 def switch(situation: Situation, rollout_id: str) -> Batch:
     """The host's one turn, for its release and all its settings."""
-    facts, installed = situation.facts, fetch.installed(situation)
+    facts, host, installed = situation.facts, situation.host, fetch.installed(situation)
     found = [item for item in due(situation, differences(situation)) if item.cost in COSTS]
     is_there = installed.get("kubelet") == situation.target == facts.running_kubelet
-    moves = facts.switching or (bool(situation.host.route) and not is_there)
+    moves = facts.switching or (bool(host.route) and not is_there)
     if not moves and not found:
         return Batch()
-    wanted, hops = _new_versions(situation), situation.host.route or [situation.target]
-    planned = fetch.require(situation, [*wanted.items(), *(("kubeadm", hop) for hop in hops)]) if moves else []
-    previous = situation.state.previous
-    if not previous or not (facts.switching or situation.state.turn or previous.rollout_id == rollout_id):
-        previous = Previous("", installed, facts.holds, {}, changes_release=False, restarts_kubelet=False)
-    if moves and not previous.changes_release:
-        planned += fetch.keep(situation, installed.items())
     drains = moves or any(item.cost == DRAIN for item in found)
-    previous = replace(_with_saved(situation, previous, found, moves=moves), rollout_id=rollout_id)
+    if drains and host.costs(RESTART) and not host.costs(DRAIN):
+        raise Refusal("It has changed since the plan was made, and now needs a drain. Run the same command again.")
+    wanted, hops = _new_versions(situation), host.route or [situation.target]
+    planned = fetch.require(situation, [*wanted.items(), *(("kubeadm", hop) for hop in hops)]) if moves else []
+    before = situation.state.previous
+    if not before or not (facts.switching or situation.state.turn or before.rollout_id == rollout_id):
+        before = Previous("", installed, facts.holds, {}, changes_release=False, restarts_kubelet=False)
+    previous = replace(_with_saved(situation, before, found, moves=moves), rollout_id=rollout_id)
     previous.restarts_kubelet |= drains
+    planned += fetch.keep(situation, installed.items()) if moves and not before.changes_release else []
+    planned += [
+        runtime_programs.keep(name, Path(folder), _copy_of(name))
+        for name, folder in previous.runtime.items()
+        if name not in before.runtime
+    ]
     planned.append(steps.note(previous=previous, switching=moves, turn="" if moves else DRAIN if drains else RESTART))
 
     # kubeadm writes in place, so a full disk leaves a file empty that its next attempt has to read.
     emptied = {path: text for path, text in previous.files.items() if situation.texts.get(path) == ""}
-    planned += [steps.write(path, text) for path, text in emptied.items() if path in KUBELET_FILES or moves]
+    emptied = {path: text for path, text in emptied.items() if path in KUBELET_FILES or moves}
+    planned += [steps.write(path, text) for path, text in emptied.items()]
+    stops_containers = any(item.stops_containers for item in found)
+    planned += [steps.step("system.stop_containers")] * stops_containers
     planned += [step for item in found for step in item.steps]
+    coming = {path: text for item in found for path, text in item.shown.items()}
+    planned += host_files.activation(
+        situation, {path: situation.text_of(Path(path)) for path in previous.files} | coming
+    )
     planned += _restart_containerd() if previous.restarts_containerd else []
     if moves:
         planned += _upgrade(situation.with_texts(emptied), hops)
         planned += [*fetch.install(situation, wanted, previous.holds), *fetch.follow(situation)]
     planned += [steps.restart_kubelet()] * drains
+    planned += [steps.step("node.watch_kubelet", seconds=_WATCH_SECONDS)] * (drains and bool(found))
     planned.append(steps.note(switching=False, turn=""))
     planned += _prune([situation.target, *previous.programs.values()]) if moves else []
     summaries = [f"switch to kubelet {situation.target}"] * moves + [item.summary for item in found]
-    return Batch(steps.named("; ".join(summaries), *planned))
+    # With its own API server stopped, the cluster may be out of the reach of the run that would roll the host back.
+    undoing = _undo(situation, previous) if stops_containers and facts.components else []
+    return Batch(steps.named("; ".join(summaries), *planned), on_failure=undoing)
 
 
 def way_back(situation: Situation, rollout_id: str) -> Previous | None:
@@ -90,26 +109,53 @@ def roll_back(situation: Situation, rollout_id: str) -> Batch:
     previous = way_back(situation, rollout_id)
     if not previous:
         return Batch()
+    goal = f"kubelet {previous.programs['kubelet']}" if previous.changes_release else "the previous settings"
+    return Batch(steps.named(f"roll back to {goal}", *_undo(situation, previous)))
+
+
+def _undo(situation: Situation, previous: Previous) -> list[Step]:
     if previous.changes_release:
-        summary = f"roll back to kubelet {previous.programs['kubelet']}"
         planned = [
             steps.note(switching=True),
             *(steps.remove(release_folder(kept) / "dependencies") for kept in sorted(set(previous.programs.values()))),
             *fetch.install(situation, previous.programs, previous.holds),
         ]
     else:
-        summary = "roll back to the previous settings"
         planned = [steps.note(turn=DRAIN if previous.restarts_kubelet else RESTART)]
+    planned += [steps.tolerated(steps.step("system.stop_containers"))] * previous.stops_containers
+    # Should the rollback be cut short, the next run finds these half installed.
+    planned += [steps.step("programs.mark_unfinished", name=name) for name in previous.runtime]
+    planned += [runtime_programs.put(name, _copy_of(name), Path(folder)) for name, folder in previous.runtime.items()]
     # All of them, since the packages that were just installed may have brought their own.
     differing = _differing(situation, previous)
-    planned += [steps.write(path, text, shown=path in differing) for path, text in previous.files.items()]
-    others = {path: text for path, text in situation.state.placed.items() if path not in previous.files}
+    planned += [
+        steps.write(path, text, _mode(situation, path), shown=path in differing)
+        for path, text in previous.files.items()
+    ]
+    covered = {*previous.files, *_program_files(previous.runtime)}
+    others = {path: text for path, text in situation.state.placed.items() if path not in covered}
     planned.append(steps.note(**{**previous.notes, "placed": {**others, **previous.placed}}))
+    restarts = [
+        *host_files.activation(situation, previous.files),
+        *_restart_containerd() * previous.restarts_containerd,
+    ]
+    restarts += [steps.restart_kubelet()] * previous.restarts_kubelet
     # The caller's health gate judges the node, and must get to mark it.
-    restarts = [*_restart_containerd()] * previous.restarts_containerd + [
-        steps.restart_kubelet()
-    ] * previous.restarts_kubelet
-    return Batch(steps.named(summary, *planned, *map(steps.tolerated, restarts), steps.note(switching=False, turn="")))
+    return [*planned, *map(steps.tolerated, restarts), steps.note(switching=False, turn="")]
+
+
+def _mode(situation: Situation, path: str) -> int | None:
+    """A file that was deleted has lost its own, and these may hold passwords."""
+    is_private = not {paths.CONTAINERD_CONFIG.parent, paths.KUBERNETES}.isdisjoint(Path(path).parents)
+    return 0o600 if is_private and path not in situation.texts else None
+
+
+def _copy_of(name: str) -> Path:
+    return paths.RELEASES / f"{name}-previous"
+
+
+def _program_files(folders: Mapping[str, str]) -> list[str]:
+    return [f"{folder}/{program}" for name, folder in folders.items() for program in PACKAGES[name].programs]
 
 
 def _stage_release(situation: Situation) -> list[Step]:
@@ -173,10 +219,17 @@ def _with_saved(situation: Situation, previous: Previous, found: Sequence[Differ
         ]
         changing += [*KUBELET_FILES, *patches.ours(situation), *packaging]
     new = [path for path in changing if path not in previous.files]
+    programs = {
+        name: folder for item in found for name, folder in item.programs.items() if name not in previous.runtime
+    }
+    ours = {path: state.placed[path] for path in (*new, *_program_files(programs)) if path in state.placed}
     return replace(
         previous,
+        runtime={**previous.runtime, **programs},
+        stops_containers=previous.stops_containers
+        or any(item.cost == DRAIN and "containerd" in item.programs for item in found),
         files={**previous.files, **{path: situation.text_of(Path(path)) for path in new}},
-        placed={**previous.placed, **{path: state.placed[path] for path in new if path in state.placed}},
+        placed={**previous.placed, **ours},
         notes={**{name: dump(getattr(state, name)) for item in found for name in item.noted}, **previous.notes},
         changes_release=previous.changes_release or moves,
         restarts_containerd=previous.restarts_containerd or any(item.restarts_containerd for item in found),
@@ -203,4 +256,4 @@ def _prune(kept: Collection[Version]) -> Iterator[Step]:
 
 
 def _differing(situation: Situation, previous: Previous) -> list[str]:
-    return [path for path, text in previous.files.items() if situation.texts.get(path) != text]
+    return [path for path, text in previous.files.items() if situation.text_of(Path(path)) != text]

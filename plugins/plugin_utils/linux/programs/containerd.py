@@ -9,6 +9,7 @@ from typing import Any
 from ....module_utils.merging import merged
 from ....module_utils.release.versions import Version
 from ...executor.steps import Step
+from ...own_settings.trees import leaves, tree_of
 from ...runtime.containerd import (
     IGNORED_KEY_REMEDY,
     cri_plugins,
@@ -22,14 +23,14 @@ from .. import steps
 from ..site import Site
 
 
-def config_text(
+def document(
     version: Version, sandbox_image: str, systemd_cgroups: bool, extra: Mapping[str, Any], registry: Mapping[str, Any]
-) -> str:
+) -> dict[str, Any]:
     runc = {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": systemd_cgroups}}
     runtime = {"containerd": {"runtimes": {"runc": runc}}}
-    layout = layout_for(version, extra)
+    layout = extra.get("version") or layout_for(version, extra)
     plugins = cri_plugins(layout, sandbox_name(version, sandbox_image), runtime, registry)
-    return to_toml(merged({"version": layout, "plugins": plugins}, extra))
+    return merged({"version": layout, "plugins": plugins}, extra)
 
 
 def serves_kubernetes(config: str, systemd_cgroups: bool) -> bool:
@@ -50,14 +51,30 @@ def data_folders(config: str) -> dict[str, str]:
     return dict(re.findall(r"^\s*(root|state)\s*=\s*[\"']([^\"']+)", top, re.MULTILINE))
 
 
-def trial(version: Version, extra: Mapping[str, Any]) -> Step:
+def trial(version: Version, extra: Mapping[str, Any], program: str = "containerd") -> Step:
     """Has the host's own containerd judge containerd_extra_config."""
     trying = steps.step(
         "programs.try_containerd_config",
+        program=program,
         text=trial_file(version, extra),
         ignored_key=ignored_key_pattern(extra),
         unreadable=f"containerd {version} cannot read containerd_extra_config. Correct it:",
         unknown=f"containerd_extra_config has keys that containerd {version} does not know:",
         remedy=IGNORED_KEY_REMEDY,
+    )
+    return steps.routine(trying)
+
+
+def file_trial(version: Version, config: Mapping[str, Any], program: str) -> Step:
+    """Has a new release read the whole file, but for the logins, which its errors would quote."""
+    kept = {path: value for path, value in leaves(config).items() if not {"imports", "auth", "auths"} & set(path)}
+    trying = steps.step(
+        "programs.try_containerd_config",
+        program=program,
+        text=to_toml(tree_of(kept)),
+        ignored_key="(?!)",
+        unreadable=f"containerd {version} cannot read this host's config.toml. Correct it:",
+        unknown="",
+        remedy="",
     )
     return steps.routine(trying)

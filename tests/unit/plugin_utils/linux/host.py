@@ -22,6 +22,12 @@ from tests.unit.plugin_utils.linux.test_situation import BARE, VALID, V
 STATE, CONFIG, SOURCES = str(paths.STATE), str(paths.KUBELET_CONFIG), "/etc/apt/sources.list.d/kubernetes.list"
 _PROGRAMS = ("kubeadm", "kubelet", "kubectl")
 _IN_ARCHIVES = {"containerd": ["containerd"], "cni": ["bridge", "host-local", "loopback", "portmap"]}
+_WITNESSES = {
+    "containerd": "/usr/local/bin/containerd",
+    "runc": "/usr/local/sbin/runc",
+    "cni": "/opt/cni/bin/bridge",
+    "crictl": "/usr/local/bin/crictl",
+}
 
 
 def _version_in(text):
@@ -37,7 +43,7 @@ class Host:
         self.running = self.files.get(f"{self.bin}/kubelet")
         self.enabled, self.sysctls, self.kubeadm_runs = set(), {}, []
         # The config.toml that containerd was last started with.
-        self.containerd_config = None
+        self.containerd_config, self.containerd_start = None, {}
 
     @property
     def state(self):
@@ -62,16 +68,19 @@ class Host:
         programs = {name: f"{self.bin}/{name}" for name in _PROGRAMS if f"{self.bin}/{name}" in files}
         manifests = {name: files.get(f"{paths.MANIFESTS}/{name}.yaml") for name in STATIC_PODS if name != "etcd"}
         containerd, is_joined = files.get("/usr/local/bin/containerd"), str(paths.KUBELET_KUBECONFIG) in files
+        runtime = {name: Program(path, V(files[path])) for name, path in _WITNESSES.items() if path in files}
         return replace(
             BARE,
             glibc=[2, 36],
             files=Files(state, {path: files[path] for path in texts}, present, self.below(paths.PKI), lost),
             programs={name: Program(path, V(files[path]), self.method) for name, path in programs.items()},
-            containerd=containerd and Program("/usr/local/bin/containerd", V(containerd)),
+            containerd=runtime.get("containerd"),
+            runtime=runtime,
+            foreign_containerd=V(containerd) if containerd and "containerd" not in state.archives else None,
             commands=["runc"] * ("/usr/local/sbin/runc" in files),
             units={name: self._unit(name) for name in ("kubelet", "containerd")},
             sysctls=self.sysctls,
-            pause_tag="3.10" if f"{paths.RELEASES}/v{site.target}/kubeadm" in files else "",
+            pause_tag="3.10" if f"{paths.RELEASES}/v{site.target}/kubeadm" in files and not is_joined else "",
             holds=list(programs) if self.method == "apt" else [],
             packaging_files=[SOURCES] if self.method == "apt" else [],
             has_kubeconfig=is_joined,
@@ -127,13 +136,47 @@ class Host:
     def _copy(self, source, path, mode=None):
         self.files[path] = self.files[source]
 
-    def _adopt(self, source, path):
-        self._claim(path)
-        self._copy(source, path)
+    def _note_entry(self, field, key, value):
+        others = {name: item for name, item in dump(getattr(self.state, field)).items() if name != key}
+        self._note({field: others if value is None else {**others, key: value}})
 
-    def _unpack(self, archive, folder):
-        for name in _IN_ARCHIVES["cni" if "cni" in folder else "containerd"]:
-            self._adopt(archive, f"{folder}/{name}")
+    def _restore(self, path, restarts_containerd):
+        self._note({"containerd_restart_due": self.state.containerd_restart_due or restarts_containerd})
+        self._write(path, self.state.placed[path])
+        self._unplace(path)
+
+    def _unplace(self, path):
+        self._note({"placed": {other: text for other, text in self.state.placed.items() if other != path}})
+
+    def _unpack(self, archive, folder, name, version, is_archive):
+        old_shims = ["containerd-shim"] * (name == "containerd" and version.startswith("1."))
+        for program in (*_IN_ARCHIVES.get(name, [name]), *old_shims):
+            self._copy(archive, f"{folder}/{program}")
+
+    def _keep(self, folder, names, copy):
+        self._remove(copy)
+        self.files[f"{copy}/.kept"] = ""
+        self.files |= {
+            f"{copy}/{name}": self.files[f"{folder}/{name}"] for name in names if f"{folder}/{name}" in self.files
+        }
+
+    def _put(self, source, folder, names, overwrites, claims):
+        assert not source or self.below(source), f"{source} is not there"
+        for name in names:
+            path, new = f"{folder}/{name}", self.files.get(f"{source}/{name}")
+            if claims and new:
+                self._claim(path)
+            is_ours = path in self.state.placed
+            if is_ours or overwrites:
+                self._write(path, new)
+            if is_ours and not (claims and new):
+                self._unplace(path)
+
+    def _mark_unfinished(self, name):
+        if name in self.state.pins:
+            self._note_entry("pins", name, {**dump(self.state.pins[name]), "version": None})
+        elif name in self.state.archives:
+            self._note_entry("archives", name, "")
 
     def _remove(self, path):
         for found in (path, *self.below(path)):
@@ -165,7 +208,14 @@ class Host:
         self.sysctls[name] = value
 
     def _restart_containerd(self):
-        self.containerd_config = self.files[str(paths.CONTAINERD_CONFIG)]
+        self.containerd_config = self.files.get(str(paths.CONTAINERD_CONFIG), "# none")
+        self.containerd_start = self.read_by_containerd()
+
+    def read_by_containerd(self):
+        """What it reads only when it starts."""
+        parts = ("/usr/local/bin/containerd", "/etc/containerd/", "containerd.service", "/mixedfleet-")
+        found = {path: text for path, text in self.files.items() if any(part in path for part in parts)}
+        return {path: text for path, text in found.items() if not path.endswith("hosts.toml")}
 
     def _restart_kubelet(self):
         self.running = self.files[f"{self.bin}/kubelet"]

@@ -1,5 +1,6 @@
 """A variable that cannot be read blocks only the work that needs it."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -43,7 +44,16 @@ def look(facts, job, variables, cluster):
     return jobs.look(facts, read_site(variables, TEMPLAR, cluster), job, now=0).host
 
 
-@pytest.mark.parametrize("variables", FOR_A_CLUSTER + FOR_A_NODE)
+@pytest.mark.parametrize("variables", FOR_A_NODE[1:])
+@pytest.mark.parametrize("job", ["cluster", "upgrade"])
+def test_a_setting_of_the_runtime_is_not_taken_for_dropped_and_blocks_no_removal(job, variables):
+    assert look(member(), "reset", variables, site(NODE).cluster).joined
+    assert look(replace(member(), kubespray=True), job, variables, site(NODE).cluster).joined
+    with pytest.raises(Refusal, match=next(iter(variables))):
+        look(member(), job, variables, site(NODE).cluster)
+
+
+@pytest.mark.parametrize("variables", FOR_A_CLUSTER + FOR_A_NODE[:1])
 @pytest.mark.parametrize("job", ["cluster", "join", "upgrade", "reset", "none"])
 def test_a_setting_that_only_a_build_needs_blocks_nothing_on_a_node(job, variables):
     assert look(member(), job, variables, site(NODE, version="1.34.3").cluster).needs_roll

@@ -8,13 +8,17 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import R
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Files
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.releases import DEFAULT_CONTAINERD
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans.reset import reset
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import config_text
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import (
+    document as linux_config,
+)
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import LinuxHost, Situation
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.registries import Registries
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.runtime.toml import to_toml
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
 
 from tests.linux_steps import carry_out
@@ -37,7 +41,8 @@ def on_linux(facts=linux.BARE, **variables):
     ):
         raise Refusal(refused)
     registry = registries.registry_table("/etc/containerd/certs.d")
-    return config_text(settings.containerd_version, "pause", True, settings.containerd_extra_config, registry)
+    version = settings.containerd_version or DEFAULT_CONTAINERD
+    return to_toml(linux_config(version, "pause", True, settings.containerd_extra_config, registry))
 
 
 @pytest.mark.parametrize("written", [on_windows, on_linux])

@@ -1,14 +1,10 @@
-import tomllib
-
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import containerd
 
 
 def test_containerd_2_gets_its_own_layout():
-    config = tomllib.loads(
-        containerd.config_text(Version(2, 3, 4), "r/pause:3.10", True, {"root": "/data"}, {"config_path": "/c"})
-    )
+    config = containerd.document(Version(2, 3, 4), "r/pause:3.10", True, {"root": "/data"}, {"config_path": "/c"})
 
     runtime = config["plugins"]["io.containerd.cri.v1.runtime"]["containerd"]["runtimes"]["runc"]
     assert (config["version"], config["root"]) == (3, "/data")
@@ -19,7 +15,7 @@ def test_containerd_2_gets_its_own_layout():
 
 @pytest.mark.parametrize(("major", "extra"), [(1, {}), (2, {"version": 2})])
 def test_the_old_layout_is_written_for_containerd_1_or_on_request(major, extra):
-    config = tomllib.loads(containerd.config_text(Version(major, 7, 0), "r/pause:3.10", False, extra, {}))
+    config = containerd.document(Version(major, 7, 0), "r/pause:3.10", False, extra, {})
 
     assert config["plugins"]["io.containerd.grpc.v1.cri"]["sandbox_image"] == "r/pause:3.10"
 
