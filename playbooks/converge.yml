@@ -20,11 +20,11 @@
     - name: Plan the waves, or refuse
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: plan}
 
-    - name: Ask before the first drain
+    - name: Ask before the first drain or change of the control plane
       mixedfleet.kubeadm.kube_confirm:
         question: "{{ fleet_plan.question }}"
       run_once: true
-      when: kube_job == 'cluster' and kube_plan.involved | length > 0
+      when: kube_job == 'cluster' and kube_plan.disturbed | length > 0
 
 - name: Make the cluster ready for Windows nodes
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'add_ons') }}"
@@ -45,6 +45,13 @@
       ansible.builtin.include_role:
         name: "{{ kube_node_role }}"
         tasks_from: "{{ 'stage' if inventory_hostname in fleet_plan.rolls else 'prepare' }}"
+      when: "'live' in fleet_plan.parts[inventory_hostname]"
+
+    - name: Check and download each release at which the node stops, and end with the last
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: stage}
+      loop: "{{ kube_plan.stages[inventory_hostname] | default([]) if inventory_hostname in fleet_plan.rolls else [] }}"
+      loop_control:
+        loop_var: kube_planned_version
 
 - name: Check that every node is ready for its turn
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'rollout') }}"
@@ -56,23 +63,28 @@
     - name: Go on only with every host
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: roll_call}
 
+- name: Go through the releases on the way
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'route') }}"
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Take the control plane through each, and the nodes that have to keep up
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: route}
+      vars:
+        rolling_is_on_the_way: true
+      when: kube_plan.legs | length > 0 and not ansible_check_mode
+
 - name: Change the control plane, one host at a time
-  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'api_servers', 'new_control_plane') }}"
+  hosts: >-
+    {{ groups | mixedfleet.kubeadm.planned_for(
+         kube_job, 'interrupted_api_servers', 'api_servers', 'new_control_plane') }}
   serial: 1
   gather_facts: false
   become: false
   tasks:
-    - name: Upgrade this host's control plane
+    - name: Change this host's control plane
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: api_server}
       when: inventory_hostname in kube_plan.api_servers | default([]) and not ansible_check_mode
-      block:
-        - name: Lock
-          ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: lock}
-
-        - name: Upgrade with kubeadm
-          ansible.builtin.include_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: upgrade}
-
-        - name: Unlock
-          ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: unlock}
 
     - name: Create or join the control plane
       ansible.builtin.include_role: {name: mixedfleet.kubeadm.control_plane, rolespec_validate: false}
@@ -86,6 +98,15 @@
     - name: Stop here if check mode has built no cluster
       ansible.builtin.meta: end_play
       when: ansible_check_mode and fleet_plan.first is truthy
+
+    # Ansible passes over a play whose hosts have all failed before it, and so over its roll call.
+    - name: Join no host to a fleet that was to be changed first, and was not
+      ansible.builtin.fail:
+        msg: >-
+          {{ fleet_plan.rolls | difference(ansible_play_hosts) | sort | join(', ') }}: failed or could not be reached,
+          as shown above, so the run goes no further. Mend that, and run the same command again.
+      run_once: true
+      when: fleet_plan.rolls is not subset(ansible_play_hosts)
 
     - name: Read the changed cluster
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
@@ -109,11 +130,11 @@
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'repairs') }}"
   gather_facts: false
   become: false
-  tasks: &join
+  tasks:
     - name: Join
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: join}
 
-- name: Roll the nodes that need a drain
+- name: Roll the nodes that need a drain or a restart
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'rollout') }}"
   gather_facts: false
   become: false
@@ -140,12 +161,20 @@
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'linux') }}"
   gather_facts: false
   become: false
-  tasks: *join
+  vars: {fleet_part: linux}
+  tasks: &join
+    - name: Leave out the host that only stands by
+      ansible.builtin.meta: end_host
+      when: fleet_part not in fleet_plan.parts[inventory_hostname]
+
+    - name: Join
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: join}
 
 - name: Join the Windows hosts
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'windows') }}"
   gather_facts: false
   become: false
+  vars: {fleet_part: windows}
   tasks: *join
 
 - name: End the run
@@ -168,6 +197,8 @@
     - name: Say what was done
       mixedfleet.kubeadm.kube_plan:
         carried_out: "{{ fleet_plan }}"
-        rolled: "{{ kube_rollout.outcome.done | default([]) | length }}"
+        rolled: >-
+          {{ kube_rollout.outcome.done | default([]) + kube_plan.api_servers | default([])
+             + rolling_route.stages | default({}) | list }}
       run_once: true
       when: fleet_plan.has_work and not ansible_check_mode

@@ -6,7 +6,7 @@ from typing import Any
 from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.records import dump
 from ..module_utils.release.downloads import Mirrors
-from ..plugin_utils.bundle.contents import BundleSettings, Contents, linux_contents, windows_contents
+from ..plugin_utils.bundle.contents import BundleSettings, Contents, along_the_route, linux_contents, windows_contents
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.windows.networks.settings import AddonSettings
@@ -19,19 +19,17 @@ class ActionModule(Action):
     def work(self) -> dict[str, Any]:
         # The bundle that the inventory names is the one to be written, so it is not read.
         self.arguments["kube_bundle"] = ""
-        return {"changed": False, "contents": [dump(self._contents(system)) for system in self.arguments["systems"]]}
+        probe = self.settings(ProbeSettings).probe_image()
+        found = [each for system in self.arguments["systems"] for each in self._for_a_node(system)]
+        return {"changed": False, "contents": [dump(replace(each, images=[*each.images, probe])) for each in found]}
 
-    def _contents(self, system: str) -> Contents:
-        contents = self._for_a_node(system)
-        return replace(contents, images=[*contents.images, self.settings(ProbeSettings).probe_image()])
-
-    def _for_a_node(self, system: str) -> Contents:
+    def _for_a_node(self, system: str) -> list[Contents]:
         if system == "windows":
-            return windows_contents(self.settings(WindowsSettings))
-        return linux_contents(
-            self.settings(LinuxSettings),
+            return list(map(windows_contents, along_the_route(self.settings(WindowsSettings))))
+        others = (
             self.settings(ControlPlaneSettings),
             self.settings(Mirrors),
             self.settings(BundleSettings),
             self.settings(AddonSettings),
         )
+        return [linux_contents(given, *others) for given in along_the_route(self.settings(LinuxSettings))]

@@ -14,14 +14,16 @@ class ActionModule(Action):
     _requires_connection = False
 
     def work(self) -> dict[str, Any]:
-        names = [name for name in (self.arguments["also"], "skip_confirmation") if name]
+        asked_by = self.arguments["asked_by"]
+        names = [] if asked_by else [name for name in (self.arguments["also"], "skip_confirmation") if name]
         given = [self._is_on(name) for name in names]
         if any(given) or self.check_mode:
             return {"changed": False}
         question = self.arguments["question"]
         answer = ask(f"{question}\nType yes to go on:")
         if answer is None:
-            raise Refusal(f"{question}\nThere is no terminal to ask on. To confirm, run with -e {names[0]}=yes.")
+            way_out = f"{asked_by}=false" if asked_by else f"{names[0]}=yes"
+            raise Refusal(f"{question}\nThere is no terminal to ask on. To confirm, run with -e {way_out}.")
         if answer.lower() != "yes":
             raise Refusal("The answer was not yes, so the run stops here.")
         return {"changed": False}

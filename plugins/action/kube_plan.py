@@ -4,7 +4,6 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet import log
@@ -13,8 +12,8 @@ from ..plugin_utils.fleet.host import CLUSTER, LIVE, Host
 from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.plan_groups import new_groups
 from ..plugin_utils.fleet.refusals import NewCluster
+from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.inventory.documented import documented_variables
-from ..plugin_utils.inventory.groups import Inventory
 from ..plugin_utils.kubespray.unapplied import Variables, find_unapplied
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.linux.site import section
@@ -50,12 +49,10 @@ class ActionModule(Action):
 
     def _fleet(self) -> Fleet:
         variables = self.variables
-        inventory, in_play = load(Inventory, variables["kube_fleet"]), set(variables["ansible_play_hosts_all"])
-        return Fleet(
-            replace(inventory, selected=[name for name in inventory.selected if name in in_play]),
-            load(Cluster, variables["kube_cluster"]) if variables.get("kube_cluster") else None,
-            {name: load(Host, variables["hostvars"][name]["kube_host"]) for name in variables["ansible_play_hosts"]},
-        )
+        hosts = {name: load(Host, variables["hostvars"][name]["kube_host"]) for name in variables["ansible_play_hosts"]}
+        fleet, in_play = fleet_in(variables, hosts), set(variables["ansible_play_hosts_all"])
+        selected = [name for name in fleet.inventory.selected if name in in_play]
+        return replace(fleet, inventory=replace(fleet.inventory, selected=selected))
 
     def _judge_kubesprays_variables(self, fleet: Fleet) -> None:
         hostvars, etcd_hosts = self.variables["hostvars"], self.variables["groups"].get("etcd", [])

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.cluster.rollout import state
+from ..module_utils.cluster.rollout.plan import Host as RolloutHost
 from ..module_utils.cluster.rollout.removal import REMOVAL
 from ..module_utils.cluster.rollout.settings import RolloutSettings
 from ..module_utils.cluster.rollout.state import Rollout
@@ -13,11 +14,15 @@ from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
 from ..module_utils.wording import listed
 from ..plugin_utils.fleet.endpoint import dependence
+from ..plugin_utils.fleet.host import Host
 from ..plugin_utils.fleet.probe_setup import probe_setup
+from ..plugin_utils.fleet.turns import at_a_stop, with_novelties, with_turn
 from ..plugin_utils.playbook.stepped_action import SteppingAction
 from ..plugin_utils.playbook.terminal import has_terminal
 
 _FIRST_PHASES = {"lock": state.LOCK, "unlock": state.UNLOCK, "begin": state.CLAIM}
+# What to use in place of each question.
+_PAUSES = {"kube_canary_confirm": "kube_canary_pause", "upgrade_node_confirm": "upgrade_node_pause_seconds"}
 
 
 class ActionModule(SteppingAction):
@@ -47,6 +52,11 @@ class ActionModule(SteppingAction):
         missing = self._dropped()
         if missing:
             leave_out = ",".join(f"!{host}" for host in missing)
+            if self.variables.get("rolling_is_on_the_way"):
+                raise Refusal(
+                    f"{listed(missing)}: failed or could not be reached, as shown above, so the run goes no further. "
+                    "Mend that, and run the same command again."
+                )
             raise Refusal(
                 f"{listed(missing)}: failed or could not be reached, as shown above, so no node was touched. "
                 f"Mend that and run again, or leave it out with --limit '{leave_out}'."
@@ -57,27 +67,35 @@ class ActionModule(SteppingAction):
         return [host for host in self.variables["ansible_play_hosts_all"] if host not in present]
 
     def _plan(self) -> dict[str, Any]:
-        hosts = []
-        for name in self.variables["ansible_play_hosts"]:
-            facts = self.variables["hostvars"][name]
-            hosts.append({**facts["kube_host"], "name": name, "settings": facts["rolling_settings"]})
+        stopping = self.variables.get("rolling_leg", {}).get("stops")
+        hosts = [self._host(name) for name in self.variables["ansible_play_hosts"] if not stopping or name in stopping]
+        hosts = list(map(at_a_stop, hosts)) if stopping else hosts
         rollout = Rollout(self.arguments["job"], settings=self.settings(RolloutSettings))
+        if self.variables.get("rolling_is_on_the_way"):
+            rollout.place = state.AT_A_STOP if stopping else state.AFTER_THE_STOPS
+        if rollout.job == state.UPGRADE:
+            hosts = with_novelties(hosts)
         if rollout.job != REMOVAL:
-            by_node = {host["node_name"]: load(ProbeSettings, host["settings"]) for host in hosts}
+            by_node = {host.node_name: load(ProbeSettings, dump(host.settings)) for host in hosts}
             rollout.probe_scope = self.arguments["probe"]
             rollout.probe_setup = probe_setup(self.variables, self._templar, by_node)
-        result = self._see_through(rollout, {"hosts": hosts})
+        result = self._see_through(rollout, {"hosts": dump(hosts)})
         if result.get("failed"):
             return result
         plan, problems = result["plan"], [*result["plan"].pop("problems"), *self.arguments["refusals"]]
-        asks = any(target["settings"]["kube_canary_confirm"] for target in result["state"]["pending"])
-        if asks and not (self.check_mode or has_terminal()):
-            problems.append(
-                "kube_canary_confirm is set, but there is no terminal to ask on. Use kube_canary_pause instead."
-            )
+        questions = _questions(rollout.job, hosts, plan)
+        if questions and not (self.check_mode or has_terminal()):
+            problems += [
+                f"{name} is set, but there is no terminal to ask on. Use {_PAUSES[name]} instead." for name in questions
+            ]
         self.say(*plan["lines"], *([] if rollout.job == REMOVAL else self._endpoint_lines()))
         refuse_if_any(problems)
         return {**result, "changed": self.check_mode and bool(plan["involved"])}
+
+    def _host(self, name: str) -> RolloutHost:
+        facts = self.variables["hostvars"][name]
+        found = load(RolloutHost, {**facts["kube_host"], "name": name, "settings": facts["rolling_settings"]})
+        return with_turn(found, load(Host, facts["kube_host"]))
 
     def _endpoint_lines(self) -> list[str]:
         snapshot = self.variables.get("kube_cluster", {})
@@ -106,6 +124,13 @@ class ActionModule(SteppingAction):
         return {"changed": answer["changed"], **({"plan": answer["plan"]} if "plan" in answer else {}), **progress}
 
 
+def _questions(job: str, hosts: list[RolloutHost], plan: dict[str, Any]) -> list[str]:
+    """The variables that will have the run ask on its way."""
+    rolled, disturbed = {name for wave in plan["waves"] for name in wave}, set(plan["disturbed"])
+    asked = {"kube_canary_confirm": rolled, "upgrade_node_confirm": disturbed if job == state.UPGRADE else set()}
+    return [name for name in _PAUSES if any(getattr(h.settings, name) for h in hosts if h.name in asked[name])]
+
+
 def _text(log: Any) -> str:
     return log if isinstance(log, str) else "\n".join(log or ())
 
@@ -124,6 +149,7 @@ def _progress(rollout: Rollout) -> dict[str, Any]:
 
     settings = {target.host: target.settings for target in (*rollout.done, *(turn.target for turn in rollout.turns))}
     hooks = bool(rollout.settings.kube_before_drain_tasks) + bool(rollout.settings.kube_after_uncordon_tasks)
+    hooks += rollout.settings.holds_nodes_back
     errand = {
         "tasks": {host: _task_file(rollout.errand, settings[host]) for host in rollout.errand_hosts},
         "rollout_ids": {turn.target.host: turn.rollout_id for turn in rollout.turns},

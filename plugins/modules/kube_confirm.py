@@ -20,6 +20,10 @@ options:
   also:
     description: The name of another variable that confirms when it is true.
     type: str
+  asked_by:
+    description: The name of the variable that asks for this question. C(skip_confirmation) then does not answer it.
+    type: str
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -24,9 +24,10 @@ options:
     description: This module's earlier result. With it, the module only says how the run ended.
     type: dict
   rolled:
-    description: With O(carried_out), how many nodes had their turn.
-    type: int
-    default: 0
+    description: With O(carried_out), the hosts that had their turn, or new static pods.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""

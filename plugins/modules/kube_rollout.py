@@ -11,6 +11,7 @@ description:
   - The cluster's side of the role C(mixedfleet.kubeadm.rolling). It claims, drains, gates and uncordons by itself, and
     returns when hosts have an errand. Run it once for the whole play, delegated to a host that can reach the cluster.
   - It reads each host's C(kube_host) and C(rolling_settings) facts. A step that has to wait says what for.
+  - While C(rolling_leg) names stops, V(plan) is for those hosts alone.
   - In check mode only V(plan) and V(roll_call) do anything.
 options:
   step:
@@ -69,7 +70,8 @@ state:
   type: dict
 plan:
   description:
-    - C(lines) for people, and lists of hosts in C(api_servers), C(waves) and C(involved).
+    - C(lines) for people, and lists of hosts in C(api_servers), C(waves), C(involved) and C(disturbed).
+    - C(legs) come before the API servers' last step. Their hosts have C(destinations), and C(stages) if they stop.
   returned: from O(step=plan)
   type: dict
 errand:

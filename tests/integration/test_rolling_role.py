@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import pty
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -38,14 +40,23 @@ class Fleet:
     def cluster(self):
         return memory_api.stored(self.folder / "cluster.json")
 
-    def start(self, hosts=HOSTS, rolling_job="test", **variables):
+    def start(self, hosts=HOSTS, rolling_job="test", terminal=None, **variables):
         variables.update(folder=str(self.folder), rolling_job=rolling_job, ansible_python_interpreter=sys.executable)
         command = [Path(sys.executable).with_name("ansible-playbook"), "tests/integration/files/rolling/roll.yml"]
         return subprocess.Popen(
-            [*command, "-i", ",".join(hosts) + ",", "-c", "local", "-e", json.dumps(variables)],
+            [
+                *(["setsid", "--ctty", "--wait"] if terminal else []),
+                *command,
+                "-i",
+                ",".join(hosts) + ",",
+                "-c",
+                "local",
+                "-e",
+                json.dumps(variables),
+            ],
             cwd=REPOSITORY,
             env={**os.environ, "PATH": f"{self.folder}{os.pathsep}{os.environ['PATH']}"},
-            stdin=subprocess.DEVNULL,
+            stdin=terminal or subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -146,6 +157,38 @@ def test_the_log_names_each_wave_and_each_node_that_is_back(fleet):
     )
     assert (code, bool(re.search(log, output))) == (0, True)
     assert "Done: win-1, win-2, win-3." in output
+
+
+def test_a_restart_goes_in_waves_with_no_cordon_and_is_rolled_back(fleet):
+    with fleet.cluster() as api:
+        api.add_pod("web-1", "win-1")
+    steps = [{"summary": "a new proxy", "cost": "restart"}]
+    code, output = fleet.finish(fleet.start(HOSTS[:3], steps=steps, broken="win-2"))
+    assert (bool(code), "win-1 restarted with no drain" in output) == (True, True)
+    assert fleet.diary() == ["switch win-1", "switch win-2", "switch win-2", "roll back win-2"]
+    with fleet.cluster() as api:
+        assert (api.most_cordoned, list(api.pods)) == (0, ["web-1"])
+
+
+def test_upgrade_node_confirm_needs_a_terminal_and_the_pause_does_not(fleet):
+    code, output = fleet.finish(fleet.start(HOSTS[:2], "upgrade", upgrade_node_confirm=True, skip_confirmation=True))
+    assert (bool(code), "upgrade_node_confirm is set, but there is no terminal" in output) == (True, True)
+    code, output = fleet.finish(fleet.start(HOSTS[:2], "upgrade", upgrade_node_pause_seconds=1))
+    assert (code, output.count("Pausing for 1 seconds"), len(fleet.diary())) == (0, 2, 2)
+
+
+def test_upgrade_node_confirm_asks_before_each_cordon_and_stops_at_a_no(fleet):
+    ours, theirs = pty.openpty()
+    run = fleet.start(HOSTS[:2], "upgrade", theirs, upgrade_node_confirm=True, skip_confirmation=True)
+    for host, answer in (("win-1", b"yes\r"), ("win-2", b"no\r")):
+        assert any(f"Cordon and change {host}?" in line for line in run.stdout)
+        assert fleet.left_over()[0] == []
+        # Ansible throws away what was typed before it listens.
+        time.sleep(2)
+        os.write(ours, answer)
+    code, output = fleet.finish(run)
+    assert (bool(code), "The answer was not yes" in output) == (True, True)
+    assert (fleet.diary(), fleet.left_over()[0]) == (["switch win-1"], [])
 
 
 @pytest.mark.parametrize("job", ["test", "lock", "removal"])

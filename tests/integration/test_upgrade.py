@@ -62,10 +62,11 @@ def test_check_mode_shows_the_waves_and_what_would_block_a_drain(lab, web):
     assert_untouched(lab)
 
 
-def test_a_skipped_minor_is_refused_with_its_hops(lab):
+def test_a_minor_with_no_release_to_go_by_is_refused_with_the_line_to_add(lab):
     play = lab.playbook("upgrade-cluster.yml", "-e", "kube_version=1.36.0")
     assert (bool(play.code), play.changed) == (True, set())
     assert play.says("1.34 -> 1.35 -> 1.36")
+    assert play.says("kube_route_versions: [1.35.")
 
 
 @pytest.mark.parametrize(

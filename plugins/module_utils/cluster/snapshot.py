@@ -72,6 +72,8 @@ class Cluster:
     has_shared_proxy_token: bool = False
     # The nodes for which a join's token exists.
     token_nodes: List[str] = field(default_factory=list)
+    # By node name, the job that has begun its turn, and not ended it.
+    claimed_nodes: Dict[str, str] = field(default_factory=dict)
     # Where api_server leads to only one of several control-plane nodes, that one.
     endpoint_node: str = ""
     # Seconds by which the clock of the host that read the cluster is ahead of the controller's.
@@ -94,6 +96,11 @@ class Cluster:
     def to_be(self, kind: str) -> dict[str, Any]:
         """Hosts follow this. The ConfigMap is written only when they have shown that it works."""
         return self.planned[kind].document if kind in self.planned else self.stored(kind)
+
+    @property
+    def releases(self) -> list[Version]:
+        """Those that any part of the control plane has reached."""
+        return [self.version, *self.versions.apiservers.values()]
 
     def kubeadm_for(self, kubelet: Version) -> Version:
         """kubeadm cannot work with a newer control plane, but it can set up an older kubelet."""

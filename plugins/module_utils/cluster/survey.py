@@ -15,6 +15,7 @@ from .daemonsets import KUBE_PROXY, OWN_NETWORK, DaemonSet, read_daemonsets
 from .fleet_versions import fleet_from, server_version
 from .health import NetworkPods
 from .nodes import Node, Pod, read_nodes, read_pods, read_pods_on
+from .rollout.ledger import claimed_nodes
 from .snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION, Cluster, Network
 from .tokens import token_nodes
 
@@ -71,6 +72,7 @@ def survey(client: Client, network_reads: Reads | None = None, known_nodes: list
         removed_nodes=_if_allowed(fence.removed_nodes, client, {}),
         has_shared_proxy_token=_if_allowed(proxy.has_shared_token, client, True),
         token_nodes=_if_allowed(token_nodes, client, []),
+        claimed_nodes=_if_allowed(claimed_nodes, client, {}),
     )
     return Survey(documents, cluster)
 

@@ -82,6 +82,8 @@ class State:
     building: str = ""
     # The cost of a turn that changes no release of Kubernetes, for as long as it or its rollback is under way.
     turn: str = ""
+    # The release that control_plane_upgrade leads to, which may be one on the way.
+    control_plane_target: Optional[Version] = None
     previous: Optional[Previous] = None
     # The SHA-256 of each static pod's manifest, as of when it last held nothing that an upgrade has to spare.
     manifests: Dict[str, str] = field(default_factory=dict)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Dict, List, Sequence
 
-from ..cluster.rollout.plan import UPGRADE, Host, make_plan
+from ..cluster.rollout.plan import Host, make_plan
+from ..cluster.rollout.state import UPGRADE
 from ..cluster.rollout.view import View
 from ..release.versions import Version
 
@@ -34,7 +35,7 @@ class NextUpgrade:
 
 
 def next_upgrade(hosts: Sequence[Host], view: View) -> NextUpgrade:
-    due = any(h.needs_roll or h.needs_control_plane_upgrade or view.standing.is_unfinished(h.node_name) for h in hosts)
+    due = any(h.needs_roll or h.changes_control_plane or view.standing.is_unfinished(h.node_name) for h in hosts)
     if due:
         plan = make_plan(UPGRADE, hosts, view)
     else:

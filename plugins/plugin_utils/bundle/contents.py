@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from ...module_utils import settings
 from ...module_utils.errors import Refusal, refuse_if_any
@@ -22,6 +22,8 @@ from ..windows.networks.choice import network_kind
 from ..windows.networks.settings import AddonSettings
 from ..windows.settings import WindowsSettings
 from .folder import MIRROR_FOLDERS
+
+Given = TypeVar("Given", bound=NodeSettings)
 
 # With these settings, a download's URL is its path in a bundle.
 _AS_PATHS: dict[str, Any] = {**MIRROR_FOLDERS, "kube_checksums": {}}
@@ -54,6 +56,15 @@ class Contents:
     files: list[File]
     images: list[str]
     image_repository: str
+
+
+def along_the_route(given: Given) -> list[Given]:
+    """The settings for kube_version, and for each release on the way to it: any node may have to stop there."""
+    target = _version(given)
+    way = sorted(
+        {hop.upstream for hop in given.kube_route_versions if hop >= OLDEST and target.minors_ahead_of(hop) > 0}
+    )
+    return [given, *(replace(given, kube_version=hop) for hop in way)]
 
 
 def windows_contents(given: WindowsSettings) -> Contents:

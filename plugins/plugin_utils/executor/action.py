@@ -12,6 +12,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.records import load
 from ...module_utils.release.downloads import without_credentials
 from ..fleet.host import FileChange
+from ..inventory.variables import with_planned_version
 from ..playbook.action import Action
 from .steps import Batch, Outcome
 
@@ -44,6 +45,7 @@ class HostAction(Action, Generic[Situation]):
         """One remote process. An error comes with its remedy."""
 
     def work(self) -> dict[str, Any]:
+        self.variables = with_planned_version(self.variables, self._templar)
         try:
             result = self.act()
         except Refusal as refusal:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...module_utils.cluster.nodes import Node
+from ...module_utils.cluster.rollout.ledger import read_record
+from ...module_utils.cluster.rollout.marks import CORDON, FAILED
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.wording import listed
 from ..inventory.groups import Inventory
@@ -42,6 +44,16 @@ class Fleet:
     def node_of(self, name: str) -> Node | None:
         found = self.matches[name]
         return self.cluster.nodes[found.node_name] if self.cluster and found.is_own else None
+
+    def unfinished_job(self, name: str) -> str | None:
+        """The job that has begun its node's turn, and not ended it."""
+        node = self.node_of(name)
+        if not (node and self.cluster):
+            return None
+        for mark in (CORDON, FAILED) if node.cordoned else (FAILED,):
+            if mark in node.annotations:
+                return str(read_record(node.annotations[mark], f"{node.name}: the annotation {mark}").get("job"))
+        return self.cluster.claimed_nodes.get(node.name)
 
     def node_name(self, name: str) -> str | None:
         """Its Node's, or the one that its Node would have. None where a Node of that name is not its own."""

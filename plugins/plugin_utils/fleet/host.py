@@ -62,6 +62,9 @@ class Host:
     init_interrupted: bool = False
     # The releases of kubeadm that its upgrade goes through.
     route: list[Version] = field(default_factory=list)
+    # The releases that its static pods pass before the target, and the one that a run was cut short on the way to.
+    waypoints: list[Version] = field(default_factory=list)
+    begun_version: Version | None = None
     labels: dict[str, str] = field(default_factory=dict)
     # None leaves the Node's taints as they are.
     taints: list[str] | None = None
@@ -72,3 +75,11 @@ class Host:
 
     def costs(self, *costs: str) -> bool:
         return any(step.cost in costs for step in self.steps)
+
+    def summaries(self, *costs: str) -> list[str]:
+        return [step.summary for step in self.steps if step.cost in costs]
+
+    @property
+    def gets_a_version(self) -> bool:
+        moves = self.version and self.target_version and self.version != self.target_version
+        return bool(moves) or self.needs_control_plane_upgrade

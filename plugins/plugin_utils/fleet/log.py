@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sized
 
+from ...module_utils.release.versions import Version
 from ...module_utils.wording import listed
 from .fleet import Fleet
-from .host import LIVE
-from .plan import Plan, new_version
+from .host import CONTROL_PLANE, DRAIN, LIVE, RESTART
+from .plan import Plan
 
 
 def plan_lines(fleet: Fleet, plan: Plan) -> Iterator[str]:
-    """The steps that need a drain follow with their waves."""
-    parts = [_turns(fleet, plan)] * bool(plan.rolls)
+    """The steps that need a turn follow with their waves."""
+    parts = [", ".join(_turns(fleet, plan))] * bool(plan.rolls)
     if plan.joins:
         parts.append(f"{_count(plan.joins, 'host')} join{'s' * (len(plan.joins) == 1)}")
     if mended := set(plan.steps).difference(plan.rolls, plan.joins):
@@ -31,26 +32,65 @@ def plan_lines(fleet: Fleet, plan: Plan) -> Iterator[str]:
 
 
 def question(fleet: Fleet, plan: Plan) -> str:
-    versions = new_version(fleet, plan)
-    change = f"Upgrade the cluster from {versions[0]} to {versions[1]}" if versions else f"Change {listed(plan.rolls)}"
-    return f"{change}, draining each node in turn?"
+    """It names what will be disturbed. A restart that leaves pods running is not asked about."""
+    settings = [name for name in plan.rolls if name not in plan.upgrades]
+    static_pods = [name for name in settings if fleet.hosts[name].costs(CONTROL_PLANE)]
+    drained = [name for name in settings if fleet.hosts[name].costs(DRAIN) or _is_only_finished(fleet, name)]
+    parts = []
+    if plan.upgrades:
+        old, *way, new = _releases(fleet, plan)
+        by_way = f" by way of {listed(map(str, way))}" if way else ""
+        parts.append(f"upgrade the cluster from {old} to {new}{by_way}, draining each node in turn")
+    if static_pods:
+        parts.append(f"restart the control plane with new settings on {listed(static_pods)}, one host at a time")
+    if drained:
+        parts.append(f"change {listed(drained)}, draining each node in turn")
+    text = ", and ".join(parts) or "finish what an earlier run has begun"
+    return f"{text[0].upper()}{text[1:]}?"
 
 
-def closing_line(plan: Plan, seconds: float, *, rolled: int, failed: Collection[str]) -> str:
+def closing_line(plan: Plan, seconds: float, *, rolled: Collection[str], failed: Collection[str]) -> str:
     took = f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
-    mended = set(plan.steps).difference(plan.rolls, plan.joins, failed)
-    # An earlier playbook of the same command may have left its count.
-    rolled = min(rolled, len(plan.rolls))
-    counts = {"upgraded": rolled, "joined": len(set(plan.joins).difference(failed)), "put right": len(mended)}
-    outcome = [f"{count} {verb}" for verb, count in {**counts, "failed": len(failed)}.items() if count]
-    return f"Done in {took}: {', '.join(outcome) or 'no host changed'}."
+    # An earlier playbook of the same command may have left its hosts.
+    turned = set(plan.rolls).intersection(rolled).difference(failed)
+    changed = {name for name in turned if any(step.cost != LIVE for step in plan.steps.get(name, ()))}
+    outcome = {
+        "upgraded": turned.intersection(plan.upgrades),
+        "reconfigured": changed.difference(plan.upgrades),
+        "finished": turned.difference(changed, plan.upgrades),
+        "joined": set(plan.joins).difference(failed),
+        "put right": set(plan.steps).difference(plan.rolls, plan.joins, failed),
+        "failed": failed,
+    }
+    counts = [f"{len(names)} {verb}" for verb, names in outcome.items() if names]
+    return f"Done in {took}: {', '.join(counts) or 'no host changed'}."
 
 
-def _turns(fleet: Fleet, plan: Plan) -> str:
-    versions = new_version(fleet, plan)
-    nodes = _count(plan.rolls, "node")
-    return f"{versions[0]} -> {versions[1]} on {nodes}" if versions else f"a drain for {nodes}"
+def _turns(fleet: Fleet, plan: Plan) -> Iterator[str]:
+    if plan.upgrades:
+        yield f"{' -> '.join(map(str, _releases(fleet, plan)))} on {_count(plan.upgrades, 'node')}"
+    hosts = [fleet.hosts[name] for name in plan.rolls if name not in plan.upgrades]
+    kinds = {
+        "new control-plane settings": [host for host in hosts if host.costs(CONTROL_PLANE)],
+        "a drain": [host for host in hosts if host.costs(DRAIN)],
+        "a restart with no drain": [host for host in hosts if host.costs(RESTART) and not host.costs(DRAIN)],
+        "an unfinished turn": [host for host in hosts if not host.costs(RESTART, DRAIN, CONTROL_PLANE)],
+    }
+    yield from (f"{kind} for {_count(found, 'node')}" for kind, found in kinds.items() if found)
 
 
-def _count(items: Collection[str], noun: str) -> str:
+def _is_only_finished(fleet: Fleet, name: str) -> bool:
+    node = fleet.node_of(name)
+    return bool(node and node.cordoned and fleet.unfinished_job(name))
+
+
+def _releases(fleet: Fleet, plan: Plan) -> list[Version]:
+    """The oldest that the upgrade leaves, those that the control plane passes, and the newest that it brings."""
+    hosts = [fleet.hosts[name] for name in plan.upgrades]
+    oldest = min(filter(None, (host.version or host.target_version for host in hosts)))
+    way = sorted({hop for host in hosts for hop in host.waypoints if hop > oldest})
+    return [oldest, *way, max(filter(None, (host.target_version for host in hosts)))]
+
+
+def _count(items: Sized, noun: str) -> str:
     return f"{len(items)} {noun}{'s' * (len(items) != 1)}"

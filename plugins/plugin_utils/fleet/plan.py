@@ -6,14 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils.cluster.node_labels import registration_differences
-from ...module_utils.cluster.nodes import Node
-from ...module_utils.cluster.rollout.ledger import read_record
-from ...module_utils.cluster.rollout.marks import CORDON
 from ...module_utils.errors import refuse_if_any
-from ...module_utils.release.versions import Version
 from . import refusals
 from .fleet import Fleet
-from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, UPGRADE, Host, PlanStep
+from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, RESTART, UPGRADE, Host, PlanStep
 from .refusals import NewCluster
 
 
@@ -28,8 +24,10 @@ class Plan:
     installs_network: bool = False
     applies_add_ons: bool = False
     joins: list[str] = field(default_factory=list)
-    # The nodes that get a turn in a wave, or a new API server.
+    # The nodes that get a turn in a wave, or new static pods.
     rolls: list[str] = field(default_factory=list)
+    # Those among them that get another version of Kubernetes.
+    upgrades: list[str] = field(default_factory=list)
     # Those among them whose labels or taints differ.
     relabelled: list[str] = field(default_factory=list)
     # Then what was read of the cluster and of the joining hosts is out of date.
@@ -69,6 +67,7 @@ def make_plan(
         applies_add_ons=not installs_network and (bool(add_ons) or any(hosts[name].os == "windows" for name in joins)),
         joins=joins,
         rolls=rolls,
+        upgrades=[name for name in rolls if hosts[name].gets_a_version],
         relabelled=[name for name in rolls if labels[name]],
         reshapes_cluster=installs_network
         or any(_gets_an_api_server(host) or (host.needs_join and job == CLUSTER) for host in of_control_plane),
@@ -77,11 +76,9 @@ def make_plan(
     # Check mode cannot try a join on a cluster that has yet to be built or upgraded.
     is_blind = check_mode and (installs_network or any(map(_gets_an_api_server, of_control_plane)))
     parts = {name: list(_parts(fleet, job, plan, name, is_blind)) for name in hosts}
-    # Ansible ends the run when all hosts of a play fail. The Windows hosts must not be lost with one Linux worker.
-    if job == CLUSTER and {"linux", "windows"} <= {part for own in parts.values() for part in own}:
-        for name in fleet.inventory.control_plane:
-            if name in parts and "linux" not in parts[name]:
-                parts[name].append("linux")
+    if any(host.needs_control_plane_upgrade for host in of_control_plane):
+        parts = {name: [*own, *["route"] * ("rollout" in own)] for name, own in parts.items()}
+    _add_bystanders(parts, has_rolls=bool(rolls))
     plan.parts.update({name: own for name, own in parts.items() if own})
     return plan
 
@@ -96,7 +93,9 @@ def _parts(fleet: Fleet, job: str, plan: Plan, name: str, is_blind: bool) -> Ite
         yield "rollout"
     if host.os == "windows" and plan.applies_add_ons:
         yield "add_ons"
-    if name == plan.first or _gets_an_api_server(host) or host.upgrade_interrupted:
+    if host.upgrade_interrupted:
+        yield "interrupted_api_servers"
+    elif name == plan.first or _gets_an_api_server(host):
         yield "api_servers"
     if is_blind:
         return
@@ -107,6 +106,17 @@ def _parts(fleet: Fleet, job: str, plan: Plan, name: str, is_blind: bool) -> Ite
         yield "repairs"
     elif not is_rolled and (name in plan.steps or (job != UPGRADE and _needs_a_look(fleet, name))):
         yield host.os
+
+
+def _add_bystanders(parts: dict[str, list[str]], *, has_rolls: bool) -> None:
+    """Ansible ends the run when all hosts of a play fail. So a host that has no part in the play stands by in it.
+
+    With turns to take, a failure in the live play is meant to end the run.
+    """
+    for part in ("linux", "windows") if has_rolls else ("live", "linux", "windows"):
+        idle = [own for own in parts.values() if part not in own]
+        if 0 < len(idle) < len(parts):
+            idle[0].append(f"beside_{part}")
 
 
 def _first(fleet: Fleet) -> str:
@@ -124,14 +134,8 @@ def _needs_a_turn(fleet: Fleet, job: str, name: str) -> bool:
     if node is None or not host.joined:
         return False
     # A run that ends between the switch and the uncordon leaves every version right.
-    left_by = _cordoned_by(node)
-    return host.costs(DRAIN, CONTROL_PLANE) or left_by == UPGRADE or (job == UPGRADE and left_by is not None)
-
-
-def _cordoned_by(node: Node) -> str | None:
-    if not node.cordoned or CORDON not in node.annotations:
-        return None
-    return str(read_record(node.annotations[CORDON], f"{node.name}: the annotation {CORDON}").get("job"))
+    left_by = fleet.unfinished_job(name)
+    return host.costs(RESTART, DRAIN, CONTROL_PLANE) or left_by == UPGRADE or (job == UPGRADE and left_by is not None)
 
 
 def _needs_a_look(fleet: Fleet, name: str) -> bool:
@@ -159,12 +163,3 @@ def label_steps(fleet: Fleet, name: str) -> list[PlanStep]:
         return []
     listed_as = None if name.lower() == node.name else name
     return list(map(PlanStep, registration_differences(node, host.labels, host.taints, host.cri_socket, listed_as)))
-
-
-def new_version(fleet: Fleet, plan: Plan) -> tuple[Version, Version] | None:
-    """The oldest version that the plan's turns leave, and the newest that they bring."""
-    rolled = [fleet.hosts[name] for name in plan.rolls]
-    moves = [(host.version, host.target_version) for host in rolled if host.version and host.target_version]
-    if not moves or all(old == new for old, new in moves):
-        return None
-    return min(old for old, dummy in moves), max(new for dummy, new in moves)

@@ -22,7 +22,8 @@ def new_groups(
 def planned_for(existing: Collection[str], job: str, *parts: str) -> str:
     """The host pattern for these parts of the job's last plan. Ansible would warn of a group that does not exist."""
     stem = _stem(job, _plans_made(existing, job))
-    return ":".join(group for part in parts if (group := f"{stem}_{part}") in existing) or "!all"
+    named = [name for part in parts for name in (part, f"beside_{part}")]
+    return ":".join(group for part in named if (group := f"{stem}_{part}") in existing) or "!all"
 
 
 def _plans_made(existing: Collection[str], job: str) -> int:

@@ -8,11 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from ...module_utils.cluster.rollout.plan import Host as RolloutHost
+from ...module_utils.cluster.rollout.plan import member
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.release import skew
+from ...module_utils.release.legs import plan_legs
 from ..linux.settings import ControlPlaneSettings
 from .fleet import Fleet
 from .host import JOIN, UPGRADE
+from .turns import with_turn
 
 _MUST_BE_UNIQUE = {
     "node_name": ("node name", "Rename one of them, or give it its own kube_override_hostname."),
@@ -64,17 +68,18 @@ def _unchecked(fleet: Fleet) -> Iterator[str]:
 
 
 def _versions(fleet: Fleet, job: str, cluster: Cluster) -> list[str]:
-    wanted, joining = {}, {}
+    members, joining = {}, {}
     for name, host in fleet.hosts.items():
         target = host.target_version
         if target and host.joined and job != JOIN and fleet.node_of(name):
-            wanted[host.node_name] = target
+            turn = with_turn(RolloutHost(name, host.node_name, rejoins=host.rejoins), host)
+            members[host.node_name] = member(turn, target, is_unfinished=fleet.unfinished_job(name) is not None)
         elif target and not host.joined and job != UPGRADE and name not in fleet.inventory.control_plane:
             joining[host.node_name] = skew.NodeVersions(target)
     control_plane = {name for name, node in cluster.nodes.items() if node.is_control_plane}
     # A node that is out of skew, and that the job would not move, is no reason to refuse it.
-    moves = any(host.steps and host.node_name in wanted for host in fleet.hosts.values())
-    return skew.judge(cluster.versions, wanted if moves else {}, control_plane, joining).problems
+    moves = any(host.steps and host.node_name in members for host in fleet.hosts.values())
+    return plan_legs(cluster.versions, members if moves else {}, control_plane, joining)[1].problems
 
 
 def _no_endpoint(fleet: Fleet, cluster: Cluster) -> Iterator[str]:

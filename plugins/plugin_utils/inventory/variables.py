@@ -35,6 +35,12 @@ AREAS: dict[str, type] = {
 }
 
 
+def with_planned_version(variables: Mapping[str, Any], templar: Any) -> dict[str, Any]:
+    """The plan's version outranks kube_version: a node may stop on the way, and the cluster's moves during a run."""
+    planned = templar.template(variables.get("kube_planned_version"))
+    return {**variables, **({"kube_version": planned} if planned else {})}
+
+
 def host_settings(
     kind: type[Settings],
     variables: Mapping[str, Any],

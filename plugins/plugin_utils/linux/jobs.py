@@ -55,11 +55,14 @@ def look(
     if fleet.JOIN in parts or fleet.UPGRADE in parts:
         refuse_if_any(site.setting_problems(is_built=is_built))
     if fleet.UPGRADE in parts:
-        refuse_if_any(preflight.illegal_move(site, host))
+        refuse_if_any(preflight.illegal_move(facts, site, host))
 
     case = preflight.Case(facts, credentials, site, host, facts.clock - now, upgrade_follows)
     edits = judge_edits(situation) if fleet.UPGRADE in parts else Verdict()
     problems = [*(problem for part in parts for problem in preflight.problems(case, part)), *edits.problems]
+    if fleet.UPGRADE in parts and not edits.problems:
+        # A patch that names a flag by its place must fit each release on the way.
+        problems += [problem for hop in host.waypoints for problem in judge_edits(situation.at(hop)).problems]
     if is_built:
         problems += [*containerd_problems(facts.foreign_config, site), *patches.resolver_problems(situation)]
         problems += runtime_programs.problems(situation)

@@ -16,13 +16,14 @@ from ...module_utils.release.releases import (
     OLDEST,
     is_tested_containerd_upgrade,
 )
+from ...module_utils.release.route import unnamed_minors
 from ...module_utils.release.versions import Version
 from ..fleet import preflight as shared
 from ..runtime.containerd import setting_problems
 from . import release_checks
 from .plans import runtime_programs
 from .site import Site
-from .situation import ARCHITECTURES, JOIN, NOTHING, Credentials, LinuxHost, Situation
+from .situation import ARCHITECTURES, JOIN, NOTHING, Credentials, LinuxHost, Situation, oldest_component
 
 _CONTROL_PLANE_PORTS = (2379, 2380, 6443, 10257, 10259)
 _KUBELET_PORT = 10250
@@ -79,12 +80,21 @@ def problems(case: Case, job: str) -> list[str]:
     return found + [problem for check in checks for problem in check(case)]
 
 
-def illegal_move(site: Site, host: LinuxHost) -> Iterator[str]:
+def illegal_move(facts: Facts, site: Site, host: LinuxHost) -> Iterator[str]:
     """To be said alone: what else stands in the way of such a release is not worth mending."""
-    if site.cluster and site.is_control_plane and host.target_version and host.needs_roll:
-        found = skew.illegal_moves(site.cluster.versions, host.target_version)
-        if cause := min(found, key=lambda violation: violation.subject != host.node_name, default=None):
-            yield cause.message.removeprefix(f"{host.node_name}: ")
+    target, cluster = host.target_version, site.cluster
+    if not (cluster and site.is_control_plane and target and (host.needs_roll or host.needs_control_plane_upgrade)):
+        return
+    found = [
+        violation
+        for violation in skew.illegal_moves(cluster.versions, target)
+        if violation.rule == "downgrade" or target.major != cluster.version.major
+    ]
+    if cause := min(found, key=lambda violation: violation.subject != host.node_name, default=None):
+        yield cause.message.removeprefix(f"{host.node_name}: ")
+    elif host.needs_control_plane_upgrade:
+        oldest, chosen = oldest_component(facts, cluster), site.settings.kube_route_versions
+        yield from unnamed_minors(oldest, target, host.waypoints, chosen)
 
 
 def warnings(case: Case, job: str) -> Iterator[str]:
@@ -277,6 +287,8 @@ def _target(case: Case) -> Iterator[str]:
 def _route(case: Case) -> Iterator[str]:
     if any(hop < OLDEST for hop in case.host.route[:-1]):
         yield f"Kubelet {case.host.version} is too old to upgrade in place. Remove the node, and let it join anew."
+    for hop in (hop for hop in case.host.waypoints if hop < OLDEST):
+        yield f"Its way leads through {hop}, and the oldest that is supported is {OLDEST}. Take it there with kubeadm."
 
 
 def _installation(case: Case) -> Iterator[str]:

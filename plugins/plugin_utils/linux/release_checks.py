@@ -49,7 +49,7 @@ def _flags_after_join(facts: Facts, site: Site) -> dict[str, list[str]]:
 def _emptied_flags(facts: Facts, host: LinuxHost) -> Iterator[str]:
     if set(facts.kubelet_flags.get(str(paths.KUBELET_FLAGS), ())) - _PASSING_FLAGS:
         return
-    for hop in host.route:
+    for hop in (*host.waypoints, *host.route):
         if hop in differences.KUBEADM_CANNOT_RUN_TWICE:
             variable = "kube_version" if hop == host.target_version else "kube_route_versions"
             yield (

@@ -13,7 +13,7 @@ from ...module_utils.linux import paths
 from ...module_utils.linux.control_plane.manifests import Manifest
 from ...module_utils.linux.facts import BINARY, Facts, Unit
 from ...module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE, RESETTING, State, init_is_unfinished
-from ...module_utils.release.route import route
+from ...module_utils.release.route import route, waypoints
 from ...module_utils.release.versions import Version
 from ..certificates import read_certificates
 from ..fleet.host import FileChange, Host
@@ -86,6 +86,10 @@ class Situation:
         if not self.site.cluster:
             raise Refusal("This task needs `cluster`, the result of kube_cluster_info.")
         return self.site.cluster
+
+    def at(self, waypoint: Version) -> Situation:
+        """For the step of the control plane to a release on the way."""
+        return replace(self, host=replace(self.host, target_version=waypoint))
 
     @property
     def awaits_join(self) -> bool:
@@ -187,6 +191,8 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Linu
         method=method,
         needs_roll=needs_roll,
         route=hops,
+        waypoints=_waypoints(facts, site, target) if upgrade_control_plane and target else [],
+        begun_version=_begun_version(facts),
         needs_control_plane_upgrade=upgrade_control_plane,
         upgrade_interrupted=bool(facts.control_plane_upgrade) or (facts.switching and bool(facts.components)),
         init_interrupted=init_interrupted,
@@ -224,10 +230,28 @@ def _step(facts: Facts, credentials: Credentials, node: Node | None, is_member: 
 
 
 def _route(facts: Facts, site: Site, installed: Version, target: Version) -> list[Version]:
+    # Each minor's kubeadm runs on a control-plane host for its static pods.
+    if facts.components:
+        return [target]
     nodes = site.cluster.nodes.values() if site.cluster else ()
     in_use = [Version.parse_or_none(node.kubelet) for node in nodes]
     known = [*filter(None, in_use), *facts.staged, *([site.cluster.version] if site.cluster else [])]
     return route(installed, target, known, site.settings.kube_route_versions)
+
+
+def oldest_component(facts: Facts, cluster: Cluster) -> Version:
+    return min(filter(None, (cluster.version, *facts.components.values())))
+
+
+def _begun_version(facts: Facts) -> Version | None:
+    return facts.files.state.control_plane_target if facts.control_plane_upgrade else None
+
+
+def _waypoints(facts: Facts, site: Site, target: Version) -> list[Version]:
+    if not site.cluster:
+        return []
+    oldest, chosen = oldest_component(facts, site.cluster), site.settings.kube_route_versions
+    return waypoints(oldest, target, site.cluster.releases, chosen, _begun_version(facts))
 
 
 def _control_plane_lags(facts: Facts, site: Site, target: Version | None) -> bool:

@@ -228,7 +228,7 @@ def _inventory_checks(scene: Scene) -> Iterator[Check]:
         "upgrade-due",
         NOTICE,
         "Due for an upgrade",
-        "The inventory asks for versions or settings that take a drain.",
+        "The inventory asks for versions or settings that take a restart, a drain or new static pods.",
         lambda row: row.needs_roll,
         remedies.upgrade,
     )

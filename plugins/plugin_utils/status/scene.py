@@ -8,10 +8,11 @@ from dataclasses import replace
 from ...module_utils.cluster.rollout.plan import Host as RolloutHost
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
-from ...module_utils.release.versions import Version
+from ...module_utils.release.route import waypoints
 from ...module_utils.status.cluster_status import ClusterStatus
 from ..fleet.fleet import Fleet
-from ..fleet.host import CONTROL_PLANE, DRAIN
+from ..fleet.turns import with_novelties, with_turn
+from ..inventory.node_settings import NodeSettings
 from .commands import Commands
 from .findings import Scene
 from .hosts import HostStatus
@@ -36,7 +37,7 @@ def make_scene(
         if read and not fleet.cluster:
             fleet = replace(fleet, cluster=_without_settings(read([])))
         if read and fleet.cluster:
-            status = read(list(rollout_hosts(fleet, fleet.cluster, hosts)))
+            status = read(with_novelties(list(rollout_hosts(fleet, fleet.cluster, hosts))))
     except Refusal as refusal:
         problems.append(str(refusal))
     return Scene(make_rows(fleet, hosts, status), status, fleet.cluster, list(dict.fromkeys(problems)), commands, now)
@@ -54,26 +55,26 @@ def rollout_hosts(fleet: Fleet, cluster: Cluster, hosts: Sequence[HostStatus]) -
         node, reading = fleet.node_of(host.name), host.reading
         if node is None or not host.selected or (reading and not reading.joined):
             continue
-        found = _by_version(host.name, node.name, host.wanted.kube_version if host.wanted else None, cluster)
+        found = _by_version(host.name, node.name, host.wanted or NodeSettings(), cluster)
         if reading and reading.is_compared:
-            look = reading.host
-            found = replace(found, needs_roll=look.costs(DRAIN), needs_control_plane_upgrade=look.costs(CONTROL_PLANE))
-            found = replace(found, upgrade_interrupted=look.upgrade_interrupted)
+            found = with_turn(found, reading.host)
         yield replace(found, os=node.os, settings=host.rollout)
     if not hosts:
-        yield from (_by_version(name, name, None, cluster) for name in cluster.nodes)
+        yield from (_by_version(name, name, NodeSettings(), cluster) for name in cluster.nodes)
 
 
-def _by_version(name: str, node: str, wanted: Version | None, cluster: Cluster) -> RolloutHost:
+def _by_version(name: str, node: str, wanted: NodeSettings, cluster: Cluster) -> RolloutHost:
     """All that can be told of a host that has no steps to show."""
-    target, versions = wanted or cluster.version, cluster.versions
+    target, versions = wanted.kube_version or cluster.version, cluster.versions
     running = versions.nodes[node].kubelet if node in versions.nodes else None
     api_server = versions.apiservers.get(node)
+    oldest = min(api_server, cluster.version) if api_server else target
     return RolloutHost(
         name=name,
         node_name=node,
         version=running,
         target_version=target,
         needs_roll=running not in (None, target),
-        needs_control_plane_upgrade=api_server is not None and min(api_server, cluster.version) < target,
+        needs_control_plane_upgrade=oldest < target,
+        waypoints=waypoints(oldest, target, cluster.releases, wanted.kube_route_versions),
     )

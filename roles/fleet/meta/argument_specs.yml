@@ -95,8 +95,8 @@ argument_specs:
         elements: str
       kube_route_versions:
         description: >-
-          The releases whose kubeadm a worker that lags by several minors runs on its way, such as those that your
-          mirror holds. Default a release that some node runs, or else the minor's first.
+          One release of each minor that an upgrade passes on its way to kube_version. The control plane needs them, and
+          a bundle holds them. A worker that only lags falls back on one that some node runs, or the minor's first.
         type: list
         elements: str
       kube_discard_host_edits:

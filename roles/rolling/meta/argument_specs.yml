@@ -58,6 +58,14 @@ argument_specs:
       kube_canary_confirm:
         description: Ask on the terminal after each system's canary. Default false.
         type: bool
+      upgrade_node_confirm:
+        description: >-
+          Ask on the terminal before each wave is cordoned, and before each host's control plane is changed, also with
+          skip_confirmation. Default false.
+        type: bool
+      upgrade_node_pause_seconds:
+        description: How long to wait at the same places, unless upgrade_node_confirm is set. Default 0.
+        type: str
       kube_before_drain_tasks:
         description: A task file of yours, run on each host before it is drained.
         type: path

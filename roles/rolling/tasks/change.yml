@@ -2,6 +2,7 @@
 - name: Change the host
   vars:
     kube_rollout_id: "{{ kube_rollout.errand.rollout_ids[inventory_hostname] }}"
+    kube_planned_version: "{{ kube_host.target_version | default(none) }}"
   block:
     - name: Change the host
       ansible.builtin.include_role: {name: "{{ rolling_role }}", tasks_from: "{{ rolling_action }}"}

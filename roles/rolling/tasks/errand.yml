@@ -1,5 +1,5 @@
 ---
-# The file is change.yml, roll_back.yml, after_canary.yml, or one of the user's.
+# The file is confirm.yml, change.yml, roll_back.yml, after_canary.yml, or one of the user's.
 # The default is for ansible-core 2.18, which evaluates the name again with no host to find the file's imports.
 - name: Give the wave's hosts their errand
   ansible.builtin.include_tasks: "{{ kube_rollout.errand.tasks[inventory_hostname] | default('change.yml') }}"

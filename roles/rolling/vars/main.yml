@@ -10,3 +10,9 @@ rolling_titles:
 rolling_failure_text: >-
   {{ ansible_failed_result.msg | default(ansible_failed_task.name ~ ' failed.', true) }}
   {{ ansible_failed_result.stderr | default('') }}
+
+# The settings of the hosts that upgrade_node_confirm or upgrade_node_pause_seconds holds back just now.
+rolling_held: >-
+  {{ ([inventory_hostname] if rolling_question is defined else kube_rollout.errand.tasks | list)
+     | map('extract', hostvars, 'rolling_settings') | list }}
+rolling_asks: "{{ rolling_held | selectattr('upgrade_node_confirm') | list | length > 0 }}"

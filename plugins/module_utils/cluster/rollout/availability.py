@@ -8,7 +8,7 @@ from typing import Collection, Mapping, Sequence
 
 from ...wording import listed
 from .budgets import Budgets
-from .ledger import CLAIMED, Claim
+from .ledger import CLAIMED, RESTARTING, Claim
 from .marks import FAILED, MarkedNode
 from .settings import RolloutSettings
 from .state import Caller, Target
@@ -36,6 +36,13 @@ class Standing:
     def is_unfinished(self, name: str) -> bool:
         claim, marked = self.claims.get(name), self.nodes[name]
         return bool(marked.cordon or marked.failure or (claim and claim.stage != CLAIMED))
+
+    def was_drained(self, name: str) -> bool:
+        """Whether the turn that was left unfinished is one with a drain. Its rollback needs one too."""
+        claim, marked = self.claims.get(name), self.nodes[name]
+        if claim and claim.stage != CLAIMED:
+            return claim.stage != RESTARTING
+        return bool(marked.failure.get("drained", True) if marked.failure else marked.cordon)
 
     def why_down(self, name: str) -> str | None:
         marked = self.nodes[name]
@@ -79,7 +86,7 @@ class Standing:
         proven: Collection[str] = (),
         waiting: Collection[str] = (),
     ) -> list[Wave]:
-        guarded = budgets.guarded(pods, {target.node: target.settings for target in targets})
+        guarded = budgets.guarded(pods, {target.node: target.settings for target in targets if target.drains})
         candidates = [
             Candidate(
                 name=target.node,

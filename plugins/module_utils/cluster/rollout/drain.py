@@ -31,7 +31,7 @@ def begin_drain(move: Move, seen: Sight) -> None:
 
 def cordon_wave(move: Move, seen: Sight) -> None:
     rollout, nodes = move.rollout, seen.nodes()
-    leaving = [pod for pod in seen.workloads_on([turn.target.node for turn in rollout.turns]) if _serves(pod)]
+    leaving = [pod for pod in seen.workloads_on([turn.target.node for turn in rollout.drained]) if _serves(pod)]
     ready = Counter(pod.owner for pod in seen.workloads_of({pod.owner for pod in leaving}) if _serves(pod))
     evicted: dict[str, dict[str, int]] = defaultdict(dict)
     for pod in leaving:
@@ -41,6 +41,8 @@ def cordon_wave(move: Move, seen: Sight) -> None:
         if marked is None:
             raise Refusal(f"{turn.target.host}: its Node was deleted during this run. Run the same command again.")
         turn.node_uid, turn.kubelet_before, turn.cordoned_at = marked.node.uid, marked.node.kubelet, seen.now()
+        if not turn.drains:
+            continue
         move.writes += marks.cordon(
             marked, rollout.job, evicted[marked.name], turn.baseline if turn.was_probed else None
         )
@@ -59,7 +61,7 @@ def _serves(pod: Workload) -> bool:
 def drain(move: Move, seen: Sight) -> str | None:
     """Ends with every turn DRAINED, or with rollout.stop saying why not."""
     rollout = move.rollout
-    turns = {turn.target.node: turn for turn in rollout.turns}
+    turns = {turn.target.node: turn for turn in rollout.drained}
     pods = seen.workloads_on(turns)
     for node, turn in turns.items():
         # Only the pods that are there now: one that tolerates the cordon may be put back for ever.

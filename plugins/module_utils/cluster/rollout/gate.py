@@ -99,7 +99,7 @@ def _await_health(
     silent = _silent_hosts(move, seen, turns)
     if not wait.pods_restarted:
         # Our DaemonSets run programs from the host, and pick up new ones only in a new pod.
-        move.writes += map(PodRestart, _our_pods(seen, turns))
+        move.writes += map(PodRestart, _our_pods(seen, [turn for turn in turns if turn.drains]))
     wait.pods_restarted = True
     if silent and not is_late:
         return f"a heartbeat from {', '.join(silent)}"

@@ -24,6 +24,12 @@ API_SERVERS = "the control plane"
 
 # How far a node's turn has come. From ACTING on, its host may have been changed.
 CLAIMED, DRAINING, ACTING = "claimed", "draining", "acting"
+# In place of ACTING, for a turn with no drain. Such a node is not cordoned, so only this says that it is unfinished.
+RESTARTING = "restarting"
+
+
+class DamagedRecord(Refusal):
+    pass
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,15 @@ class Ledger:
         self.claims, self.resource_version = dict(claims), written["metadata"]["resourceVersion"]
 
 
+def claimed_nodes(client: Client) -> dict[str, str]:
+    """The job of each turn that has begun. A damaged ledger stops only a rollout, which reads it again."""
+    try:
+        claims = Ledger.read(client).claims
+    except DamagedRecord:
+        return {}
+    return {name: claim.job for name, claim in claims.items() if claim.stage != CLAIMED}
+
+
 def renewals(claims: Mapping[str, Claim], run: str, expires: int) -> dict[str, Claim]:
     """A claim that the run has given up, or lost to another run, stays so."""
     return {
@@ -108,7 +123,7 @@ def read_record(text: str, place: str) -> dict[str, Any]:
     except ValueError:
         record = None
     if not isinstance(record, dict) or "format" not in record:
-        raise Refusal(f"{place} is not as this collection wrote it. When no run is under way, delete it.")
+        raise DamagedRecord(f"{place} is not as this collection wrote it. When no run is under way, delete it.")
     if record["format"] != FORMAT:
-        raise Refusal(f"{place} was written by a newer release of this collection. Use that release.")
+        raise DamagedRecord(f"{place} was written by a newer release of this collection. Use that release.")
     return record

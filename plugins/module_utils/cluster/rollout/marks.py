@@ -89,9 +89,14 @@ def restoration(marked: MarkedNode) -> list[NodePatch]:
     return [_patch(marked, {CORDON: None, FAILED: None}, {"unschedulable": None} if marked.cordon else {})]
 
 
-def failure(marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool) -> NodePatch:
-    record = write_record({"job": job, "rollout_id": rollout_id, "reason": reason[:_LONGEST_REASON], "probe": probe})
-    return _patch(marked, {FAILED: record}, {})
+def failure(marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool, drained: bool) -> NodePatch:
+    """A node that failed with no drain is cordoned now, so that it gets no further pod."""
+    fields = {"job": job, "rollout_id": rollout_id, "reason": reason[:_LONGEST_REASON], "probe": probe}
+    annotations = {FAILED: write_record(fields if drained else {**fields, "drained": False})}
+    if drained or marked.node.cordoned:
+        return _patch(marked, annotations, {})
+    record = write_record({"job": job, "evicted": {}, "baseline": None})
+    return _patch(marked, {**annotations, CORDON: record}, {"unschedulable": True})
 
 
 def _patch(marked: MarkedNode, annotations: Mapping[str, Any], spec: Mapping[str, Any]) -> NodePatch:

@@ -15,9 +15,9 @@ from . import probe_gate, protection, state
 from .availability import Standing, held_by_others
 from .budgets import Budgets
 from .canaries import with_canaries
-from .ledger import ACTING, API_SERVERS, CLAIMED, DRAINING, Claim
+from .ledger import ACTING, API_SERVERS, CLAIMED, DRAINING, RESTARTING, Claim
 from .moves import Move, Sight
-from .state import Rollout, Target, Turn
+from .state import UPGRADE, Rollout, Target, Turn
 from .waves import CONTROL_PLANE, POOLS, Wave
 from .workloads import Workload
 
@@ -34,14 +34,18 @@ def claim_wave(move: Move, seen: Sight) -> str | None:
     if stale:
         move.claims = {name: claim for name, claim in claims.items() if name not in stale}
         return None
-    due = rollout.pending = [target for target in rollout.pending if _has_work(move, standing, target)]
+    due = rollout.pending = [
+        replace(target, drains=True) if standing.was_drained(target.node) else target
+        for target in rollout.pending
+        if _has_work(move, standing, target)
+    ]
     if not due:
         return None
 
     rivals = _rivals(standing, due)
     if rivals:
         return _wait_for_others(rollout, standing, rivals, seen.now())
-    pods = seen.workloads_on([target.node for target in due])
+    pods = seen.workloads_on([target.node for target in due if target.drains])
     # A node that an earlier run began with is out of service already. Its drain waits instead.
     fresh = standing.ready_of({t.node: t.settings for t in due if not standing.is_unfinished(t.node)})
     awaited = protection.awaited_pods(pods, fresh, seen.now())
@@ -198,16 +202,32 @@ def _take(move: Move, standing: Standing, wave: Wave, now: int) -> None:
             # Under the same id, the host keeps the last version that worked as the one to go back to.
             rollout_id = earlier.rollout_id if earlier else (failure or {}).get("rollout_id")
             fresh_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{move.caller.run} {now} {target.node}").hex
-            touched = bool(failure or (earlier and earlier.stage == ACTING))
+            touched = bool(failure or (earlier and earlier.stage in (ACTING, RESTARTING)))
             rollout.turns.append(Turn(target, rollout_id or fresh_id, touched))
-    hooked = [turn for turn in rollout.turns if turn.target.settings.kube_before_drain_tasks and not rollout.for_good]
+    if wave.canary:
+        rollout.probed_pools = [pool for pool in rollout.probed_pools if pool != wave.pool]
+    held_back = [turn for turn in rollout.drained if rollout.job == UPGRADE and turn.target.settings.holds_nodes_back]
     # Where the cordon follows at once, one write says both that the nodes are claimed and that they are being drained.
-    has_a_prelude = bool(hooked) or any(probe_gate.is_probed(rollout, turn) for turn in rollout.turns)
+    has_a_prelude = bool(held_back or _hooked(rollout)) or any(probe_gate.is_probed(rollout, t) for t in rollout.turns)
     for turn in rollout.turns:
         name = turn.target.node
-        stage = ACTING if turn.touched else CLAIMED if has_a_prelude and name not in claims else DRAINING
+        if turn.drains:
+            stage = ACTING if turn.touched else CLAIMED if has_a_prelude and name not in claims else DRAINING
+        else:
+            stage = RESTARTING if turn.touched else CLAIMED
         claims[name] = move.claim(now, turn.rollout_id, stage)
     move.claims = claims
     rollout.pending = [target for target in rollout.pending if target.node not in taken]
     rollout.is_canary, rollout.wave_number = wave.canary, rollout.wave_number + 1
-    move.ask(state.BEFORE_DRAIN, hooked, then=state.BASELINE)
+    if held_back:
+        move.ask(state.CONFIRM, held_back, then=state.HOOKS)
+    else:
+        run_hooks(move)
+
+
+def run_hooks(move: Move, seen: Sight | None = None) -> None:
+    move.ask(state.BEFORE_DRAIN, _hooked(move.rollout), then=state.BASELINE)
+
+
+def _hooked(rollout: Rollout) -> list[Turn]:
+    return [turn for turn in rollout.drained if turn.target.settings.kube_before_drain_tasks and not rollout.for_good]

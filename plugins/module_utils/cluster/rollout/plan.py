@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Iterator, List, Optional, Sequence
 
-from ...release import skew
+from ...release.legs import Leg, Member, plan_legs
 from ...release.skew import NodeVersions
 from ...release.versions import Version
 from ...wording import listed
@@ -18,12 +18,10 @@ from .ledger import API_SERVERS
 from .losses import refused_losses
 from .marks import MarkedNode
 from .settings import RolloutSettings
-from .state import Target
+from .state import AFTER_THE_STOPS, AT_A_STOP, AT_THE_START, UPGRADE, Target
 from .upgrade_rules import control_plane_troubles
 from .view import View
 from .waves import CONTROL_PLANE, Room, Wave
-
-UPGRADE = "upgrade"
 
 
 @dataclass(frozen=True)
@@ -48,12 +46,24 @@ class Host:
     os: str = "linux"
     # Its Node is down or gone, and the run joins it again before the waves.
     rejoins: bool = False
+    # False when its change only restarts services, and leaves pods running.
+    drains: bool = True
+    # What its static pods get. With no new version among it, needs_control_plane_upgrade is false.
+    control_plane_changes: List[str] = field(default_factory=list)
+    waypoints: List[Version] = field(default_factory=list)
+    begun_version: Optional[Version] = None
+
+    @property
+    def changes_control_plane(self) -> bool:
+        return self.needs_control_plane_upgrade or bool(self.control_plane_changes)
 
 
 @dataclass
 class Plan:
-    # The hosts on which kubeadm upgrades the control plane's components.
+    # The hosts on which the control plane's components change.
     api_servers: list[Host] = field(default_factory=list)
+    # What comes before their last step, by node name.
+    legs: list[Leg] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
     waves: list[Wave] = field(default_factory=list)
     rooms: dict[str, Room] = field(default_factory=dict)
@@ -77,7 +87,8 @@ def after_rejoins(view: View, hosts: Sequence[Host]) -> View:
     return replace(view, standing=replace(view.standing, nodes=nodes), fleet=replace(view.fleet, nodes=versions))
 
 
-def make_plan(job: str, hosts: Sequence[Host], view: View) -> Plan:
+def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_START) -> Plan:
+    """The versions of a stop were judged with the whole route."""
     view = after_rejoins(view, hosts)
     plan, standing = Plan(), view.standing
     members = [host for host in hosts if (host.joined or host.rejoins) and host.node_name in standing.nodes]
@@ -91,7 +102,13 @@ def make_plan(job: str, hosts: Sequence[Host], view: View) -> Plan:
     elif strangers:
         plan.warnings.append(f"Not in the cluster, and left alone: {listed(strangers)}. cluster.yml joins them.")
     plan.problems += _shared_node_names(members)
-    deferred = _plan_control_plane(plan, members, view) if job == UPGRADE else set()
+    deferred = _plan_control_plane(plan, members, view) if job == UPGRADE and place != AT_A_STOP else set()
+    if plan.legs and place == AFTER_THE_STOPS:
+        behind = listed(sorted({name for leg in plan.legs for name in (*leg.api_servers, *leg.stops)}))
+        plan.problems.append(
+            f"{behind}: not where this run's route should have left it, so the API servers go no further. "
+            "Let any other run end, then run the same command again."
+        )
     plan.targets = [
         _target(job, host, standing)
         for host in members
@@ -111,9 +128,9 @@ def _target(job: str, host: Host, standing: Standing) -> Target:
     marked = standing.nodes[host.node_name]
     version = host.target_version if job == UPGRADE else None
     was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
-    return Target(
-        host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings, host.novelties
-    )
+    drains = (host.needs_roll and host.drains) or standing.was_drained(host.node_name)
+    target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)
+    return replace(target, novelties=host.novelties, drains=drains)
 
 
 def _shared_node_names(hosts: Sequence[Host]) -> Iterator[str]:
@@ -123,13 +140,24 @@ def _shared_node_names(hosts: Sequence[Host]) -> Iterator[str]:
             yield f"{sharing}: each of them is the node {name}. List every node once in the inventory."
 
 
+def member(host: Host, target: Version, *, is_unfinished: bool) -> Member:
+    """A host that has to be repaired first gets that only after the control plane's upgrade."""
+    can_stop = is_unfinished or (host.needs_roll and not host.rejoins)
+    return Member(target, host.waypoints, host.begun_version, can_stop, is_unfinished)
+
+
 def _plan_control_plane(plan: Plan, hosts: Sequence[Host], view: View) -> set[str]:
-    wanted = {host.node_name: host.target_version for host in hosts if host.target_version}
+    members = {
+        host.node_name: member(host, host.target_version, is_unfinished=view.standing.is_unfinished(host.node_name))
+        for host in hosts
+        if host.target_version
+    }
     control_plane = {name for name, marked in view.standing.nodes.items() if marked.pool == CONTROL_PLANE}
-    verdict = skew.judge(view.fleet, wanted, control_plane)
+    plan.legs, verdict = plan_legs(view.fleet, members, control_plane)
     plan.problems += verdict.problems
     plan.warnings += verdict.warnings
-    plan.api_servers = [host for host in hosts if host.needs_control_plane_upgrade or host.upgrade_interrupted]
+    changed = [host for host in hosts if host.changes_control_plane or host.upgrade_interrupted]
+    plan.api_servers = sorted(changed, key=lambda host: not host.upgrade_interrupted)
     if verdict.deferred:
         plan.notes.append(
             f"{listed(verdict.deferred)}: the kubelet stays as it is until every API server is upgraded. "
@@ -171,7 +199,7 @@ def _plan_waves(plan: Plan, view: View) -> None:
     in_service = [marked for name, marked in standing.nodes.items() if not standing.why_down(name)]
     sizes = Counter(marked.pool for marked in in_service)
     alone = {marked.name for marked in in_service if sizes[marked.pool] == 1 and marked.pool != CONTROL_PLANE}
-    drained = {target.node: target.settings for target in plan.targets}
+    drained = {target.node: target.settings for target in plan.targets if target.drains}
     plan.forecast = forecast(drained, view, alone)
     plan.forecast.blockers += refused_losses(view.pods, drained)
     plan.forecast.losses += downtimes(drained, view)

@@ -8,9 +8,9 @@ from ...errors import Refusal
 from . import state
 from .drain import begin_drain, cordon_wave, drain
 from .gate import gate, gate_after_rollback
-from .ledger import ACTING, DRAINING
+from .ledger import ACTING, DRAINING, RESTARTING
 from .moves import Move, Sight
-from .next_wave import claim_wave, lock_api_servers
+from .next_wave import claim_wave, lock_api_servers, run_hooks
 from .removal import delete_nodes
 from .state import Caller, Rollout, Wait
 from .wave_end import release, uncordon, unlock_api_servers
@@ -20,6 +20,7 @@ _RULES: dict[str, Callable[[Move, Sight], str | None]] = {
     state.LOCK: lock_api_servers,
     state.UNLOCK: unlock_api_servers,
     state.CLAIM: claim_wave,
+    state.HOOKS: run_hooks,
     state.BASELINE: begin_drain,
     state.CORDON: cordon_wave,
     state.DRAIN: drain,
@@ -31,6 +32,7 @@ _RULES: dict[str, Callable[[Move, Sight], str | None]] = {
 }
 # What the ledger must say of the wave before the run enters a phase.
 _STAGES = {state.CORDON: DRAINING, state.GATE: ACTING, state.DELETE: ACTING}
+_STAGES_WITH_NO_DRAIN = {state.GATE: RESTARTING}
 
 
 def next_move(rollout: Rollout, caller: Caller, seen: Sight) -> Move:
@@ -41,11 +43,11 @@ def next_move(rollout: Rollout, caller: Caller, seen: Sight) -> Move:
     if has_moved_on:
         move.rollout.wait = Wait()
     if move.rollout.turns and move.claims is None and (move.writes or has_moved_on):
-        _hold_wave(move, seen, _STAGES.get(move.rollout.phase) if has_moved_on else None)
+        _hold_wave(move, seen, move.rollout.phase if has_moved_on else "")
     return move
 
 
-def _hold_wave(move: Move, seen: Sight, stage: str | None) -> None:
+def _hold_wave(move: Move, seen: Sight, entered: str) -> None:
     """No node is written to, and no host sent an errand, unless its claim is this run's and has time left."""
     claims, now = seen.ledger().claims, seen.now()
     renewed = {}
@@ -57,6 +59,7 @@ def _hold_wave(move: Move, seen: Sight, stage: str | None) -> None:
                 f"{turn.target.host}: this run's claim expired, and {heir} took the node over. This run stops here. "
                 "If it was cut off from the cluster for that long, raise kube_claim_timeout."
             )
+        stage = (_STAGES if turn.drains else _STAGES_WITH_NO_DRAIN).get(entered)
         reached = claim.stage if stage is None or turn.touched else stage
         if reached != claim.stage or claim.expires - now < move.rollout.settings.kube_claim_timeout / 2:
             renewed[turn.target.node] = move.claim(now, turn.rollout_id, reached)

@@ -61,8 +61,14 @@ class RolloutSettings(ProbeSettings):
     kube_claim_timeout: int = setting(_claim_seconds, 600)
     kube_canary_pause: int = setting(seconds, 0)
     kube_canary_confirm: bool = setting(switch, False)
+    upgrade_node_confirm: bool = setting(switch, False)
+    upgrade_node_pause_seconds: int = setting(seconds, 0)
     kube_before_drain_tasks: str = setting(_task_file, "")
     kube_after_uncordon_tasks: str = setting(_task_file, "")
+
+    @property
+    def holds_nodes_back(self) -> bool:
+        return self.upgrade_node_confirm or self.upgrade_node_pause_seconds > 0
 
     def most_unavailable(self, pool_size: int) -> int:
         """A percentage rounds down, so that it is never exceeded, but not below one node."""

@@ -9,17 +9,24 @@ from ...release.versions import Version
 from ..probe.state import Probe, Setup
 from .settings import RolloutSettings
 
+# The job that brings nodes to what the inventory says.
+UPGRADE = "upgrade"
+
+# Where on an upgrade's route a plan is made. At a stop, only nodes move.
+AT_THE_START, AT_A_STOP, AFTER_THE_STOPS = "start", "stop", "after the stops"
+
 # The phases, each with a rule of its own. A wave goes through them from CLAIM on, in this order.
 IDLE, LOCK, UNLOCK = "idle", "lock", "unlock"
-CLAIM, BASELINE, CORDON, DRAIN = "claim", "baseline", "cordon", "drain"
+CLAIM, HOOKS, BASELINE, CORDON, DRAIN = "claim", "hooks", "baseline", "cordon", "drain"
 GATE, SECOND_GATE, UNCORDON, DELETE, RELEASE = "gate", "gate_after_rollback", "uncordon", "delete", "release"
 
 # The errands: what the playbook has hosts do between two phases.
-BEFORE_DRAIN, CHANGE, ROLL_BACK = "before_drain", "change", "roll_back"
+CONFIRM, BEFORE_DRAIN, CHANGE, ROLL_BACK = "confirm", "before_drain", "change", "roll_back"
 AFTER_UNCORDON, AFTER_CANARY = "after_uncordon", "after_canary"
 
 # Where a node's turn stands.
 WAITING = "waiting"
+# Ready for its change, which a turn with no drain is at once.
 DRAINED = "drained"
 PASSED = "passed"
 # Its action or the gate failed, and it is to be rolled back.
@@ -49,6 +56,8 @@ class Target:
     novelties: List[str] = field(default_factory=list)
     # Which wave it was to be in, when this run was planned.
     planned_wave: int = 0
+    # False when its change leaves pods running, so that it is neither cordoned nor drained.
+    drains: bool = True
 
 
 @dataclass
@@ -74,6 +83,10 @@ class Turn:
     was_probed: bool = False
     # In this run or an earlier one. Only the probe can then put the node back in service.
     failed_probe: bool = False
+
+    @property
+    def drains(self) -> bool:
+        return self.target.drains
 
 
 @dataclass
@@ -121,6 +134,7 @@ class Rollout:
     outcomes: Dict[str, str] = field(default_factory=dict)
     # Whether the nodes are leaving the cluster. They then make one wave, whatever kube_max_unavailable says.
     for_good: bool = False
+    place: str = AT_THE_START
     # Nodes that an interrupted removal deleted before it could give up its claims on them.
     deleted: List[str] = field(default_factory=list)
     # The settings of the run as a whole.
@@ -140,6 +154,11 @@ class Rollout:
 
     def with_status(self, *statuses: str) -> list[Turn]:
         return [turn for turn in self.turns if turn.status in statuses]
+
+    @property
+    def drained(self) -> list[Turn]:
+        """The turns that take their nodes out of service."""
+        return [turn for turn in self.turns if turn.drains]
 
     @property
     def has_work(self) -> bool:

@@ -15,12 +15,12 @@ from .availability import Standing, held_by_others
 from .ledger import Ledger
 from .marks import MarkedNode, NodePatch
 from .moves import Eviction, NodeDeletion, PodRestart, Write
-from .plan import UPGRADE, Host, Plan, make_plan
+from .plan import Host, Plan, make_plan
 from .removal import REMOVAL, deleted_but_claimed, plan_removal
 from .report import plan_lines, removal_lines
 from .rules import next_move
 from .session import Session
-from .state import BASELINE, Turn
+from .state import BASELINE, UPGRADE, Turn
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
 from .workloads import read_workloads
@@ -34,7 +34,7 @@ def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
         lines = removal_lines(plan, hosts, view)
         rollout.deleted = deleted_but_claimed(hosts, view.standing)
     else:
-        plan = make_plan(rollout.job, hosts, view)
+        plan = make_plan(rollout.job, hosts, view, rollout.place)
         lines = plan_lines(plan, hosts, view)
         # An upgrade's plan is the fleet's, which has said so.
         if rollout.job != UPGRADE and not (plan.targets or plan.problems):
@@ -49,7 +49,31 @@ def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
         "api_servers": api_servers,
         "waves": [[host_of[node] for node in wave.nodes] for wave in plan.waves],
         "involved": sorted({*api_servers, *host_of.values()}),
+        "disturbed": sorted({*api_servers, *(target.host for target in plan.targets if target.drains)}),
+        **_route(plan, hosts),
     }
+
+
+def _route(plan: Plan, hosts: Sequence[Host]) -> dict[str, Any]:
+    """By inventory name. A host that stops on the way has `stages`: its versions from the first stop to the last."""
+    by_node = {host.node_name: host for host in hosts}
+    legs = [
+        {
+            "version": str(leg.version),
+            "api_servers": [host.name for host in plan.api_servers if host.node_name in leg.api_servers],
+            "stops": {by_node[node].name: str(version) for node, version in leg.stops.items()},
+        }
+        for leg in plan.legs
+    ]
+    stages = {
+        host.name: [*stops, str(host.target_version)]
+        for host in hosts
+        for stops in [[str(leg.stops[host.node_name]) for leg in plan.legs if host.node_name in leg.stops]]
+        if stops
+    }
+    moved = {node for leg in plan.legs for node in (*leg.api_servers, *leg.stops)}
+    destinations = {host.name: str(host.target_version) for host in hosts if host.node_name in moved}
+    return {"legs": legs, "stages": stages, "destinations": destinations}
 
 
 def _read_view(session: Session, hosts: Sequence[Host]) -> View:
@@ -63,13 +87,15 @@ def _read_view(session: Session, hosts: Sequence[Host]) -> View:
     fleet = fleet_from([marked.node for marked in nodes.values()], system_pods, server_version(client))
     view = View(standing, fleet, system_pods)
     known = [host.node_name for host in hosts if host.node_name in nodes]
-    if not (is_removal or any(host.needs_roll for host in hosts) or any(map(standing.is_unfinished, known))):
+    if not (
+        is_removal or any(host.needs_roll and host.drains for host in hosts) or any(map(standing.is_unfinished, known))
+    ):
         return view
     return with_workloads(view, client, read_workloads(client), seen.now(), for_good=is_removal)
 
 
 def _removed_api_warnings(session: Session, plan: Plan) -> list[str]:
-    target = next((host.target_version for host in plan.api_servers), None)
+    target = next((host.target_version for host in plan.api_servers if host.needs_control_plane_upgrade), None)
     if target is None:
         return []
     try:

@@ -29,24 +29,26 @@ def uncordon(move: Move, seen: Sight) -> None:
         marked = nodes.get(turn.target.node)
         if marked and turn.status == FAILED:
             reason = " ".join(turn.troubles)
-            move.writes.append(marks.failure(marked, rollout.job, turn.rollout_id, reason, turn.failed_probe))
+            mark = marks.failure(marked, rollout.job, turn.rollout_id, reason, turn.failed_probe, turn.drains)
+            move.writes.append(mark)
         elif marked:
             move.writes += marks.restoration(marked)
             move.lines += [] if turn.status == SPARED else [_log_line(turn, marked, seen.now())]
         rollout.outcomes[turn.target.host] = turn.status
-    back = [] if rollout.for_good else rollout.with_status(PASSED, ROLLED_BACK, SPARED)
+    back = [] if rollout.for_good else [t for t in rollout.drained if t.status in (PASSED, ROLLED_BACK, SPARED)]
     move.ask(state.AFTER_UNCORDON, [t for t in back if t.target.settings.kube_after_uncordon_tasks], then=state.RELEASE)
 
 
 def _log_line(turn: Turn, marked: MarkedNode, now: int) -> str:
     count, seconds = len(turn.pods or ()), now - turn.cordoned_at
+    drained = f"drained {count} pod{'s' * (count != 1)}, {turn.drained_at - turn.cordoned_at} s" if count else "no pods"
     parts = [
-        f"drained {count} pod{'s' * (count != 1)}, {turn.drained_at - turn.cordoned_at} s" if count else "no pods",
+        drained if turn.drains else "restarted with no drain",
         "rolled back" if turn.status == ROLLED_BACK else "",
         f"kubelet {Version.parse_or_none(marked.node.kubelet) or marked.node.kubelet}",
         f"healthy after {seconds} s, and left cordoned as it was found"
         if marked.cordoned_by_operator
-        else f"back in service after {seconds} s",
+        else f"{'back in service' if turn.drains else 'healthy'} after {seconds} s",
     ]
     return f"  {turn.target.host}  {'; '.join(filter(None, parts))}"
 
@@ -118,7 +120,8 @@ def reasons_to_stop(rollout: Rollout, lost: Iterable[str]) -> list[str]:
             gates = "the health gate and the probe" if turn.failed_probe else "the health gate"
             reasons.append(f"{host}: {_VERDICTS[turn.status].format(gates=gates)}")
         elif _is_unfinished(turn):
-            reasons.append(f"{host}: it stays out of service. The same command, run again, finishes it first.")
+            left = "it stays out of service" if turn.drains else "its change is unfinished"
+            reasons.append(f"{host}: {left}. The same command, run again, finishes it first.")
         elif turn.status == SPARED:
             reasons.append(f"{host}: the host was not changed, and no cordon of this run is left on it.")
     return reasons

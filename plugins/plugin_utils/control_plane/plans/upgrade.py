@@ -61,7 +61,7 @@ def _upgrade(situation: Situation, chosen: str) -> Iterator[Step]:
         yield steps.note(control_plane_upgrade="")
         yield steps.step("control_plane.save_files")
     # These have been compared. Once the patches below are written, a later run could no longer do that.
-    yield steps.note(control_plane_upgrade=chosen, with_manifests=rewritten)
+    yield steps.note(control_plane_upgrade=chosen, control_plane_target=target, with_manifests=rewritten)
     yield from patches.writes(situation)
     document = kubeadm.upgrade_document(site, target, patches.setting(situation))
     yield steps.write(paths.UPGRADE_CONFIG, render([document]), 0o600)

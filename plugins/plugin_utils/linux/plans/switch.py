@@ -88,7 +88,7 @@ def switch(situation: Situation, rollout_id: str) -> Batch:
     planned += [steps.restart_kubelet()] * drains
     planned += [steps.step("node.watch_kubelet", seconds=_WATCH_SECONDS)] * (drains and bool(found))
     planned.append(steps.note(switching=False, turn=""))
-    planned += _prune([situation.target, *previous.programs.values()]) if moves else []
+    planned += _prune(situation, [situation.target, *previous.programs.values()]) if moves else []
     summaries = [f"switch to kubelet {situation.target}"] * moves + [item.summary for item in found]
     # With its own API server stopped, the cluster may be out of the reach of the run that would roll the host back.
     undoing = _undo(situation, previous) if stops_containers and facts.components else []
@@ -162,16 +162,17 @@ def _stage_release(situation: Situation) -> list[Step]:
     host = situation.host
     if not (host.route or host.needs_control_plane_upgrade):
         return []
-    wanted = [*_new_versions(situation).items(), *(("kubeadm", hop) for hop in host.route[:-1])]
+    wanted = [*_new_versions(situation).items(), *(("kubeadm", hop) for hop in (*host.waypoints, *host.route[:-1]))]
     # In mid-switch, what is installed is not what a rollback returns to.
     kept = (
         [] if situation.facts.switching else [pair for pair in fetch.installed(situation).items() if pair not in wanted]
     )
+    pulls = [step for hop in (*host.waypoints, situation.target) for step in _pull_images(situation.at(hop))]
     return [
         *fetch.download(situation, wanted),
         *fetch.keep(situation, kept),
         *map(steps.routine, _trials(situation)),
-        *(list(fetch.import_images(situation)) or _pull_images(situation)),
+        *(list(fetch.import_images(situation)) or pulls),
     ]
 
 
@@ -249,9 +250,11 @@ def _upgrade(situation: Situation, hops: list[Version]) -> Iterator[Step]:
     yield steps.step("node.check_runtime_endpoint")
 
 
-def _prune(kept: Collection[Version]) -> Iterator[Step]:
+def _prune(situation: Situation, kept: Collection[Version]) -> Iterator[Step]:
+    """At a stop on the way, the releases of later minors are staged already."""
     spared = [release_folder(version) for version in sorted(set(kept))]
-    yield steps.clear(paths.RELEASES, matching="^v", spared=list(map(str, spared)))
+    ahead = [release_folder(later) for later in situation.facts.staged if later.minors_ahead_of(situation.target) > 0]
+    yield steps.clear(paths.RELEASES, matching="^v", spared=list(map(str, (*spared, *ahead))))
     yield from (steps.remove(folder / "dependencies") for folder in spared)
 
 

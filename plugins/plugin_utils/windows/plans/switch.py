@@ -171,7 +171,7 @@ def _save(
 
 
 def _prune(facts: HostFacts, new: Release, old: Release | None) -> list[Step]:
-    """Of each program that moves, keeps the new version and the one before."""
+    """Of each program that moves, keeps the new version, the one before, and later minors that are staged."""
     planned = []
     for name, version in new.versions.items():
         before = old.versions.get(name) if old else None
@@ -179,6 +179,8 @@ def _prune(facts: HostFacts, new: Release, old: Release | None) -> list[Step]:
             continue
         for entry in facts.folders.get(layout.VERSIONS, ()):
             found = Version.parse_or_none(entry.removeprefix(f"{name}-"))
-            if found and entry == packages.folder_name(name, found) and found not in (version, before):
+            if not found or found in (version, before) or found.minors_ahead_of(max(version, before or version)) > 0:
+                continue
+            if entry == packages.folder_name(name, found):
                 planned.append(steps.remove(packages.folder(name, found), may_fail=True))
     return planned

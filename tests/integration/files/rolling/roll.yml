@@ -9,17 +9,17 @@
   tasks:
     - name: Inspect
       ansible.builtin.set_fact:
-        kube_host: {node_name: "{{ inventory_hostname }}", needs_roll: true}
+        kube_host: {node_name: "{{ inventory_hostname }}", needs_roll: true, steps: "{{ steps | default([]) }}"}
 
     - name: Plan
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: plan}
 
     - name: Roll
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
-      when: rolling_job == 'test'
+      when: rolling_job in ['test', 'upgrade']
 
     - name: Hold the control plane's lock, or the nodes of a removal, through a step
-      when: rolling_job != 'test'
+      when: rolling_job not in ['test', 'upgrade']
       block:
         - name: Claim
           ansible.builtin.include_role:

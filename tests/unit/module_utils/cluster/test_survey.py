@@ -25,7 +25,7 @@ def cluster():
 def test_small_cluster_takes_few_requests_and_reads_as_a_large_one_would(cluster, monkeypatch):
     small = survey_module.survey(Client(cluster))
     assert small.cluster.troubled_nodes_with_workloads == ["win-1"]
-    assert cluster.requests == 13
+    assert cluster.requests == 14
     monkeypatch.setattr(survey_module, "PAGE_SIZE", 1)
     assert survey_module.survey(Client(cluster)) == small
     assert cluster.requests > 2 * 12

@@ -6,6 +6,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.bundle.contents import (
     BundleSettings,
     Contents,
+    along_the_route,
     linux_contents,
     windows_contents,
 )
@@ -30,6 +31,13 @@ def linux(**variables):
 
 def names(contents):
     return {file.path.rpartition("/")[2] for file in contents.files}
+
+
+def test_the_releases_on_the_way_are_bundled_too():
+    variables = {"kube_version": "1.34.3", "kube_route_versions": ["1.33.4", "1.34.1", "1.35.2", "1.30.1"]}
+    found = map(windows_contents, along_the_route(read_settings(WindowsSettings, variables)))
+    kubelets = [file.path for each in found for file in each.files if file.path.endswith("kubelet.exe")]
+    assert [path.split("/")[2] for path in kubelets] == ["v1.34.3", "v1.33.4"]
 
 
 def test_windows_gets_every_program_of_a_node():

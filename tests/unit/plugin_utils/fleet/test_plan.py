@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import write_record
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON, FAILED
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
@@ -11,8 +11,15 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet import log
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.fleet import Fleet
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.host import CONTROL_PLANE, DRAIN, Host, PlanStep
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.host import (
+    CONTROL_PLANE,
+    DRAIN,
+    RESTART,
+    Host,
+    PlanStep,
+)
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.plan import make_plan
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.plan_groups import new_groups, planned_for
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.refusals import NewCluster, clashes
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.groups import Access, Inventory
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import ControlPlaneSettings
@@ -64,7 +71,10 @@ def plan(found, job="cluster", settings=ENDPOINT, **more):
 
 
 def parts(found, job="cluster", **more):
-    return {name: " ".join(own) for name, own in plan(found, job, **more).parts.items()}
+    """Without the plays in which a host only stands by."""
+    taken = plan(found, job, **more).parts
+    texts = {name: " ".join(part for part in own if "beside_" not in part) for name, own in taken.items()}
+    return {name: text for name, text in texts.items() if text}
 
 
 @given(st.lists(st.sampled_from(["bare", "joined", "unreachable", "left out"]), min_size=3, max_size=3))
@@ -157,12 +167,17 @@ def test_hosts_that_have_not_joined_stay_out_of_the_upgrade():
     }
 
 
-def test_a_linux_worker_is_never_alone_in_the_play_that_comes_before_the_windows_joins():
-    assert parts(fleet(joined("cp-1"), bare("web-1"), bare("win-1"))) == {
-        "cp-1": "linux",
-        "web-1": "live linux",
-        "win-1": "live add_ons windows",
-    }
+@pytest.mark.parametrize("part", ["live", "linux", "windows"])
+def test_a_host_stands_by_in_each_play_whose_hosts_may_all_fail_without_ending_the_run(part):
+    made = plan(fleet(joined("cp-1"), bare("web-1"), bare("win-1")))
+    groups = new_groups([], "cluster", made.parts, "cp-1")
+    pattern = planned_for({group for own in groups.values() for group in own}, "cluster", part).split(":")
+    in_play = {name for name, own in groups.items() if set(own) & set(pattern)}
+    assert {name for name in in_play if part not in made.parts[name]} == {"cp-1"} < in_play
+
+
+def test_none_stands_by_where_a_failure_has_to_stop_the_turns():
+    assert "beside_live" not in plan(fleet(joined("cp-1"), behind("web-1", OLD))).parts["cp-1"]
 
 
 def test_a_reimaged_worker_joins_before_the_waves_need_its_slot():
@@ -233,8 +248,68 @@ def test_nodes_are_called_unlisted_only_when_the_whole_inventory_was_seen():
 
 def test_closing_line_counts_no_failed_host_as_done():
     found = fleet(behind("cp-1"), bare("web-1"), bare("web-2"), joined("win-1", steps=[FIREWALL]))
-    line = log.closing_line(plan(found), 1260, rolled=1, failed={"web-2"})
+    line = log.closing_line(plan(found), 1260, rolled=["cp-1"], failed={"web-2"})
     assert line == "Done in 21 min: 1 upgraded, 1 joined, 1 put right, 1 failed."
+
+
+def changed(name, *costs):
+    return joined(name, steps=[PlanStep(f"a setting of {cost}", cost) for cost in costs])
+
+
+@pytest.mark.parametrize(
+    ("hosts", "opening", "question", "closing"),
+    [
+        (
+            [changed("cp-1", CONTROL_PLANE)],
+            "new control-plane settings for 1 node",
+            "Restart the control plane with new settings on cp-1, one host at a time?",
+            "1 reconfigured",
+        ),
+        (
+            [changed("cp-1", CONTROL_PLANE, RESTART), changed("web-1", RESTART, DRAIN), changed("web-2", RESTART)],
+            "new control-plane settings for 1 node, a drain for 1 node, a restart with no drain for 2 nodes",
+            "Restart the control plane with new settings on cp-1, one host at a time, "
+            "and change web-1, draining each node in turn?",
+            "3 reconfigured",
+        ),
+        (
+            [behind("cp-1"), changed("win-1", DRAIN)],
+            "1.33.4 -> 1.34.3 on 1 node, a drain for 1 node",
+            "Upgrade the cluster from 1.33.4 to 1.34.3, draining each node in turn, "
+            "and change win-1, draining each node in turn?",
+            "1 upgraded, 1 reconfigured",
+        ),
+        (
+            [behind("cp-1", Version(1, 35, 1), waypoints=[NEW])],
+            "1.33.4 -> 1.34.3 -> 1.35.1 on 1 node",
+            "Upgrade the cluster from 1.33.4 to 1.35.1 by way of 1.34.3, draining each node in turn?",
+            "1 upgraded",
+        ),
+    ],
+)
+def test_the_log_and_the_question_say_what_is_disturbed(hosts, opening, question, closing):
+    found = fleet(*hosts)
+    made = plan(found)
+    assert list(log.plan_lines(found, made)) == [f"Plan: {opening}."]
+    assert log.question(found, made) == question
+    assert log.closing_line(made, 9, rolled=found.hosts, failed=()) == f"Done in 9 s: {closing}."
+
+
+def test_a_join_takes_no_restart():
+    assert plan(fleet(joined("cp-1"), changed("win-1", RESTART)), "join").rolls == []
+
+
+@pytest.mark.parametrize("job", ["cluster", "upgrade"])
+@pytest.mark.parametrize("left", ["claim", "failure"])
+def test_a_turn_that_left_no_cordon_is_in_the_plan(job, left):
+    found = fleet(joined("cp-1"), joined("win-1"))
+    if left == "claim":
+        found.cluster.claimed_nodes["win-1"] = "upgrade"
+    else:
+        found.cluster.nodes["win-1"] = Node("win-1", annotations={FAILED: write_record({"job": "upgrade"})})
+    made = plan(found, job)
+    assert list(log.plan_lines(found, made)) == ["Plan: an unfinished turn for 1 node."]
+    assert log.closing_line(made, 9, rolled=["win-1"], failed=()) == "Done in 9 s: 1 finished."
 
 
 def named(**hosts):
@@ -268,4 +343,4 @@ def test_joined_clones_are_both_refused():
 
 def test_closing_line_of_a_join_counts_no_turn_of_an_earlier_playbook():
     made = plan(fleet(joined("cp-1"), bare("win-1")), "join")
-    assert log.closing_line(made, 40, rolled=3, failed=()) == "Done in 40 s: 1 joined."
+    assert log.closing_line(made, 40, rolled=["cp-1"], failed=()) == "Done in 40 s: 1 joined."

@@ -89,6 +89,7 @@ class Host:
             running_kubelet=self.running and V(self.running),
             components={name: V(_version_in(text)) for name, text in manifests.items() if text},
             configured_version=None if lost else V(self.configured),
+            staged=[V(_version_in(path)) for path in self.below(paths.RELEASES) if path.endswith("/kubeadm")],
             switching=state.switching,
             building=state.building,
             control_plane_upgrade=state.control_plane_upgrade,

@@ -110,9 +110,38 @@ def test_a_kubelet_waits_for_an_api_server_outside_the_limit():
     assert "cp-1: the kubelet stays" in made.notes[0]
 
 
-@pytest.mark.parametrize("limit", [("cp-1",), ()])
-def test_a_node_that_the_new_control_plane_would_leave_behind_is_refused(limit):
-    assert "win-1: kubelet v1.30.2 is too far behind" in refusal(cluster("cp-1", node("win-1", "1.30.2")), *limit)
+def test_a_node_outside_the_run_that_the_new_control_plane_would_leave_behind_is_refused():
+    assert "win-1: kubelet v1.30.2 is too far behind" in refusal(cluster("cp-1", node("win-1", "1.30.2")), "cp-1")
+
+
+def test_the_plan_shows_the_route_and_its_stops():
+    view = cluster("cp-1", node("win-1", "1.31.4"), "win-2")
+    control_plane, *workers = hosts(view, to="1.35.1")
+    looks = [replace(control_plane, waypoints=[Version(1, 34, 3)]), *workers]
+    assert plan_lines(make_plan("upgrade", looks, view), looks, view)[:4] == [
+        "Route: 1.33.4 -> 1.34.3 -> 1.35.1, with a snapshot of etcd before each step.",
+        "  At 1.34.3, these have a turn before the API servers go on: win-1",
+        "API servers, one host at a time:",
+        "  cp-1: 1.33.4 -> 1.34.3 -> 1.35.1",
+    ]
+
+
+def test_new_static_pods_and_a_restart_take_no_drain_so_no_pod_is_in_their_way():
+    view = cluster("cp-1", "win-1", pods=[Workload("shop", "bare", "win-1")])
+    control_plane, worker = hosts(view, to="1.33.4")
+    looks = [replace(control_plane, control_plane_changes=["--v=4"]), replace(worker, needs_roll=True, drains=False)]
+    made = make_plan("upgrade", looks, view)
+    assert (waves(made), plan_lines(made, looks, view)[:5]) == (
+        ["win-1"],
+        [
+            "API servers, one host at a time:",
+            "  cp-1: stays at 1.33.4",
+            "    --v=4",
+            "Wave 1 (windows, canary):",
+            "  win-1: stays at 1.33.4, with no drain",
+        ],
+    )
+    assert "shop/bare" in make_plan("upgrade", [replace(worker, needs_roll=True)], view).problems[0]
 
 
 def test_a_node_already_out_of_skew_can_be_brought_in_while_another_waits():

@@ -20,16 +20,16 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
     rules,
     waves,
 )
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import legs, route
 
 from tests.unit.module_utils.cluster.rollout.simulation import runs
 from tests.unit.module_utils.cluster.rollout.simulation.oracle import Violation
-from tests.unit.module_utils.cluster.rollout.simulation.stories import LARGEST, Story
+from tests.unit.module_utils.cluster.rollout.simulation.stories import LARGEST, RouteStory, SettingsStory, Story
 
-FLEETS, BATCH = 2000, 500
+FLEETS, BATCH, OF_EACH_KIND = 2000, 500, 150
 Standing = availability.Standing
 # By safeguard: the promise that it keeps, the function that holds it, its text, and what takes its place.
 CUTS = {
-    "the plan judges the skew": ("skew", plan._plan_control_plane, "+= verdict.problems", "+= []"),
     "a wave waits for the API servers": ("skew", next_wave._api_servers_behind, "version < newest", "False"),
     "a stale plan takes no node back": ("downgrade", next_wave._has_work, "shown and target.version and", "False and"),
     "pods are evicted, not deleted": ("budget", drain._evictable, "all(allowed[budget] > 0 for budget in guards)", "1"),
@@ -55,6 +55,37 @@ CUTS = {
     "an operator's cordon stays": ("cordons", marks.cordon, "if marked.node.cordoned:", "if False:"),
     "a killed run's node is finished": ("cordons", plan.make_plan, "standing.is_unfinished(host.node_name)", "False"),
 }
+# The same, for the safeguards that only another story needs.
+FURTHER_CUTS = {
+    "the plan judges the skew": (RouteStory, "skew", plan._plan_control_plane, "+= verdict.problems", "+= []"),
+    "a restart takes no drain": (SettingsStory, "no drain", plan._target, " and host.drains", ""),
+    "a resumed restart takes none either": (
+        SettingsStory,
+        "no drain",
+        Standing.was_drained,
+        "claim.stage != RESTARTING",
+        "True",
+    ),
+    "new static pods take none": (SettingsStory, "no drain", plan._target, "host.needs_roll and host.drains", "True"),
+    "a restart takes a slot": (SettingsStory, "max unavailable", waves.plan_waves, "up, room.free,", "up, 9,"),
+    "settings are gated by a new heartbeat": (
+        SettingsStory,
+        "gate",
+        gate._await_health,
+        "_silent_hosts(move, seen, turns)",
+        "[]",
+    ),
+    "a node stops no sooner than it must": (
+        RouteStory,
+        "fewest drains",
+        legs._stops,
+        "> skew.allowed",
+        ">= skew.allowed",
+    ),
+    "a node stops in time": (RouteStory, "rerun", legs._stops, "skew.allowed_lag(kubelet)", "4"),
+    "a half-done step is finished first": (RouteStory, "route", route.waypoints, "if begun and", "if False and"),
+    "an unfinished turn ends before the next minor": (RouteStory, "rerun", legs._stops, " or name in unfinished", ""),
+}
 
 
 def cut_out(monkeypatch, function, text, replacement):
@@ -65,9 +96,9 @@ def cut_out(monkeypatch, function, text, replacement):
     monkeypatch.setattr(function, "__code__", code)
 
 
-def broken_promise(seed):
+def broken_promise(seed, story=Story):
     try:
-        Story(seed).tell()
+        story(seed).tell()
     except Violation as violation:
         return violation.promise
     return None
@@ -95,6 +126,26 @@ def test_simulation_fails_without_each_safeguard(monkeypatch, safeguard):
     if promise == "budget":
         cut_out(monkeypatch, drain._move_pods, "is_exempt(budgets.covering(pod), nodes[pod.node])", "True")
     assert any(broken_promise(seed) == promise for seed in range(FLEETS))
+
+
+@pytest.mark.parametrize("story", [SettingsStory, RouteStory])
+def test_promises_hold_for_settings_of_each_cost_and_on_a_route_of_several_minors(story):
+    verdicts = Counter()
+    for seed in range(OF_EACH_KIND):
+        told = story(seed)
+        try:
+            told.tell()
+        except Violation as violation:
+            pytest.fail(f"Seed {seed}: {violation}")
+        verdicts[told.runs[0].verdict.partition(":")[0]] += 1
+    assert min(verdicts[verdict] for verdict in ("finished", "killed", "stopped")) > OF_EACH_KIND / 20
+
+
+@pytest.mark.parametrize("safeguard", FURTHER_CUTS)
+def test_those_stories_fail_without_each_of_their_safeguards(monkeypatch, safeguard):
+    story, promise, *cut = FURTHER_CUTS[safeguard]
+    cut_out(monkeypatch, *cut)
+    assert any(broken_promise(seed, story) == promise for seed in range(OF_EACH_KIND))
 
 
 def test_rules_change_nothing_that_they_are_given_and_answer_the_same_twice(monkeypatch):

@@ -1,5 +1,7 @@
 """What must hold at every moment. It is written from Kubernetes' policy and the manual, and uses none of the rules."""
 
+import math
+
 
 class Violation(AssertionError):
     def __init__(self, promise, detail):
@@ -44,6 +46,8 @@ def check_budget(app):
 
 def check_host(world, machine):
     """For as long as a host is being changed."""
+    if machine.is_only_restarted:
+        return
     demand(machine.cordoned, "drained", f"{machine.name} is in service while it is changed")
     running = [pod.name for pod in world.pods_on[machine.name].values() if pod.ready]
     demand(not running, "drained", f"{machine.name} is changed under {running}")
@@ -58,6 +62,18 @@ def check_control_plane(world):
     demand(len(at_work) <= 1, "control plane", f"{at_work} are changed together")
 
 
+def check_step(machine, version):
+    """kubeadm takes an API server one minor at a time, and cannot go on from a step that is half done."""
+    demand(version.minor - machine.api_server.minor <= 1, "skew", f"{machine.name} skips a minor to {version}")
+    is_in_order = machine.begun is None or version <= machine.begun or version.minor == machine.begun.minor
+    demand(is_in_order, "route", f"{machine.name} goes to {version} with {machine.begun} half done")
+
+
+def fewest_drains(start, target):
+    """A kubelet may trail by three minors, and never lead."""
+    return math.ceil((target.minor - start.minor) / 3)
+
+
 def check_wave(machines):
     demand(len({(m.pool, m.zone) for m in machines}) == 1, "zones", f"{[m.name for m in machines]} make one wave")
 
@@ -67,6 +83,7 @@ def check_finished(world, target, verdict):
     for machine in world.machines.values():
         name, annotations = machine.name, machine.raw["metadata"]["annotations"]
         demand(machine.is_running and machine.version == target, "rerun", f"{name} is at {machine.version}")
+        demand(not (machine.due or machine.static_pods_due), "rerun", f"{name} lacks its settings")
         demand(machine.api_server in (None, target), "rerun", f"{name} serves {machine.api_server}")
         demand(machine.cordoned == machine.cordoned_by_operator, "cordons", f"{name} is not as it was found")
         demand(not annotations and name not in world.ledger.claims, "rerun", f"{name} is still marked or claimed")

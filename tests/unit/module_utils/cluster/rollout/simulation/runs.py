@@ -1,6 +1,7 @@
 """A run of upgrade-cluster.yml in the simulated world. Every decision is the product's own; this only carries out."""
 
 import math
+from dataclasses import replace
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.fleet_versions import fleet_from
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import state
@@ -15,10 +16,15 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.view import View
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal, refuse_if_any
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.route import waypoints
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.turns import at_a_stop
 
 from tests.unit.module_utils.cluster.rollout.simulation import oracle
-from tests.unit.module_utils.cluster.rollout.simulation.world import CRASHES, NEVER_STARTS, Conflict
+from tests.unit.module_utils.cluster.rollout.simulation.world import CRASHES, NEVER_STARTS, RESTART, Conflict
+
+# kube_route_versions
+RELEASES = [Version(1, minor, 4) for minor in range(31, 40)]
 
 
 class Sight:
@@ -65,6 +71,8 @@ class Run:
         self.rollout, self.verdict = Rollout("upgrade", settings=settings), None
         # After how many of its steps it is killed, and after how many of its waits its controller is cut off a while.
         self.steps_to_live, self.waits_to_cut_off, self.is_cut_off = math.inf, math.inf, False
+        # In which of its steps of an API server it is killed, when that already shows the new version.
+        self.hops_to_live = math.inf
 
     def start(self, delay=0):
         self.alive[self.caller.run] = True
@@ -97,14 +105,26 @@ class Run:
             yield seconds / 8
 
     def _play(self):
-        plan = self._plan()
-        refuse_if_any(plan.problems)
-        self.rollout.pending = plan.targets
+        plan = self._plan([self._look(machine, self.target) for machine in self.hosts])
         yield self.world.random.uniform(0, 20)
-        for host in plan.api_servers:
+        for leg in plan.legs:
+            yield from self._change_api_servers([h for h in plan.api_servers if h.name in leg.api_servers], leg.version)
+            if leg.stops:
+                looks = [self._look(self.world.machines[name], version) for name, version in leg.stops.items()]
+                self._plan(list(map(at_a_stop, looks)), state.AT_A_STOP)
+                yield from self._roll()
+        if any(leg.stops for leg in plan.legs):
+            plan = self._plan([self._look(machine, self.target) for machine in self.hosts], state.AFTER_THE_STOPS)
+        yield from self._change_api_servers(plan.api_servers, self.target)
+        yield from self._roll()
+
+    def _change_api_servers(self, hosts, version):
+        for host in hosts:
             yield from self._advance(state.LOCK)
-            yield from self._upgrade_api_server(self.world.machines[host.name])
+            yield from self._upgrade_api_server(self.world.machines[host.name], version)
             yield from self._advance(state.UNLOCK)
+
+    def _roll(self):
         yield from self._advance(state.CLAIM)
         while self.rollout.errand:
             errand, self.rollout.errand = self.rollout.errand, ""
@@ -115,25 +135,36 @@ class Run:
                 yield self._duration()
             yield from self._advance(self.rollout.phase)
 
-    def _plan(self):
+    def _look(self, machine, target):
+        moves = machine.version != target or (machine.half_changed and not machine.due)
+        host = Host(
+            machine.name,
+            machine.name,
+            version=machine.version,
+            target_version=target,
+            needs_roll=moves or bool(machine.due),
+            drains=moves or machine.due != RESTART,
+            needs_control_plane_upgrade=machine.api_server not in (None, target),
+            control_plane_changes=["a flag"] * machine.static_pods_due,
+            upgrade_interrupted=machine.half_upgraded or bool(machine.api_upgraded_by),
+            begun_version=machine.begun,
+            settings=self.settings,
+        )
+        if not host.needs_control_plane_upgrade:
+            return host
+        reached = [server.api_server for server in self.world.control_plane]
+        return replace(host, waypoints=waypoints(machine.api_server, target, reached, RELEASES, machine.begun))
+
+    def _plan(self, hosts, place=state.AT_THE_START):
         world, seen = self.world, Sight(self.world)
-        hosts = [
-            Host(
-                machine.name,
-                machine.name,
-                version=machine.version,
-                target_version=self.target,
-                needs_roll=machine.version != self.target or machine.half_changed,
-                needs_control_plane_upgrade=machine.api_server not in (None, self.target),
-                upgrade_interrupted=machine.half_upgraded or bool(machine.api_upgraded_by),
-                settings=self.settings,
-            )
-            for machine in self.hosts
-        ]
         claims, pods = world.ledger.claims, world.static_pods()
         standing = Standing(world.nodes, claims, held_by_others(claims, self.caller, seen.now()))
         fleet = fleet_from([marked.node for marked in world.nodes.values()], pods, seen.server_version())
-        return make_plan("upgrade", hosts, View(standing, fleet, pods, seen.workloads_on(world.nodes), world.budgets()))
+        view = View(standing, fleet, pods, seen.workloads_on(world.nodes), world.budgets())
+        plan = make_plan("upgrade", hosts, view, place)
+        refuse_if_any(plan.problems)
+        self.rollout = Rollout("upgrade", plan.targets, settings=self.settings)
+        return plan
 
     def _advance(self, phase):
         """The world, and any other run, goes on between each two requests."""
@@ -184,35 +215,51 @@ class Run:
         random = self.world.random
         return self.settings.kube_claim_timeout * 2.5 if random.random() < 0.08 else random.uniform(2, 12)
 
-    def _upgrade_api_server(self, machine):
+    def _upgrade_api_server(self, machine, version):
         oracle.demand(not machine.api_upgraded_by, "control plane", f"two runs upgrade {machine.name}")
-        machine.api_upgraded_by, machine.half_upgraded = self, True
+        if version < (machine.begun or machine.api_server):
+            return
+        oracle.check_step(machine, version)
+        machine.api_upgraded_by, machine.half_upgraded, machine.begun = self, True, version
         oracle.check_control_plane(self.world)
         yield self._duration()
-        machine.api_server = machine.api_server if machine.api_is_stuck else max(machine.api_server, self.target)
+        machine.api_server = machine.api_server if machine.api_is_stuck else max(machine.api_server, version)
         oracle.check_skew(self.world, self.world.machines.values())
+        self.hops_to_live -= 1
+        self.steps_to_live = self.steps_to_live if self.hops_to_live else 0
         yield 2
-        machine.api_upgraded_by, machine.half_upgraded = None, False
+        machine.api_upgraded_by, machine.half_upgraded, machine.begun = None, False, None
+        machine.static_pods_due &= version != self.target
 
     def _change_hosts(self, turns, is_rollback):
         world, wave = self.world, {self.world.machines[turn.target.node]: turn for turn in turns}
         for machine, turn in wave.items():
             oracle.demand(not machine.changed_by, "one run a host", f"two runs change {machine.name}")
+            if not is_rollback and machine.due:
+                machine.last_due = machine.due
+            is_cheap = machine.last_due == RESTART and machine.version == turn.target.version
+            machine.is_only_restarted = (
+                is_cheap and machine.previous.get(turn.rollout_id, machine.version) == machine.version
+            )
             oracle.check_host(world, machine)
             machine.changed_by, machine.half_changed = self, True
+            if not (machine.cordoned or turn.touched or is_rollback) and machine.is_running:
+                oracle.check_room(world, machine)
             machine.previous.setdefault(turn.rollout_id, machine.version)
             world.stop_kubelet(machine)
         oracle.check_control_plane(world)
         yield self._duration()
         for machine, turn in wave.items():
-            is_downgrade = not is_rollback and self.target < Version.parse(world.nodes[machine.name].node.kubelet)
-            oracle.demand(not is_downgrade, "downgrade", f"{machine.name} goes from {machine.version} to {self.target}")
-            machine.version = machine.previous[turn.rollout_id] if is_rollback else self.target
+            target = turn.target.version
+            is_downgrade = not is_rollback and target < Version.parse(world.nodes[machine.name].node.kubelet)
+            oracle.demand(not is_downgrade, "downgrade", f"{machine.name} goes from {machine.version} to {target}")
+            machine.version = machine.previous[turn.rollout_id] if is_rollback else target
+            machine.due = machine.last_due if is_rollback else ""
             machine.changed_by, machine.half_changed = None, False
             self.caller.restored[machine.name] = machine.version
-            fault = machine.fault if machine.version == self.target else ""
+            fault = machine.fault if machine.version == target and not machine.due else ""
             if fault == NEVER_STARTS:
-                machine.half_changed = True
+                machine.half_changed, machine.due = True, machine.last_due
                 continue
             world.start_kubelet(machine)
             if fault == CRASHES:

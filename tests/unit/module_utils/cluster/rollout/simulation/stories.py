@@ -1,13 +1,22 @@
 """From a seed: a fleet, one or two runs in which things go wrong, the mending, and the same command again."""
 
+import math
 from random import Random
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
 from tests.unit.module_utils.cluster.rollout.simulation import oracle
-from tests.unit.module_utils.cluster.rollout.simulation.runs import Run
-from tests.unit.module_utils.cluster.rollout.simulation.world import CRASHES, NEVER_STARTS, App, Machine, World
+from tests.unit.module_utils.cluster.rollout.simulation.runs import RELEASES, Run
+from tests.unit.module_utils.cluster.rollout.simulation.world import (
+    CRASHES,
+    DRAIN,
+    NEVER_STARTS,
+    RESTART,
+    App,
+    Machine,
+    World,
+)
 
 OLD, NEW = Version(1, 33, 4), Version(1, 34, 3)
 LAGGING, AT_THE_LIMIT = [Version(1, 32, 3), Version(1, 31, 4)], Version(1, 30, 2)
@@ -109,3 +118,73 @@ class Story:
         rerun = self.run(everyone, NEW)
         self.wait()
         oracle.check_finished(world, NEW, rerun.verdict)
+
+
+class SettingsStory(Story):
+    """No version moves. Each host lacks nothing, or settings of some cost."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        for machine in self.world.machines.values():
+            machine.version, machine.api_server = NEW, machine.api_server and NEW
+            machine.due = self.random.choice(["", RESTART, RESTART, DRAIN])
+            machine.static_pods_due = bool(machine.api_server) and self.random.random() < 0.5
+        for machine in self.world.machines.values():
+            self.world.start_kubelet(machine)
+
+    def tell(self):
+        world, everyone = self.world, list(self.world.machines.values())
+        spared = [machine for machine in everyone if machine.due != DRAIN]
+        spoil(world)
+        self.run(everyone, NEW).steps_to_live = self.random.choice(
+            [math.inf, self.random.randrange(15 * len(everyone))]
+        )
+        self.wait()
+        marked = [machine for machine in everyone if world.nodes[machine.name].failure]
+        mend(world)
+        rerun = self.run(everyone, NEW)
+        self.wait()
+        oracle.check_finished(world, NEW, rerun.verdict)
+        for machine in spared:
+            is_left_alone = not machine.lost_a_pod and (not machine.cordons or machine in marked)
+            oracle.demand(is_left_alone, "no drain", f"{machine.name} is taken out of service")
+
+
+class RouteStory(Story):
+    """Up to seven minors in one command, with nodes that trail as far as they may."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        served = Version(1, self.random.randint(32, 34), 2)
+        self.target = Version(1, self.random.randint(served.minor + 1, RELEASES[-1].minor), 7)
+        for machine in self.world.machines.values():
+            machine.version = Version(1, served.minor - self.random.choice([0, 0, 0, 1, 2, 3]), 2)
+            machine.api_server = machine.api_server and served
+        for machine in self.world.machines.values():
+            self.world.start_kubelet(machine)
+
+    def tell(self):
+        world, everyone = self.world, list(self.world.machines.values())
+        if self.random.random() < 0.3:
+            return self._undisturbed(everyone)
+        spoil(world)
+        # An API server that kubeadm left behind is for kubeadm's own check of the next step to find.
+        for server in world.control_plane:
+            server.api_is_stuck = False
+        for _run in range(self.random.randint(1, 3)):
+            run = self.run(self.random.choice([everyone, everyone, everyone[:-1]]), self.target)
+            run.steps_to_live, run.hops_to_live = self.random.randrange(40 * len(everyone)), self.random.randint(1, 6)
+            self.wait()
+        mend(world)
+        rerun = self.run(everyone, self.target)
+        self.wait()
+        return oracle.check_finished(world, self.target, rerun.verdict)
+
+    def _undisturbed(self, everyone):
+        needed = {machine: oracle.fewest_drains(machine.version, self.target) for machine in everyone}
+        run = self.run(everyone, self.target)
+        self.wait()
+        oracle.check_finished(self.world, self.target, run.verdict)
+        for machine, drains in needed.items():
+            is_right = machine.cordons == drains or machine.cordoned_by_operator
+            oracle.demand(is_right, "fewest drains", f"{machine.name} had {machine.cordons}, and needs {drains}")

@@ -20,6 +20,8 @@ from tests.unit.module_utils.cluster.rollout.simulation import oracle
 LEASE_SECONDS, GRACE_SECONDS = 10, 40
 # What can be wrong with a host's new kubelet.
 NEVER_STARTS, CRASHES = "never starts", "crashes after its first report"
+# What new settings take.
+RESTART, DRAIN = "restart", "drain"
 
 
 class Conflict(Exception):
@@ -35,6 +37,17 @@ class Machine:
     api_server: object = None
     cordoned_by_operator: bool = False
     fault: str = ""
+    # The cost of the settings that it lacks, whether its static pods lack some, and the cost of what it last got.
+    due: str = ""
+    static_pods_due: bool = False
+    last_due: str = ""
+    # How often a run has cordoned it, and whether one of its pods was evicted.
+    cordons: int = 0
+    lost_a_pod: bool = False
+    # The release that its API server was on the way to.
+    begun: object = None
+    # Whether the change under way leaves its pods where they are.
+    is_only_restarted: bool = False
     # kubeadm reports success, and the old API server goes on running.
     api_is_stuck: bool = False
     is_running: bool = True
@@ -116,6 +129,7 @@ class World:
         was_cordoned = machine.cordoned
         merge(machine.raw, body)
         self._publish(machine)
+        machine.cordons += machine.cordoned and not was_cordoned
         if machine.cordoned and not was_cordoned and machine.is_running:
             oracle.check_room(self, machine)
         if machine.changed_by:
@@ -131,6 +145,7 @@ class World:
             return
         if not (bypasses_budget or pod.pending) and app.ready - pod.ready < app.min_available:
             return
+        self.machines[pod.node].lost_a_pod = True
         self._store(pod._replace(deleting=True, ready=False, grace_ends=self.clock + 30))
         if pod.ready:
             oracle.check_budget(app)

@@ -1,0 +1,17 @@
+---
+- name: Hold the host back, on request
+  ansible.builtin.include_tasks: confirm.yml
+  vars:
+    rolling_question: Change the control plane on {{ inventory_hostname }}?
+  when: rolling_settings.upgrade_node_confirm or rolling_settings.upgrade_node_pause_seconds > 0
+
+- name: Lock
+  ansible.builtin.import_tasks: lock.yml
+
+- name: Change the static pods, and let other runs go on
+  block:
+    - name: Change the static pods
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: upgrade}
+  always:
+    - name: Unlock
+      ansible.builtin.import_tasks: unlock.yml
