@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import load
-from ..plugin_utils.control_plane.plans import init, upgrade
+from ..plugin_utils.control_plane.plans import change, init, upgrade
 from ..plugin_utils.linux.action import LinuxAction, slimmed
 from ..plugin_utils.linux.plans import fetch, join, prepare, reset, switch
 from ..plugin_utils.linux.query import query
@@ -20,8 +20,8 @@ class ActionModule(LinuxAction):
         job = self.arguments["job"]
         self.arguments["cluster"] = self.arguments["cluster"] and slimmed(self.arguments["cluster"])
         self.host = load(LinuxHost, self.arguments["host"])
-        # Neither depends on a setting, and both are the way out of a mistake in one.
-        if job not in ("roll_back", "reset"):
+        # None depends on a setting, and each is the way out of a mistake in one.
+        if job not in ("roll_back", "put_back_control_plane", "reset"):
             refuse_if_any(
                 self.site.setting_problems(is_built=job in ("prepare", "init", "join") and self.host.step == JOIN)
             )
@@ -81,6 +81,18 @@ class ActionModule(LinuxAction):
         self.converge(upgrade.recover)
         self.converge(upgrade.upgrade)
         return {"needs_snapshot": needs_snapshot}
+
+    def _change_control_plane(self) -> None:
+        # Any upgrade is behind it.
+        self.host = replace(self.host, needs_control_plane_upgrade=False)
+        try:
+            self.converge(partial(change.change, send=partial(self.send, only_reads=True)))
+        except Refusal as refusal:
+            aftermath = [change.aftermath(self.situation())] if self.report["changed"] else []
+            raise Refusal("\n".join([self.site.scrubber.text(str(refusal)), *aftermath])) from None
+
+    def _put_back_control_plane(self) -> None:
+        self.converge(change.put_back)
 
     def _reset(self) -> None:
         self.converge(reset.reset)

@@ -16,7 +16,9 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [prepare, init, join, stage, switch, roll_back, upgrade_control_plane, reset]
+    choices:
+      [prepare, init, join, stage, switch, roll_back, upgrade_control_plane, change_control_plane,
+       put_back_control_plane, reset]
   host:
     description: The result of M(mixedfleet.kubeadm.kubeadm_host_info) for this host.
     type: dict

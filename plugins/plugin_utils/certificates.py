@@ -24,6 +24,8 @@ class Certificate:
     # The name by which Windows knows a certificate.
     thumbprint: str
     pem: str
+    # The host names and addresses that it is for.
+    names: tuple[str, ...] = ()
 
     @property
     def is_a_kubelets(self) -> bool:
@@ -60,6 +62,8 @@ def _read(block: str) -> Certificate:
     certificate = x509.load_pem_x509_certificate(block.encode())
     common_names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
     public_key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    extensions = [extension.value for extension in certificate.extensions]
+    names = [name for value in extensions if isinstance(value, x509.SubjectAlternativeName) for name in value]
     return Certificate(
         common_name=str(common_names[0].value) if common_names else "",
         subject=certificate.subject.rfc4514_string(),
@@ -68,4 +72,5 @@ def _read(block: str) -> Certificate:
         public_key_hash="sha256:" + hashlib.sha256(public_key).hexdigest(),
         thumbprint=certificate.fingerprint(SHA1()).hex().upper(),
         pem=certificate.public_bytes(Encoding.PEM).decode(),
+        names=tuple(str(name.value) for name in names if isinstance(name, (x509.DNSName, x509.IPAddress))),
     )

@@ -9,6 +9,7 @@ import random
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import files, paths
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane import replacement
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane.manifests import (
     STATIC_PODS,
     component_versions,
@@ -29,7 +31,11 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.survey im
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.downloads import Mirrors
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.cluster_settings.planning import planned
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane import drift
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.hand_edits.check import judge_edits
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.plans import change
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import patches as patch_files
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.query import query
@@ -41,6 +47,7 @@ from tests.lab.layout import kubernetes_program
 
 OLDER, OLD, NEW = "1.32.3", "1.33.4", "1.34.3"
 SERVER, MANAGER, SCHEDULER, ETCD = PODS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd")
+CONTROL_PLANE = ["kube_control_plane"]
 API = {"apiVersion": "kubeadm.k8s.io/v1beta4"}
 OWNER = {"target": SERVER, "patch": {"metadata": {"annotations": {"example.com/owner": "platform"}}}}
 
@@ -138,6 +145,24 @@ class ControlPlane:
         text = refusal[refusal.index("kubeadm_patches:\n") :]
         self.patch(json.loads(json.dumps(DataLoader().load(text)))["kubeadm_patches"])
 
+    def change(self, **variables):
+        """Plans a change of settings, and writes what it stages in place. Gives the differences before and after."""
+        areas = (read_settings(kind, variables) for kind in (settings.LinuxSettings, settings.ControlPlaneSettings))
+        site = Site(
+            replace(next(areas), kubeadm_patches_dir=str(self.root / "patches")), next(areas), groups=CONTROL_PLANE
+        )
+        cluster = Cluster(component_versions()[SERVER], FleetVersions({}, {}), configuration=self.configuration)
+        site = replace(site, cluster=planned(cluster, {"cp-1": site}))
+        host, shell = LinuxHost("cp-1", "192.0.2.99", converges=True), Shell(run_command)
+        before = self.situation(site, host)
+        found, plan = drift.changes(before), change.change(before, partial(linux_steps.send, shell))
+        linux_steps.carry_out(
+            shell, *(step for step in plan.steps if step.do in ("files.write", "files.copy", "node.kubeadm"))
+        )
+        shutil.copytree(replacement.staged(self.root), self.root, dirs_exist_ok=True)
+        self.state.control_plane = drift.record(before, site.cluster.to_be("ClusterConfiguration"))
+        return found, drift.changes(self.situation(site, host))
+
     def refusal(self, target=NEW, mirror="mirror"):
         url, version = f"file://{self.root.parent / mirror}", Version.parse(target)
         external = "external" in self.configuration.get("etcd", {})
@@ -183,6 +208,7 @@ def mirror(tmp_path_factory):
 @pytest.fixture
 def host(tmp_path, monkeypatch, mirror):
     monkeypatch.setattr(paths, "MANIFESTS", tmp_path / "manifests")
+    monkeypatch.setattr(paths, "CONTROL_PLANE_CHANGE", tmp_path / "change")
     monkeypatch.setattr(paths, "OURS", tmp_path / "opt/mixedfleet")
     monkeypatch.setattr(paths, "RELEASES", tmp_path / "opt/mixedfleet/releases")
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
@@ -459,3 +485,30 @@ def test_edits_can_be_given_up(host):
     host.settings = replace(host.settings, kubeadm_discard_edits=True)
 
     assert host.refusal() == ""
+
+
+@pytest.mark.parametrize("version", [pytest.param(OLDER, marks=pytest.mark.slow), NEW])
+def test_what_kubeadm_writes_for_new_settings_is_no_difference_any_more(host, version):
+    for phase in ("ca", "apiserver", "etcd-ca", "etcd-peer"):
+        host.kubeadm(version, "certs", phase)
+    host.build(version)
+    container = {"name": SERVER, "resources": {"requests": {"cpu": 0.5}, "limits": {"memory": "4096Mi"}}}
+    own = {**extra_args(snapshot_count="5000"), "peerCertSANs": ["peer.example"]}
+    scheduler = {"extraEnvs": [{"name": "GOGC", "value": "50"}], "extraArgs": [{"name": "v", "value": v} for v in "21"]}
+
+    before, after = host.change(
+        kube_kubeadm_apiserver_extra_args={"authorization-mode": "RBAC", "audit-policy-file": "/audit/p", "cors": ""},
+        apiserver_extra_volumes=[
+            {"name": "audit", "hostPath": str(host.root), "mountPath": "/audit", "pathType": "Directory"}
+        ],
+        kube_feature_gates=["A=true"],
+        kube_image_repo="mirror.example/k8s",
+        supplementary_addresses_in_ssl_keys=["API.example.com", "2001:DB8::0:1", "*.example.org"],
+        kubeadm_extra_config=[{"kind": "ClusterConfiguration", "etcd": {"local": own}, "scheduler": scheduler}],
+        kubeadm_patches=[OWNER, {"target": SERVER, "patch": {"spec": {"hostPID": False, "containers": [container]}}}],
+    )
+
+    assert {found.part for found in before} == {*PODS, "apiserver", "etcd/peer", "corednsdeployment"}
+    assert after == []
+    assert host.pod(SERVER)["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "500m"}
+    assert host.pod(ETCD)["spec"]["containers"][0]["image"].startswith("mirror.example/k8s/etcd:3.")

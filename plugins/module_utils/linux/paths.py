@@ -17,6 +17,7 @@ KUBELET_CONFIG = KUBELET / "config.yaml"
 KUBELET_FLAGS = KUBELET / "kubeadm-flags.env"
 KUBELET_INSTANCE_CONFIG = KUBELET / "instance-config.yaml"
 KUBELET_CERTIFICATE = KUBELET / "pki/kubelet-client-current.pem"
+POD_LOGS = Path("/var/log/pods")
 ETCD_DATA = Path("/var/lib/etcd")
 
 CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
@@ -43,6 +44,7 @@ STATE_FOLDER = Path("/var/lib/mixedfleet")
 STATE = STATE_FOLDER / "state.json"
 KUBEADM_LOG = STATE_FOLDER / "kubeadm.log"
 BEFORE_UPGRADE = STATE_FOLDER / "before-upgrade"
+CONTROL_PLANE_CHANGE = STATE_FOLDER / "control-plane-change"
 UPGRADE_CONFIG = STATE_FOLDER / "upgrade.yaml"
 DISCOVERY = STATE_FOLDER / "discovery.conf"
 LOCK = Path("/run/mixedfleet.lock")

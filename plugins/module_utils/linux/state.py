@@ -74,6 +74,27 @@ class RuntimeSettings:
 
 
 @dataclass
+class AppliedControlPlane:
+    """What the inventory set when this host's control plane was last written."""
+
+    # Where in the ClusterConfiguration. The values may be secret, and are in the manifests.
+    paths: List[List[str]] = field(default_factory=list)
+    # The SHA-256 of each target's kubeadm_patches.
+    patches: Dict[str, str] = field(default_factory=dict)
+    dns_image: str = ""
+
+
+@dataclass
+class ControlPlaneChange:
+    """A change of the control plane's settings that has not been seen to work. The old files are kept meanwhile."""
+
+    node_name: str
+    files: List[str] = field(default_factory=list)
+    # The hash of each static pod that ran before.
+    pods: Dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
 class State:
     format: int = FORMAT
     # Each of these three is set before its work starts, and cleared when it is done.
@@ -87,6 +108,8 @@ class State:
     previous: Optional[Previous] = None
     # The SHA-256 of each static pod's manifest, as of when it last held nothing that an upgrade has to spare.
     manifests: Dict[str, str] = field(default_factory=dict)
+    control_plane: Optional[AppliedControlPlane] = None
+    control_plane_change: Optional[ControlPlaneChange] = None
     # The files that were there before `kubeadm init`, which starting it again must spare.
     supplied: List[str] = field(default_factory=list)
     # The archive that each program around Kubernetes came from; empty while it is being unpacked.

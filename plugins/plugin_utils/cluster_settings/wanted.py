@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION
+from ..control_plane.configuration import cluster_settings
 from ..linux.site import Site
 
 
 def cluster_configuration(site: Site) -> dict[str, Any]:
-    return site.extra(CLUSTER_CONFIGURATION)
+    return cluster_settings(site)
 
 
 def kubelet_configuration(site: Site) -> dict[str, Any]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from ...module_utils.errors import Refusal, refuse_if_any
+from ..control_plane.differences import differences as of_control_plane
 from .difference import Difference
 from .plans import runtime
 from .situation import Situation
 
 # A turn carries out their steps in this order.
 SOURCES: list[Callable[[Situation], Iterable[Difference]]] = [
+    of_control_plane,
     runtime.differences,
 ]
 

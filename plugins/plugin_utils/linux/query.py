@@ -6,6 +6,8 @@ from glob import escape
 
 from ...module_utils.linux import paths
 from ...module_utils.linux.facts import Query
+from ..control_plane import drift
+from ..control_plane.obstacles import volume_paths
 from . import wanted
 from .programs import packages
 from .programs.patches import upgrade_folder
@@ -26,11 +28,13 @@ def query(site: Site) -> Query:
             f"{paths.MANIFESTS}/*",
             *(f"{escape(folder)}/**/*" for folder in patch_folders),
             *wanted.PATTERNS,
+            *(f"{certificates}/{name}.crt" for name in drift.CERTIFICATES if site.is_control_plane),
         ],
         present=[
             *map(str, (paths.STATE_FOLDER, paths.OURS, paths.KUBELET_KUBECONFIG, paths.BOOTSTRAP_KUBECONFIG)),
             *(f"{paths.RELEASES}/*", f"{paths.RELEASES}/*/*", f"{paths.CNI_PROGRAMS}/*", f"{certificates}/*ca.*"),
             f"{paths.CONTAINERD_DROP_INS}/*.toml",
             *([escape(resolver)] if resolver else []),
+            *([f"{certificates}/etcd/ca.*", *map(escape, volume_paths(site))] if site.is_control_plane else []),
         ],
     )

@@ -12,7 +12,9 @@ from ...module_utils import names, settings
 from ...module_utils.release import releases
 from ...module_utils.release.versions import Version
 from ...module_utils.settings import setting
+from ..control_plane import parsers
 from ..inventory.node_settings import NodeSettings
+from ..kubelet.settings import feature_gates
 from ..runtime.containerd import extra_config
 
 DOCUMENT_APIS = {
@@ -39,7 +41,6 @@ _PATCH_TARGETS = (
     *names.CONTROL_PLANE_COMPONENTS,
     *("etcd", "kubeletconfiguration", "corednsdeployment", "kubeproxydaemonset"),
 )
-_HOST_NAME = r"[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?"
 
 
 def _mappings(value: Any, shape: str) -> list[dict[str, Any]]:
@@ -93,7 +94,7 @@ def subnets(value: Any) -> list[str]:
 
 
 def endpoint(value: Any) -> str:
-    match = re.fullmatch(rf"(?P<host>{_HOST_NAME}|\[[0-9A-Fa-f:]+\])(:(?P<port>[0-9]+))?", settings.text(value))
+    match = re.fullmatch(rf"(?P<host>{parsers.HOST_NAME}|\[[0-9A-Fa-f:]+\])(:(?P<port>[0-9]+))?", settings.text(value))
     if not match or not 0 < int(match["port"] or 6443) < 65536:
         raise ValueError(f"is '{value}'. Write host:port with no https://, such as api.example.com:6443.")
     return f"{match['host'].lower()}:{match['port'] or 6443}"
@@ -108,7 +109,7 @@ def folder(value: Any) -> str:
 
 def image_repository(value: Any) -> str:
     name = settings.text(value).rstrip("/")
-    if not re.fullmatch(rf"{_HOST_NAME}(:[0-9]+)?(/[a-z0-9._-]+)*", name):
+    if not re.fullmatch(rf"{parsers.HOST_NAME}(:[0-9]+)?(/[a-z0-9._-]+)*", name):
         raise ValueError("is not a registry. Write one with no https://, such as registry.example.com/k8s.")
     return name
 
@@ -134,6 +135,17 @@ class ControlPlaneSettings:
     kube_pods_subnet: list[str] = setting(subnets, ["10.244.0.0/16"])
     kube_service_addresses: list[str] = setting(subnets, ["10.96.0.0/12"])
     supplementary_addresses_in_ssl_keys: list[str] = setting(settings.text_list, [])
+    loadbalancer_apiserver: dict[str, str] = setting(parsers.load_balancer, {})
+    apiserver_loadbalancer_domain_name: str | None = setting(parsers.host, None)
+    kube_kubeadm_apiserver_extra_args: dict[str, str] = setting(parsers.flags, {})
+    kube_kubeadm_controller_extra_args: dict[str, str] = setting(parsers.flags, {})
+    kube_kubeadm_scheduler_extra_args: dict[str, str] = setting(parsers.flags, {})
+    kube_apiserver_feature_gates: dict[str, bool] = setting(feature_gates, {})
+    kube_controller_feature_gates: dict[str, bool] = setting(feature_gates, {})
+    kube_scheduler_feature_gates: dict[str, bool] = setting(feature_gates, {})
+    apiserver_extra_volumes: list[dict[str, Any]] = setting(parsers.volumes, [])
+    controller_manager_extra_volumes: list[dict[str, Any]] = setting(parsers.volumes, [])
+    scheduler_extra_volumes: list[dict[str, Any]] = setting(parsers.volumes, [])
     kube_network_plugin: str = setting(settings.choice("flannel", "calico", "cni"), "flannel")
     flannel_backend_type: str = setting(settings.choice("vxlan", "host-gw"), "vxlan")
     flannel_version: Version = setting(settings.version, releases.DEFAULT_FLANNEL)
@@ -144,3 +156,11 @@ class ControlPlaneSettings:
     etcd_backup_prefix: str = setting(folder, "/var/backups")
     etcd_backup_retention_count: int = setting(settings.whole_number, 5)
     etcd_backup_fetch_dir: str | None = setting(settings.text, None)
+
+    def __post_init__(self) -> None:
+        """kubespray's way to name the endpoint counts where ours is unset."""
+        balancer = self.loadbalancer_apiserver
+        name = self.apiserver_loadbalancer_domain_name or balancer.get("address")
+        if balancer and name and not self.kube_control_plane_endpoint:
+            host = f"[{name}]" if ":" in name else name
+            object.__setattr__(self, "kube_control_plane_endpoint", f"{host}:{balancer['port']}")

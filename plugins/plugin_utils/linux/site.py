@@ -72,7 +72,7 @@ class Site:
 
     @cached_property
     def scrubber(self) -> Scrubber:
-        return Scrubber(secrets_of(self.settings, self.mirrors, self.proxies, self.registries))
+        return Scrubber(secrets_of(self.settings, self.control_plane, self.mirrors, self.proxies, self.registries))
 
     @property
     def target(self) -> Version | None:

@@ -194,7 +194,8 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Linu
         waypoints=_waypoints(facts, site, target) if upgrade_control_plane and target else [],
         begun_version=_begun_version(facts),
         needs_control_plane_upgrade=upgrade_control_plane,
-        upgrade_interrupted=bool(facts.control_plane_upgrade) or (facts.switching and bool(facts.components)),
+        upgrade_interrupted=bool(facts.control_plane_upgrade or facts.files.state.control_plane_change)
+        or (facts.switching and bool(facts.components)),
         init_interrupted=init_interrupted,
         missing_packages=_missing_packages(facts, family) if step == JOIN else [],
         changes=changes,

@@ -18,9 +18,51 @@ argument_specs:
         type: list
         elements: str
       supplementary_addresses_in_ssl_keys:
-        description: More names and addresses for a new cluster's API server certificates.
+        description: More names and addresses for the API servers' certificates.
         type: list
         elements: str
+      loadbalancer_apiserver:
+        description: >-
+          kubespray's way to give the endpoint, as C(address) and C(port), which counts while
+          C(kube_control_plane_endpoint) is unset. The address is also put in the API servers' certificates.
+        type: dict
+      apiserver_loadbalancer_domain_name:
+        description: >-
+          A name for the API servers' certificates. With C(loadbalancer_apiserver) it is the endpoint, so every host
+          must resolve it.
+        type: str
+      kube_kubeadm_apiserver_extra_args:
+        description: The API server's flags, by their names without dashes.
+        type: dict
+      kube_kubeadm_controller_extra_args:
+        description: The controller manager's flags, by their names without dashes.
+        type: dict
+      kube_kubeadm_scheduler_extra_args:
+        description: The scheduler's flags, by their names without dashes.
+        type: dict
+      kube_apiserver_feature_gates:
+        description: The API server's feature gates, each as C(Name=true), in place of C(kube_feature_gates).
+        type: list
+        elements: str
+      kube_controller_feature_gates:
+        description: The controller manager's feature gates, each as C(Name=true), in place of C(kube_feature_gates).
+        type: list
+        elements: str
+      kube_scheduler_feature_gates:
+        description: The scheduler's feature gates, each as C(Name=true), in place of C(kube_feature_gates).
+        type: list
+        elements: str
+      apiserver_extra_volumes:
+        description: >-
+          A list of the API server's volumes, each with C(name), C(hostPath), C(mountPath) and optionally C(pathType).
+          A volume is read-only unless C(readOnly) is false or C(writable) is true.
+        type: raw
+      controller_manager_extra_volumes:
+        description: The controller manager's volumes, as in C(apiserver_extra_volumes).
+        type: raw
+      scheduler_extra_volumes:
+        description: The scheduler's volumes, as in C(apiserver_extra_volumes).
+        type: raw
       github_image_repo:
         description: The registry of Flannel's Linux images.
         type: str

@@ -7,7 +7,14 @@
   ansible.builtin.import_tasks: read_cluster.yml
   vars:
     kube_read_patience: "{{ 120 if kube_job == 'upgrade' else 30 }}" # kubeadm may be restarting the API server.
+    fleet_cluster_is_optional: "{{ kube_job != 'join' }}"
   when: kube_job != 'cluster' or kube_control_plane_peer | length > 0
+
+- name: Bring back a control plane that an interrupted change keeps down
+  ansible.builtin.include_tasks: revive.yml
+  when:
+    - kube_job != 'cluster' or kube_control_plane_peer | length > 0
+    - not kube_cluster
 
 - name: Look at the hosts, and at the add-ons
   vars:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import re
 import time
 from functools import lru_cache
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from ...cluster.client import Client
 from ...cluster.kubectl_proxy import KubectlProxy
-from ...cluster.nodes import CRI_SOCKET, Pod, read_pods
+from ...cluster.nodes import CRI_SOCKET, Pod
 from ...errors import Refusal
-from ...names import CONTROL_PLANE_COMPONENTS
 from ...release.versions import Version
 from ...waiting import wait_until
 from .. import kubelet, paths
 from ..shell import Shell, which
-from .manifests import manifest
+from .manifests import STATIC_PODS, manifest
 
 _PATIENCE = 300
+_HASH = "kubernetes.io/config.hash"
+
+# Says from the pods' hashes what is still to come. It gets none while the API server is away, and may refuse.
+Awaited = Callable[[Mapping[str, str]], str]
 
 
 def local_client(
@@ -50,24 +52,34 @@ def restore_runtime_annotation(node_name: str, program: str = "kubectl") -> None
         client.patch(path, {"metadata": {"annotations": annotation}})
 
 
-def wait_until_steady(shell: Shell, node_name: str, seconds: float) -> None:
+def wait_until_steady(shell: Shell, node_name: str, seconds: float, awaited: Awaited = lambda hashes: "") -> None:
+    trouble = lasting_trouble(node_name, seconds, awaited)
+    if trouble:
+        raise Refusal(
+            f"The control plane here has not settled in {_PATIENCE} s: {trouble}\n"
+            f"Look at its containers' logs in /var/log/pods, then run the same command again. "
+            f"The kubelet's log ends:\n{kubelet.log(shell)}"
+        )
+
+
+def lasting_trouble(node_name: str, seconds: float, awaited: Awaited) -> str:
     """An API server can answer and then go away, since the kubelet replaces static pods at its own pace."""
     trouble, since = "", time.monotonic()
     client_of = lru_cache(maxsize=None)(lambda server: local_client(f"--server={server}", patience=0))
 
     def is_steady() -> bool:
         nonlocal trouble, since
-        found = _trouble(client_of, node_name)
+        found = _trouble(client_of, node_name, awaited)
         if found:
             trouble, since = found, time.monotonic()
         return not found and time.monotonic() - since >= seconds
 
-    if not wait_until(is_steady, _PATIENCE, interval=1):
-        raise Refusal(
-            f"The control plane here has not settled in {_PATIENCE} s: {trouble}\n"
-            f"Look at its containers' logs in /var/log/pods, then run the same command again. "
-            f"The kubelet's log ends:\n{kubelet.log(shell)}"
-        )
+    return "" if wait_until(is_steady, _PATIENCE, interval=1) else trouble
+
+
+def pod_hashes(node_name: str) -> dict[str, str]:
+    """By component. The kubelet makes a static pod's hash from its manifest, and takes it as the pod's UID."""
+    return _hashes(_own_pods(local_client(f"--server={_own_server()}"), node_name), node_name)
 
 
 def unsettled(images: dict[str, str], pods: Sequence[Pod], node_name: str) -> str:
@@ -80,16 +92,31 @@ def unsettled(images: dict[str, str], pods: Sequence[Pod], node_name: str) -> st
     return ""
 
 
-def _trouble(client_of: Callable[[str], Client], node_name: str) -> str:
-    found = {component: manifest(component) for component in (*CONTROL_PLANE_COMPONENTS, "etcd")}
-    server = found["kube-apiserver"]
-    if not server:
-        return f"{paths.MANIFESTS} has no kube-apiserver.yaml."
-    address = re.sub(r"^(.*:.*)$", r"[\1]", server.flag("advertise-address"))
-    client = client_of(f"https://{address}:{server.flag('secure-port') or 6443}")
+def _trouble(client_of: Callable[[str], Client], node_name: str, awaited: Awaited) -> str:
     try:
+        client = client_of(_own_server())
         client.text("/readyz")
-        pods = read_pods(client, "kube-system", fieldSelector=f"spec.nodeName={node_name}")
+        pods, trouble = _own_pods(client, node_name), ""
     except Refusal as refusal:
-        return str(refusal).splitlines()[0]
-    return unsettled({component: pod.image for component, pod in found.items() if pod}, pods, node_name)
+        pods, trouble = [], str(refusal).splitlines()[0]
+    pending = awaited(_hashes(pods, node_name))
+    found = {component: manifest(component) for component in STATIC_PODS}
+    images = {component: pod.image for component, pod in found.items() if pod}
+    return trouble or pending or unsettled(images, list(map(Pod.from_api, pods)), node_name)
+
+
+def _own_server() -> str:
+    server = manifest("kube-apiserver")
+    if not server:
+        raise Refusal(f"{paths.MANIFESTS} has no kube-apiserver.yaml.")
+    address, port = server.address
+    return f"https://[{address}]:{port}" if ":" in address else f"https://{address}:{port}"
+
+
+def _own_pods(client: Client, node_name: str) -> list[dict[str, Any]]:
+    return list(client.items("/api/v1/namespaces/kube-system/pods", fieldSelector=f"spec.nodeName={node_name}"))
+
+
+def _hashes(pods: Sequence[Mapping[str, Any]], node_name: str) -> dict[str, str]:
+    noted = {pod["metadata"]["name"]: pod["metadata"].get("annotations", {}).get(_HASH, "") for pod in pods}
+    return {name: noted[f"{name}-{node_name}"] for name in STATIC_PODS if f"{name}-{node_name}" in noted}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Iterable
 
 from ...names import CONTROL_PLANE_COMPONENTS
@@ -27,14 +28,23 @@ class Manifest:
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode(errors="surrogateescape")).hexdigest()
 
+    @property
+    def address(self) -> tuple[str, int]:
+        """Of the API server."""
+        return self.flag("advertise-address"), int(self.flag("secure-port") or 6443)
+
     def flag(self, name: str) -> str:
         """As on any command line, the last one counts."""
         values = re.findall(rf"^\s*- [\"']?--{re.escape(name)}=([^\s\"']+)", self.text, re.MULTILINE)
         return str(values[-1]) if values else ""
 
 
+def manifest_path(component: str) -> Path:
+    return paths.MANIFESTS / f"{component}.yaml"
+
+
 def manifest(component: str) -> Manifest | None:
-    text = files.read(paths.MANIFESTS / f"{component}.yaml")
+    text = files.read(manifest_path(component))
     return Manifest(text) if text else None
 
 

@@ -10,9 +10,10 @@ from typing import Any, Mapping, Sequence
 from ...errors import Refusal
 from ...waiting import attempts
 from .. import files, paths
-from ..control_plane import local_api
+from ..control_plane import local_api, replacement
 from ..kubeadm import failure, run_kubeadm
 from ..lock import UPGRADE_UNIT
+from ..state import ControlPlaneChange
 from .host import Host
 
 _READY_PATIENCE = 120
@@ -30,6 +31,29 @@ def delete_object(host: Host, path: str) -> None:
 
 def save_files(host: Host) -> None:
     shutil.copytree(paths.KUBERNETES, paths.BEFORE_UPGRADE, symlinks=True, ignore=shutil.ignore_patterns("tmp"))
+
+
+def replace_files(host: Host, replaced: Sequence[str]) -> None:
+    replacement.replace_files(host.state, _change(host), list(map(Path, replaced)))
+
+
+def replace_pods(host: Host, components: Sequence[str]) -> None:
+    replacement.replace_pods(host.shell, host.state, _change(host), components)
+
+
+def wait_until_served(host: Host, path: str) -> None:
+    replacement.wait_until_served(Path(path))
+
+
+def put_back(host: Host) -> None:
+    if host.state.control_plane_change:
+        replacement.put_back(host.shell, host.state, host.state.control_plane_change)
+
+
+def write_coredns(host: Host, program: str, documents: Sequence[Mapping[str, Any]]) -> None:
+    """A cluster that has another DNS gets none."""
+    if local_api.local_client().find("/apis/apps/v1/namespaces/kube-system/deployments/coredns"):
+        run_kubeadm(host.shell, program, "init", "phase", "addon", "coredns", documents=documents)
 
 
 def upgrade(host: Host, program: str, arguments: Sequence[str]) -> None:
@@ -86,3 +110,9 @@ def dry_run(
         except Refusal as refusal:
             return {"error": str(refusal).replace(str(folder), patch_folder)}
         return {"manifests": {path.stem: path.read_text("utf-8") for path in output.rglob("*.yaml")}}
+
+
+def _change(host: Host) -> ControlPlaneChange:
+    if not host.state.control_plane_change:
+        raise Refusal("No change of the control plane has been noted, so none could be put back.")
+    return host.state.control_plane_change

@@ -1,4 +1,4 @@
-"""Refuses an upgrade that would drop what was edited by hand in the files that kubeadm writes."""
+"""Refuses an upgrade or a change of settings that would drop edits by hand from the files that kubeadm writes."""
 
 from __future__ import annotations
 
@@ -7,13 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ....module_utils.linux import paths
+from ...linux.programs.kubeadm import rewritten_components
 from ...linux.programs.patches import upgrade_folder
 from ...linux.site import Site
-from ...linux.situation import LinuxHost, Situation
+from ...linux.situation import Situation
 from ...support.scrubber import REMOVED, Scrubber
+from .. import drift
+from ..documents import running_release
+from ..obstacles import obstacles
 from . import remedies
 from .kubelet import kubelet_edits
-from .manifests import Edit, edits_in, pod_in
+from .manifests import Edit, edits_in
+from .pod_trees import pod_in
 from .preview import Preview, Send, kept_patches
 from .preview import preview as previewed
 
@@ -22,34 +27,78 @@ from .preview import preview as previewed
 class Verdict:
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # What kubeadm writes for each static pod whose settings change.
+    manifests: dict[str, str] = field(default_factory=dict)
 
 
 def judge_edits(send: Send, situation: Situation) -> Verdict:
+    """For the look. An interrupted change is judged once it has been put back."""
+    found = _judge_upgrade(send, situation)
+    if situation.host.needs_control_plane_upgrade or situation.state.control_plane_change:
+        return found
+    return Verdict([*found.problems, *judge_settings(send, situation).problems], found.warnings)
+
+
+def judge_settings(send: Send, situation: Situation) -> Verdict:
+    """A change with no upgrade. Only the manifests whose settings differ are written, so only their edits count."""
+    changes = drift.changes(situation)
+    components = drift.changed_pods(changes)
+    if not components:
+        return Verdict(list(obstacles(situation, changes, {})))
+    borrowed = [running_release(situation).upstream]
+    preview = previewed(send, situation, components, borrowed, {})
+    if _edits(situation, preview):
+        preview = previewed(send, situation, components, borrowed, _echo(preview))
+    problems = _problems(situation, preview, _edits(situation, preview), "change")
+    planned = preview.planned.manifests if preview.planned and not problems else {}
+    return Verdict(problems, manifests={name: planned[name] for name in components if name in planned})
+
+
+def _judge_upgrade(send: Send, situation: Situation) -> Verdict:
     facts, site, host = situation.facts, situation.site, situation.host
     target, is_upgraded = host.target_version, host.needs_roll or host.needs_control_plane_upgrade
-    if not (target and site.cluster and is_upgraded) or facts.kubespray or site.settings.kubeadm_discard_edits:
+    if not (target and site.cluster and is_upgraded) or facts.kubespray:
+        return Verdict()
+    discards = site.settings.kubeadm_discard_edits
+    if discards and not (host.needs_control_plane_upgrade and drift.changes(situation)):
         return Verdict()
     # A run that was cut short has judged this file, and may have replaced the patches that explain it.
-    config = "" if facts.switching or facts.control_plane_upgrade else facts.kubelet_config
+    config = "" if discards or facts.switching or facts.control_plane_upgrade else facts.kubelet_config
     if not host.needs_control_plane_upgrade and not kubelet_edits(config, site.kubelet_configuration):
         return Verdict()
 
-    preview = previewed(send, situation, [], {})
-    if host.needs_control_plane_upgrade and (_is_doubtful(preview) or edits_in(preview, site.cluster.configuration)):
+    components = rewritten_components(site) if host.needs_control_plane_upgrade else []
+    preview = previewed(send, situation, components, [], {})
+    if components and (_is_doubtful(preview) or _edits(situation, preview)):
         releases = {version.upstream for version in (*facts.components.values(), target) if version}
-        preview = previewed(send, situation, sorted(releases), _echo(preview))
+        preview = previewed(send, situation, components, sorted(releases), _echo(preview))
     of_kubelet = kubelet_edits(config, site.kubelet_configuration, (preview.present_patches, preview.patches))
     # Where the ConfigMap has another value, that is as likely to be the change that the upgrade is meant to bring.
-    edits = [*edits_in(preview, site.cluster.configuration), *(edit for edit in of_kubelet if edit.planned is None)]
-    problems = list(_obstacles(preview, host)) or ["\n".join(_refusal(preview, edits, site))] * bool(edits)
+    edits = [*_edits(situation, preview), *(edit for edit in of_kubelet if edit.planned is None)]
     return Verdict(
-        [*map(Scrubber().text, preview.troubles), *problems] if problems else [],
+        _problems(situation, preview, edits, "upgrade"),
         [
             f"{remedies.described(edit)}. To keep it, patch {edit.component} in kubeadm_patches."
             for edit in of_kubelet
             if edit.planned is not None
         ],
     )
+
+
+def _edits(situation: Situation, preview: Preview) -> list[Edit]:
+    """Those that the inventory says nothing about."""
+    found = [] if situation.site.settings.kubeadm_discard_edits else edits_in(preview, situation.cluster.configuration)
+    spoken = {name: drift.spoken_places(situation, name) for name in {edit.component for edit in found}}
+    return [edit for edit in found if not any(edit.place[: len(place)] == place for place in spoken[edit.component])]
+
+
+def _problems(situation: Situation, preview: Preview, edits: Sequence[Edit], noun: str) -> list[str]:
+    problems = list(_obstacles(preview))
+    if not problems:
+        problems = ["\n".join(_refusal(preview, edits, situation.site, noun))] * bool(edits)
+        if preview.planned:
+            problems += obstacles(situation, drift.changes(situation), preview.planned.manifests)
+    return [*map(Scrubber().text, preview.troubles), *problems] if problems else []
 
 
 def _is_doubtful(preview: Preview) -> bool:
@@ -68,10 +117,10 @@ def _echo(preview: Preview) -> dict[str, str]:
     }
 
 
-def _obstacles(preview: Preview, host: LinuxHost) -> Iterator[str]:
+def _obstacles(preview: Preview) -> Iterator[str]:
     if any(REMOVED in text for text in kept_patches(preview.patches).values()):
         yield f"kubeadm_patches still holds {REMOVED}. Put the value from the host's file in its place."
-    elif host.needs_control_plane_upgrade and not preview.planned:
+    elif preview.manifests and not preview.planned:
         yield f"It has no kubeadm to tell whether {paths.MANIFESTS} was edited. Install the one that it runs."
     elif preview.planned and preview.planned.error:
         yield (
@@ -81,8 +130,8 @@ def _obstacles(preview: Preview, host: LinuxHost) -> Iterator[str]:
         )
 
 
-def _refusal(preview: Preview, edits: Sequence[Edit], site: Site) -> Iterator[str]:
-    yield "The upgrade would undo these, since neither kubeadm's ConfigMaps nor a patch has them:"
+def _refusal(preview: Preview, edits: Sequence[Edit], site: Site, noun: str) -> Iterator[str]:
+    yield f"The {noun} would undo these, since neither kubeadm's ConfigMaps nor a patch has them:"
     yield from (f"  {remedies.described(edit)}" for edit in edits)
     yield "To give them up, run with -e kubeadm_discard_edits=true."
     for setting in dict.fromkeys(filter(None, map(remedies.repository_setting, edits))):

@@ -6,12 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
-from ....module_utils.errors import Refusal
-from ....module_utils.linux import paths
-from .pod_trees import Flag, Item, Key, Place, at, main_container, split_image, tree_of
-from .preview import ECHO, Preview
+from .pod_trees import Flag, Item, Key, Place, at, main_container, pod_in, split_image, tree_of
+from .preview import ECHO, PLAIN, Preview
 
 # kubeadm mounts each of these only if the host has it at the time.
 _CA_FOLDERS = (
@@ -45,16 +41,6 @@ class Edit:
     planned: Any
 
 
-def pod_in(component: str, text: str) -> dict[str, Any]:
-    try:
-        pod = next(yaml.safe_load_all(text), None)
-    except yaml.YAMLError:
-        pod = None
-    if not isinstance(pod, dict) or not isinstance(at(pod, ("spec", "containers")), list):
-        raise Refusal(f"{paths.MANIFESTS}/{component}.yaml does not hold a pod in YAML. Correct it.")
-    return pod
-
-
 def edits_in(preview: Preview, configuration: Mapping[str, Any]) -> list[Edit]:
     """A value is an edit when no dry run has it: so a setting or patch that is new, or gone, is none."""
     if not preview.planned or preview.planned.error:
@@ -66,7 +52,8 @@ def edits_in(preview: Preview, configuration: Mapping[str, Any]) -> list[Edit]:
         runs = [run for run in preview.dry_runs if run.given != ECHO and name in run.manifests]
         written = [pod_in(name, run.manifests[name]) for run in runs]
         trees = [tree_of(name, pod) for pod in (pods[name], pod_in(name, preview.planned.manifests[name]), *written)]
-        is_earlier_etcd = name == "etcd" and _tag(pods[name]) not in map(_tag, written)
+        own_tags = [_tag(pod) for run, pod in zip(runs, written, strict=True) if run.given == PLAIN]
+        is_earlier_etcd = name == "etcd" and _tag(pods[name]) not in own_tags
         found += [
             edit
             for edit in _differences(name, (), trees[0], trees[1], trees[2:])

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
+import yaml
+
+from ....module_utils.errors import Refusal
+from ....module_utils.linux import paths
+
 # The field by which a strategic merge patch tells the items of each list apart.
-_MERGE_KEYS = {
+MERGE_KEYS = {
     **dict.fromkeys(("containers", "initContainers", "env", "volumes", "imagePullSecrets"), "name"),
     "volumeMounts": "mountPath",
     "ports": "containerPort",
@@ -33,6 +39,17 @@ Key = str | Item | Flag
 Place = tuple[Key, ...]
 
 
+@cache
+def pod_in(component: str, text: str) -> dict[str, Any]:
+    try:
+        pod = next(yaml.safe_load_all(text), None)
+    except yaml.YAMLError:
+        pod = None
+    if not isinstance(pod, dict) or not isinstance(at(pod, ("spec", "containers")), list):
+        raise Refusal(f"{paths.MANIFESTS}/{component}.yaml does not hold a pod in YAML. Correct it.")
+    return pod
+
+
 def main_container(component: str) -> Place:
     return ("spec", "containers", Item("name", component))
 
@@ -45,7 +62,7 @@ def tree_of(component: str, pod: Mapping[str, Any]) -> dict[Key, Any]:
         container["image"] = split_image(str(container.get("image")))[0]
         command = container.get("command")
         if isinstance(command, list) and command[:1] == [component]:
-            container["command"] = _flags(component, command)
+            container["command"] = flags_of(component, command)
     return tree
 
 
@@ -71,7 +88,7 @@ def split_image(image: str) -> tuple[str, str]:
 
 
 def _branch(name: str, value: Any) -> Any:
-    field = _MERGE_KEYS.get(name)
+    field = MERGE_KEYS.get(name)
     if field and isinstance(value, list) and all(isinstance(item, dict) and field in item for item in value):
         return {Item(field, item[field]): _branch("", item) for item in value}
     if not isinstance(value, Mapping):
@@ -80,7 +97,7 @@ def _branch(name: str, value: Any) -> Any:
     return {key: item for key, item in branches.items() if item not in (None, [], {}) or key == "emptyDir"}
 
 
-def _flags(component: str, command: Sequence[Any]) -> dict[Flag, list[str]]:
+def flags_of(component: str, command: Sequence[Any]) -> dict[Flag, list[str]]:
     flags: dict[Flag, list[str]] = {}
     words = list(map(str, command[1:]))
     while words:

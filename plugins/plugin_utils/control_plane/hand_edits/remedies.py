@@ -13,8 +13,8 @@ from ....module_utils.linux import paths
 from ...inventory.yaml_snippets import as_yaml
 from ...support.scrubber import REMOVED, Scrubber
 from .kubelet import KUBELET
-from .manifests import Edit, pod_in
-from .pod_trees import Flag, Item, Key, as_data, main_container
+from .manifests import Edit
+from .pod_trees import Flag, Item, Key, as_data, main_container, pod_in
 from .preview import kept_patches
 
 Patch = dict[str, Any]

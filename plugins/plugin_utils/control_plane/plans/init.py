@@ -14,6 +14,7 @@ from ...linux import steps
 from ...linux.plans import fetch, reset
 from ...linux.programs import kubeadm, patches
 from ...linux.situation import Situation
+from .. import drift
 
 _STARTING = ("preflight", "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start", "wait-control-plane")
 _FINISHING = ("upload-config", "mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon")
@@ -56,7 +57,8 @@ def _start(situation: Situation, documents: list[Document]) -> Iterator[Step]:
     yield steps.note(building=INIT_STARTING, supplied=supplied)
     yield steps.run("systemctl", "daemon-reload")
     yield steps.kubeadm(program, "init", documents=_skipping(documents, _FINISHING))
-    yield steps.note(building=INIT_FINISHING, manifests={}, with_manifests=STATIC_PODS)
+    applied = drift.record(situation, documents[1])
+    yield steps.note(building=INIT_FINISHING, manifests={}, with_manifests=STATIC_PODS, control_plane=applied)
 
 
 def _skipping(documents: list[Document], phases: tuple[str, ...]) -> list[Document]:

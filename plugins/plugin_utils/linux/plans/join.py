@@ -8,6 +8,7 @@ from ....module_utils.errors import Refusal
 from ....module_utils.linux import paths
 from ....module_utils.linux.control_plane.manifests import STATIC_PODS
 from ....module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE
+from ...control_plane import drift
 from ...executor.steps import Batch, Step
 from .. import steps
 from ..programs import kubeadm, patches
@@ -43,7 +44,8 @@ def _join(situation: Situation, token: str, certificate_key: str | None) -> Iter
     yield steps.run("systemctl", "daemon-reload")
     yield steps.kubeadm(program, "join", documents=documents)
     yield steps.remove(paths.BOOTSTRAP_KUBECONFIG)
-    yield steps.note(building="", manifests={}, with_manifests=STATIC_PODS)
+    applied = drift.record(situation, situation.cluster.configuration) if certificate_key else None
+    yield steps.note(building="", manifests={}, with_manifests=STATIC_PODS, control_plane=applied)
     if certificate_key:
         yield steps.step("control_plane.wait_until_steady", node_name=host.node_name, seconds=5)
 

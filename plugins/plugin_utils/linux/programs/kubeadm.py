@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ....module_utils.cluster.snapshot import Cluster
+from ....module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, Cluster
 from ....module_utils.cluster.taints import Taint
 from ....module_utils.errors import Refusal
 from ....module_utils.linux import paths
@@ -16,6 +16,7 @@ from ....module_utils.node.registration import kubelet_may_set
 from ....module_utils.release.differences import KUBEADM_REFUSES_CGROUP_V1, KUBEADM_REJECTS_GATE
 from ....module_utils.release.versions import Version
 from ... import kubeconfigs
+from ...cluster_settings.wanted import cluster_configuration
 from ..settings import DOCUMENT_APIS
 from ..site import Site
 from ..situation import LinuxHost
@@ -34,9 +35,6 @@ def init_documents(site: Site, host: LinuxHost, patches: Document, token: str) -
     wanted = site.control_plane
     cluster = {
         "kubernetesVersion": f"v{host.target_version}",
-        "controlPlaneEndpoint": wanted.kube_control_plane_endpoint,
-        "imageRepository": site.image_repository,
-        "apiServer": {"certSANs": _names(site)},
         "networking": {
             "podSubnet": ",".join(wanted.kube_pods_subnet),
             "serviceSubnet": ",".join(wanted.kube_service_addresses),
@@ -50,7 +48,7 @@ def init_documents(site: Site, host: LinuxHost, patches: Document, token: str) -
     }
     return [
         document("InitConfiguration", init, _registered(site, host, "InitConfiguration")),
-        document("ClusterConfiguration", site.extra("ClusterConfiguration"), _without_blanks(cluster)),
+        document("ClusterConfiguration", cluster, cluster_configuration(site)),
         *(document(kind, site.extra(kind)) for kind in ("KubeletConfiguration", "KubeProxyConfiguration")),
     ]
 
@@ -108,7 +106,7 @@ def kubelet_phase(upgrade: Document) -> list[str]:
 
 def cluster_documents(cluster: Cluster, version: Version, init: Document) -> list[Document]:
     """For the commands that take a live cluster's settings only from a file."""
-    configuration = {**cluster.configuration, "kubernetesVersion": version.tag}
+    configuration = {**cluster.to_be(CLUSTER_CONFIGURATION), "kubernetesVersion": version.tag}
     if gates := configuration.get("featureGates"):
         kept = [name for name in gates if version not in KUBEADM_REJECTS_GATE.get(name, ())]
         configuration["featureGates"] = {name: gates[name] for name in kept}
@@ -120,11 +118,6 @@ def taints_of(site: Site, host: LinuxHost) -> list[dict[str, Any]]:
     is_reserved = site.is_control_plane and "kube_node" not in site.groups
     texts = dict.fromkeys([*[_CONTROL_PLANE_TAINT] * is_reserved, *(host.taints or [])])
     return [_without_blanks(Taint.parse(text)._asdict()) for text in texts]
-
-
-def _names(site: Site) -> list[str]:
-    theirs = site.extra("ClusterConfiguration").get("apiServer", {}).get("certSANs", [])
-    return list(dict.fromkeys([*site.control_plane.supplementary_addresses_in_ssl_keys, *theirs]))
 
 
 def _registered(site: Site, host: LinuxHost, kind: str) -> dict[str, Any]:

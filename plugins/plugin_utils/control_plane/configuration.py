@@ -1,0 +1,82 @@
+"""What the inventory sets in kubeadm's ClusterConfiguration. None of our defaults is among it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION
+from ...module_utils.merging import merged
+from ..linux.site import Site, section
+
+_GATES = "feature-gates"
+
+
+def cluster_settings(site: Site) -> dict[str, Any]:
+    """Where a variable and kubeadm_extra_config name the same flag or volume, kubeadm_extra_config counts."""
+    wanted, theirs = site.control_plane, site.extra(CLUSTER_CONFIGURATION)
+    components = {
+        "apiServer": (
+            wanted.kube_kubeadm_apiserver_extra_args,
+            wanted.kube_apiserver_feature_gates,
+            wanted.apiserver_extra_volumes,
+        ),
+        "controllerManager": (
+            wanted.kube_kubeadm_controller_extra_args,
+            wanted.kube_controller_feature_gates,
+            wanted.controller_manager_extra_volumes,
+        ),
+        "scheduler": (
+            wanted.kube_kubeadm_scheduler_extra_args,
+            wanted.kube_scheduler_feature_gates,
+            wanted.scheduler_extra_volumes,
+        ),
+    }
+    ours: dict[str, Any] = {}
+    for name, (flags, gates, volumes) in components.items():
+        own = section(theirs, name)
+        arguments = _beneath([{"name": flag, "value": value} for flag, value in flags.items()], own, "extraArgs")
+        ours[name] = {
+            "extraArgs": _with_gates(arguments, gates or site.settings.kube_feature_gates),
+            "extraVolumes": _beneath(volumes, own, "extraVolumes"),
+        }
+    ours["apiServer"]["certSANs"] = _names(site, section(theirs, "apiServer").get("certSANs") or [])
+    ranges = {"podSubnet": "kube_pods_subnet", "serviceSubnet": "kube_service_addresses"}
+    ours["networking"] = {key: ",".join(getattr(wanted, name)) for key, name in ranges.items() if name in site.given}
+    ours |= {
+        "controlPlaneEndpoint": wanted.kube_control_plane_endpoint,
+        "imageRepository": site.settings.kube_image_repo,
+    }
+    return merged(theirs, _without_blanks(ours))
+
+
+def _beneath(ours: list[dict[str, Any]], theirs: Mapping[str, Any], key: str) -> list[Any]:
+    """Nothing where theirs is no list, which kubeadm is then left to refuse."""
+    items = theirs.get(key) or []
+    if not isinstance(items, list):
+        return []
+    taken = [section(item).get("name") for item in items]
+    return [*(item for item in ours if item["name"] not in taken), *items]
+
+
+def _with_gates(arguments: list[Any], gates: Mapping[str, bool] | None) -> list[Any]:
+    """In one flag, since kubeadm sorts a flag's repetitions. A gate that the flag names already stays as it is."""
+    if not gates:
+        return arguments
+    flags = [item for item in arguments if section(item).get("name") == _GATES]
+    theirs = [pair.strip() for item in flags for pair in str(item.get("value")).split(",") if pair.strip()]
+    named = {pair.partition("=")[0] for pair in theirs}
+    ours = [f"{name}={str(is_on).lower()}" for name, is_on in gates.items() if name not in named]
+    return [*(item for item in arguments if item not in flags), {"name": _GATES, "value": ",".join([*ours, *theirs])}]
+
+
+def _names(site: Site, theirs: Any) -> list[str]:
+    wanted = site.control_plane
+    balancer = (wanted.apiserver_loadbalancer_domain_name, wanted.loadbalancer_apiserver.get("address"))
+    ours = [*filter(None, balancer), *wanted.supplementary_addresses_in_ssl_keys]
+    return list(dict.fromkeys([*ours, *map(str, theirs)])) if isinstance(theirs, list) else []
+
+
+def _without_blanks(values: Mapping[str, Any]) -> dict[str, Any]:
+    inner = {key: _without_blanks(value) if isinstance(value, Mapping) else value for key, value in values.items()}
+    return {key: value for key, value in inner.items() if value}

@@ -1,0 +1,131 @@
+"""The host is a folder. Its kubelet and API server are a stand-in that is always some seconds behind the manifests."""
+
+import hashlib
+import time
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import files, kubelet, paths
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane import (
+    local_api,
+    pod_logs,
+    replacement,
+)
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane.manifests import manifest_path
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import ControlPlaneChange, State
+
+SERVER, LAG = "kube-apiserver", 20
+OLD = "image: server:v1\ncommand:\n- --advertise-address=192.0.2.1\n"
+GOOD, BAD, IGNORED = (f"{OLD}- --{flag}\n" for flag in ("v=2", "no-such-flag", "not-a-pod"))
+
+
+def uid(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+class Node:
+    def __init__(self):
+        self.now, self.running, self.noticed, self.starts = 0, OLD, 0, 0
+
+    def sleep(self, seconds):
+        self.now += seconds
+        text = files.read(manifest_path(SERVER))
+        if text in (self.running, IGNORED):
+            self.noticed = self.now
+        elif self.now - self.noticed >= LAG:
+            self.running = text
+        if self.running == BAD and self.now % 10 == 0:
+            log = paths.POD_LOGS / f"kube-system_{SERVER}-cp_{uid(BAD)}/{SERVER}/{self.starts}.log"
+            files.write(log, "2020-01-01T00:00:00Z stderr F Error: unknown flag: --no-such-flag\n")
+            self.starts += 1
+
+    def text(self, path):
+        if self.running == BAD:
+            raise Refusal("connection refused")
+
+    def items(self, path, **query):
+        self.text(path)
+        annotations = {"kubernetes.io/config.hash": uid(self.running)}
+        metadata = {"name": f"{SERVER}-cp", "namespace": "kube-system", "annotations": annotations}
+        status = {"conditions": [{"type": "Ready", "status": "True"}]}
+        return [{"metadata": metadata, "spec": {"containers": [{"image": "server:v1"}]}, "status": status}]
+
+
+@pytest.fixture
+def node(tmp_path, monkeypatch):
+    for name in ("MANIFESTS", "STATE_FOLDER", "STATE", "CONTROL_PLANE_CHANGE", "POD_LOGS", "KUBELET_CONFIG"):
+        monkeypatch.setattr(paths, name, tmp_path / name)
+    found = Node()
+    monkeypatch.setattr(time, "sleep", found.sleep)
+    monkeypatch.setattr(time, "monotonic", lambda: found.now)
+    monkeypatch.setattr(replacement, "time", SimpleNamespace(time=lambda: found.now))
+    monkeypatch.setattr(local_api, "local_client", lambda *_options, **_more: found)
+    monkeypatch.setattr(kubelet, "log", lambda _shell: "the kubelet's log")
+    files.write(manifest_path(SERVER), OLD, 0o600)
+    return found
+
+
+def replace_with(text, *others):
+    state = State(control_plane_change=ControlPlaneChange("cp"))
+    files.write(replacement.staged(manifest_path(SERVER)), text, 0o600)
+    replacement.replace_files(state, state.control_plane_change, others)
+    replacement.replace_pods(None, state, state.control_plane_change, [SERVER])
+
+
+def put_back():
+    """As a later run does, which knows only what was saved."""
+    state = State.read()
+    replacement.put_back(None, state, state.control_plane_change)
+
+
+def test_the_old_pod_is_not_taken_for_the_new_one_though_it_is_ready_on_the_same_image(node):
+    replace_with(GOOD)
+
+    assert (node.running, node.now > LAG) == (GOOD, True)
+
+
+def test_a_pod_that_exits_fails_soon_with_its_own_words_and_everything_is_put_back(node, tmp_path):
+    changed, added, removed = (tmp_path / name for name in ("changed", "added", "removed"))
+    for path in (changed, removed):
+        files.write(path, "old", 0o640)
+    for path in (changed, added):
+        files.write(replacement.staged(path), "new", 0o600)
+
+    with pytest.raises(Refusal, match=r"exits with the new settings. It says:\nError: unknown flag: --no-such-flag$"):
+        replace_with(BAD, changed, added, removed)
+    assert (list(map(files.read, (changed, added, removed))), node.now < 60) == (["new", "new", None], True)
+
+    put_back()
+
+    assert (node.running, list(map(files.read, (changed, added, removed)))) == (OLD, ["old", None, "old"])
+    assert (changed.stat().st_mode & 0o777, State.read().control_plane_change.files) == (0o640, [])
+
+
+def test_a_pod_that_the_kubelet_never_starts_fails_with_the_kubelets_log(node):
+    with pytest.raises(Refusal, match=r"has not started the new kube-apiserver .*\nthe kubelet's log"):
+        replace_with(IGNORED)
+
+
+def test_putting_back_waits_for_the_previous_pod_though_the_new_one_is_well(node):
+    replace_with(GOOD)
+
+    put_back()
+
+    assert node.running == OLD
+
+
+def test_a_manifest_that_somebody_has_mended_since_is_not_put_back(node):
+    with pytest.raises(Refusal):
+        replace_with(BAD)
+    files.write(manifest_path(SERVER), GOOD)
+
+    put_back()
+
+    assert (node.running, files.read(manifest_path(SERVER))) == (GOOD, GOOD)
+
+
+def test_etcds_complaint_is_found_above_its_usage():
+    lines = ["flag provided but not defined: -x", "Usage:", *(["  --log-level error"] * 20)]
+
+    assert pod_logs.complaint("".join(f"2020-01-01T00:00:00Z stderr F {line}\n" for line in lines)) == lines[0]
