@@ -28,7 +28,7 @@ def plan_lines(plan: Plan, hosts: Sequence[Host], view: View) -> list[str]:
 def _route_lines(plan: Plan, by_node: Mapping[str, Host], view: View) -> Iterator[str]:
     if not plan.legs:
         return
-    goal = next(host.target_version for host in plan.api_servers)
+    goal = max(host.target_version for host in by_node.values() if host.target_version)
     releases = dict.fromkeys([view.fleet.oldest_apiserver.upstream, *(leg.version for leg in plan.legs), goal])
     yield f"Route: {' -> '.join(map(str, releases))}, with a snapshot of etcd before each step."
     for leg in plan.legs:
