@@ -23,6 +23,13 @@ options:
     type: list
     elements: dict
     default: []
+  prune:
+    description:
+      - Families of objects that this collection made, of which those that are not among O(definitions) are deleted.
+      - Each has the API path of a C(collection) that is in no namespace, and the C(prefix) of its names.
+    type: list
+    elements: dict
+    default: []
   try_pods:
     description: Submit one pod of each DaemonSet as a dry run, and fail if admission refuses it.
     type: bool
@@ -66,14 +73,16 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     to_patch = apply.differences(client, patches)
     refuse_if_any(f"{change.title} does not exist, so it cannot be patched." for change in to_patch if not change.live)
     to_apply = apply.differences(client, [apply.stamped(definition) for definition in definitions])
+    to_delete = apply.leftovers(client, module.params["prune"], definitions)
     if not module.check_mode:
         for change in to_patch:
             client.patch(change.path, change.wanted)
         to_apply = apply.apply(client, to_apply)
+        to_delete = [change for change in to_delete if client.delete(change.path)]
         for definition in definitions:
             if module.params["try_pods"] and definition["kind"] == "DaemonSet":
                 apply.try_pod(client, definition)
-    changes = to_patch + to_apply
+    changes = to_patch + to_apply + to_delete
     return {
         "changed": bool(changes),
         "objects": [change.title for change in changes],
@@ -85,6 +94,7 @@ def main() -> None:
     arguments = {
         "definitions": {"type": "list", "elements": "dict", "default": []},
         "patches": {"type": "list", "elements": "dict", "default": []},
+        "prune": {"type": "list", "elements": "dict", "default": []},
         "try_pods": {"type": "bool", "default": False},
     }
     run_module(cluster_module(arguments), converge)

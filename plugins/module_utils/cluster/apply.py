@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, Callable, Mapping, Sequence, TypeVar
+from urllib.parse import urlencode
 
 from .. import names
 from ..errors import Refusal, refuse_if_any
@@ -30,15 +31,18 @@ class Change:
     path: str
     wanted: dict[str, Any]
     live: dict[str, Any] | None
+    is_deletion: bool = False
 
     @property
     def title(self) -> str:
         metadata = self.wanted["metadata"]
-        return f"{self.wanted['kind']} {'/'.join(filter(None, [metadata.get('namespace'), metadata['name']]))}"
+        title = f"{self.wanted['kind']} {'/'.join(filter(None, [metadata.get('namespace'), metadata['name']]))}"
+        return f"the deletion of {title}" if self.is_deletion else title
 
     def diff(self) -> dict[str, str]:
         before = "" if self.live is None else _shown(projection(self.live, self.wanted))
-        return {"before_header": self.title, "after_header": self.title, "before": before, "after": _shown(self.wanted)}
+        after = "" if self.is_deletion else _shown(self.wanted)
+        return {"before_header": self.title, "after_header": self.title, "before": before, "after": after}
 
 
 def projection(live: Any, wanted: Any) -> Any:
@@ -77,6 +81,20 @@ def differences(client: Client, objects: Sequence[dict[str, Any]]) -> list[Chang
     live = _listed(client, dict(zip(paths, objects)))
     changes = [Change(path, wanted, live.get(path) or client.find(path)) for path, wanted in zip(paths, objects)]
     return [change for change in changes if projection(change.live, change.wanted) != change.wanted]
+
+
+def leftovers(client: Client, families: Sequence[Mapping[str, str]], kept: Sequence[dict[str, Any]]) -> list[Change]:
+    """Our objects that are not `kept`. A family is a `collection` outside any namespace, and a name's `prefix`."""
+    wanted, found = {(item["kind"], item["metadata"]["name"]) for item in kept}, []
+    for family in families:
+        query = urlencode({"labelSelector": names.OURS_SELECTOR})
+        listing = client.find(f"{family['collection']}?{query}") or {}
+        for item in listing.get("items") or ():
+            kind, name = listing["kind"][: -len("List")], item["metadata"]["name"]
+            if name.startswith(family["prefix"]) and (kind, name) not in wanted:
+                named = {"kind": kind, "metadata": {"name": name}}
+                found.append(Change(f"{family['collection']}/{name}", named, named, is_deletion=True))
+    return found
 
 
 def apply(client: Client, changes: Sequence[Change]) -> list[Change]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils import names
@@ -21,6 +21,8 @@ from ..windows.settings import WindowsOptions
 from . import foreign_daemonsets
 
 _CRD = "CustomResourceDefinition"
+_HYPERV_CLASS = "windows-hyperv"
+_OPTIONAL = [*gmsa.FAMILIES, {"collection": "/apis/node.k8s.io/v1/runtimeclasses", "prefix": _HYPERV_CLASS}]
 _POD_SECURITY = {f"pod-security.kubernetes.io/{mode}": "privileged" for mode in ("enforce", "audit", "warn")}
 
 
@@ -45,9 +47,18 @@ def stages(
     return [
         *([Rollout(kinds, awaited=list(map(_name_only, kinds)))] if kinds else []),
         # Admission is asked here, before anything that Linux nodes would feel.
-        Rollout(others, patches, try_pods),
+        Rollout(others, patches, try_pods, prune=_OPTIONAL if _has_every_node(cluster, options or {}) else []),
         *network.preparations(),
     ]
+
+
+def _has_every_node(cluster: Cluster, hosts: Collection[str]) -> bool:
+    """Otherwise the inventory may be a part of one, as in a job slice, and cannot say what has been dropped."""
+    listed = {host.lower() for host in hosts}
+    nodes = [node for node in cluster.nodes.values() if node.os == "windows"]
+    return bool(nodes) and all(
+        node.annotations.get(names.HOST_ANNOTATION, node.name).lower() in listed for node in nodes
+    )
 
 
 def _name_only(item: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +87,7 @@ def definitions(cluster: Cluster, settings: AddonSettings, builds: Iterable[int]
 def _for_options(by_host: Mapping[str, WindowsOptions]) -> list[dict[str, Any]]:
     objects = gmsa.definitions(gmsa.of_the_fleet({host: found.kube_windows_gmsa for host, found in by_host.items()}))
     if any(found.kube_windows_hyperv for found in by_host.values()):
-        objects.append(_runtime_class("windows-hyperv", hyperv.NODE_LABEL) | {"handler": names.HYPERV_HANDLER})
+        objects.append(_runtime_class(_HYPERV_CLASS, hyperv.NODE_LABEL) | {"handler": names.HYPERV_HANDLER})
     return objects
 
 

@@ -109,7 +109,9 @@ def preparation(situation: Situation, wanted: WantedNode) -> Batch:
 
 def versions_for_join(situation: Situation, wanted: WantedNode) -> list[tuple[str, Version]]:
     """A node that must not restart needs only the programs that it runs."""
-    stays = situation.is_joined and not situation.may_be_restarted
+    stays = (
+        situation.is_joined and not situation.may_be_restarted and not configure.swaps_crictl(situation.facts, wanted)
+    )
     return list((situation.installed if stays else wanted.release.versions).items())
 
 

@@ -38,7 +38,7 @@ class WindowsOptions:
 
 @dataclass(frozen=True)
 class WindowsSettings(NodeSettings, Mirrors, Proxies, Registries, SiteSettings, AddonSettings, WindowsOptions):
-    # A version that is not given stays as installed; only a new host gets the default.
+    # A version that was never given stays as installed; only a new host gets the default.
     containerd_version: Version | None = setting(settings.version, None)
     crictl_version: Version | None = setting(settings.version, None)
     cni_version: Version | None = setting(settings.version, None)

@@ -25,6 +25,14 @@ from .situation import Situation
 
 CONTAINERS_FEATURE = "Containers"
 FIREWALL_GROUP = names.COLLECTION
+# Each program whose version a variable can set.
+_VERSION_VARIABLES = {
+    "containerd": "containerd_version",
+    "crictl": "crictl_version",
+    "cni-plugins": "cni_version",
+    "flanneld": "flannel_version",
+    "flannel-cni": "flannel_cni_version",
+}
 MANAGED_FILES = (
     layout.RELEASE,
     layout.CONTAINERD_CONFIG,
@@ -130,6 +138,20 @@ def packages_for(settings: WindowsSettings, kubernetes: Version) -> list[package
     return [packages.package(name, version, settings) for name, version in versions.items()]
 
 
+def choice_marks(situation: Situation, wanted: WantedNode) -> list[str]:
+    """A file beside each program that comes because its version is set, so that it goes when that is dropped."""
+    running = situation.installed if situation.is_joined else {}
+    return [
+        _choice_mark(name, version)
+        for name, version in wanted.release.versions.items()
+        if getattr(situation.settings, _VERSION_VARIABLES.get(name, ""), None) and running.get(name) != version
+    ]
+
+
+def _choice_mark(name: str, version: Version) -> str:
+    return rf"{packages.folder(name, version)}\chosen"
+
+
 def _versions(
     settings: WindowsSettings,
     network: type[PodNetwork],
@@ -151,7 +173,8 @@ def _versions(
 
 
 def _release(situation: Situation, kubernetes: Version, pod_networks: list[str]) -> Release:
-    settings, installed = situation.settings, situation.installed
+    settings, has = situation.settings, situation.facts.has
+    installed = {name: found for name, found in situation.installed.items() if not has(_choice_mark(name, found))}
     network = network_kind(situation.cluster, settings)
     # What follows the kubelet's version stays as it is for as long as the kubelet does.
     stays = situation.is_joined and not situation.is_hand_built and installed.get("kubelet") == kubernetes

@@ -30,3 +30,4 @@
 
 - name: Bring a node's settings in line, as far as that disturbs nothing
   ansible.builtin.import_tasks: stage.yml
+  when: kube_host.differs

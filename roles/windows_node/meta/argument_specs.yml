@@ -10,7 +10,7 @@ argument_specs:
     short_description: The variables of main. This is a list, and nothing to call
     options:
       containerd_version:
-        description: On Windows a new host gets 2.3.4, and a node keeps its version until this names another.
+        description: On Windows a new host gets 2.3.4. A node keeps its version until this names another, or is dropped.
         type: str
       containerd_extra_config:
         description: A mapping that is merged into a Windows node's containerd configuration.
@@ -20,7 +20,8 @@ argument_specs:
         type: str
       cni_version:
         description: >-
-          On Windows a new host gets the CNI plugins 1.9.1, and a node keeps its version until this names another.
+          On Windows a new host gets the CNI plugins 1.9.1. A node keeps its version until this names another, or is
+          dropped.
         type: str
       flannel_version:
         description: >-
@@ -28,7 +29,7 @@ argument_specs:
           an entry in C(kube_checksums).
         type: str
       flannel_cni_version:
-        description: On Windows a new host gets 1.9.1-flannel3, and a node keeps its version until this names another.
+        description: On Windows a new host gets 1.9.1-flannel3. A node keeps its version until this names another, or is dropped.
         type: str
       kube_windows_reserved:
         description: >-

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.admission import policy
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump
 
 from tests.api_server import api_server
 from tests.credential_specs import credspec
 from tests.lab.api import Play
 from tests.lab.layout import REPOSITORY
-from tests.unit.plugin_utils.windows.world import cluster
+from tests.unit.plugin_utils.windows.world import cluster, cluster_with_node
 
 pytestmark = pytest.mark.slow
 
@@ -35,9 +36,9 @@ def api():
 
 @pytest.fixture
 def run_role(api, tmp_path):
-    def run(*arguments, second=None, **variables):
+    def run(*arguments, second=None, within=None, **variables):
         variables |= {
-            "kube_cluster": dump(cluster()),
+            "kube_cluster": dump(within or cluster()),
             "kube_fleet": {"windows": ["win-1", "win-2"]},
             "kube_access": {"host": "localhost", "become": False, "kubeconfig": str(api.kubeconfig)},
             "kube_host": {"node_name": "{{ inventory_hostname }}", "build": 20348, "needs_join": True, "joined": True},
@@ -115,3 +116,20 @@ def test_options_of_any_host_get_their_objects(api, run_role):
     renamed = options()
     renamed["kube_windows_gmsa"]["web"]["credspec"] = credspec("Other")
     assert "GMSACredentialSpec web" in run_role("--check", "--diff", second=renamed).output
+
+
+def test_a_dropped_option_loses_its_objects_but_not_to_an_inventory_that_lacks_a_node(api, run_role):
+    entry = {"credspec": credspec(), "service_accounts": ["shop/web"]}
+    run_role(kube_windows_hyperv=True, kube_windows_gmsa={"web": entry, "jobs": entry})
+    api.create(SPECS, {"apiVersion": "windows.k8s.io/v1", "kind": "GMSACredentialSpec", "metadata": {"name": "theirs"}})
+    fewer = {"kube_windows_gmsa": {"jobs": entry}, "within": cluster_with_node()}
+
+    run_role(**fewer | {"within": cluster(nodes={"win-3": Node("win-3", "windows")})})
+    assert may_use(api, "shop", "web", "web")
+    assert "the deletion of GMSACredentialSpec web" in run_role("--check", "--diff", **fewer).output
+    run_role(**fewer)
+
+    assert [item["metadata"]["name"] for item in api.get(SPECS)["items"]] == ["jobs", "theirs"]
+    assert [may_use(api, "shop", "web", name) for name in ("web", "jobs")] == [False, True]
+    assert api.request("GET", "/apis/node.k8s.io/v1/runtimeclasses/windows-hyperv").status == 404
+    assert not run_role(**fewer).changed

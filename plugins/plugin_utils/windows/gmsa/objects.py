@@ -14,6 +14,13 @@ _GROUP, _KIND, _PLURAL = "windows.k8s.io", "GMSACredentialSpec", "gmsacredential
 _APPROVAL = {
     "api-approved.kubernetes.io": "https://github.com/kubernetes/enhancements/tree/master/keps/sig-windows/689-windows-gmsa"
 }
+_ROLE_PREFIX = "mixedfleet:gmsa:"
+# What an entry becomes, as kube_apply's `prune` takes it.
+FAMILIES = [
+    {"collection": f"/apis/{RBAC}/v1/clusterrolebindings", "prefix": _ROLE_PREFIX},
+    {"collection": f"/apis/{RBAC}/v1/clusterroles", "prefix": _ROLE_PREFIX},
+    {"collection": f"/apis/{_GROUP}/v1/{_PLURAL}", "prefix": ""},
+]
 
 
 def of_the_fleet(by_host: Mapping[str, Sequence[Gmsa]]) -> list[Gmsa]:
@@ -59,7 +66,7 @@ def _schema(shape: Any) -> dict[str, Any]:
 
 
 def _objects(gmsa: Gmsa) -> list[dict[str, Any]]:
-    role = metadata(f"mixedfleet:gmsa:{gmsa.name}", namespaced=False)
+    role = metadata(_ROLE_PREFIX + gmsa.name, namespaced=False)
     rule = {"apiGroups": [_GROUP], "resources": [_PLURAL], "resourceNames": [gmsa.name], "verbs": ["use"]}
     return [
         {

@@ -30,6 +30,8 @@ class Rollout:
     # For a wait that fails: the API path of an object that says why, and what to do.
     explained_by: str = ""
     remedy: str = ""
+    # The families of our objects of which only those among the definitions are to stay.
+    prune: list[dict[str, str]] = field(default_factory=list)
 
 
 class PodNetwork(ABC):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...executor.steps import Step
 from .. import hyperv, layout, services, steps
@@ -18,6 +19,19 @@ SHOWN_FILES = tuple(path for path in MANAGED_FILES if not path.endswith(".ps1") 
 def changed_files(facts: HostFacts, wanted: WantedNode) -> list[str]:
     digests = {path: digest(text) for path, text in wanted.files.items()}
     return [path for path in MANAGED_FILES if facts.hashes.get(path) != digests.get(path)]
+
+
+def runs_its_release(facts: HostFacts, wanted: WantedNode) -> bool:
+    """But for crictl, which no service runs, and which so changes with no drain."""
+    found, crictl = facts.release, wanted.release.versions["crictl"]
+    if found is None:
+        return False
+    copies = {**found.copies, layout.CRICTL: wanted.release.copies[layout.CRICTL]}
+    return replace(found, versions={**found.versions, "crictl": crictl}, copies=copies) == wanted.release
+
+
+def swaps_crictl(facts: HostFacts, wanted: WantedNode) -> bool:
+    return runs_its_release(facts, wanted) and facts.release != wanted.release and not facts.is_switching
 
 
 def outdated_scripts(facts: HostFacts, wanted: WantedNode) -> list[str]:
@@ -55,9 +69,13 @@ def differences(situation: Situation, wanted: WantedNode) -> list[str]:
     moves = [
         f"{name} {installed.get(name, 'none')} -> {wanted.release.versions.get(name, 'none')}"
         for name in {**wanted.release.versions, **installed}
-        if installed.get(name) != wanted.release.versions.get(name)
+        if installed.get(name) != wanted.release.versions.get(name) and not swaps_crictl(facts, wanted)
     ]
-    waiting = [*can_wait(facts, wanted), *outdated_scripts(facts, wanted)]
+    waiting = [
+        *can_wait(facts, wanted),
+        *outdated_scripts(facts, wanted),
+        *[layout.RELEASE] * swaps_crictl(facts, wanted),
+    ]
     files = [path for path in changed_files(facts, wanted) if path not in waiting]
     return [
         *(["adopt it: replace its services, and its kube-proxy and Flannel pods"] if situation.is_hand_built else []),

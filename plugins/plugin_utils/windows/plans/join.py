@@ -82,7 +82,13 @@ def upkeep(situation: Situation, wanted: WantedNode) -> Batch:
     planned = [steps.remove(path) for path in _HOLD_A_TOKEN if facts.has(path)]
     if facts.is_switching or facts.release is None:
         return Batch(planned)
-    planned += configure.copy_programs(facts, facts.release.copies)
+    if configure.swaps_crictl(facts, wanted):
+        planned += [
+            *configure.copy_programs(facts, wanted.release.copies),
+            configure.write_file(layout.RELEASE, wanted),
+        ]
+    else:
+        planned += configure.copy_programs(facts, facts.release.copies)
     planned += [configure.write_file(path, wanted) for path in configure.outdated_scripts(facts, wanted)]
     needs_restart = configure.changed_services(facts, wanted)
     for name in ("containerd", "kubelet"):
@@ -90,7 +96,7 @@ def upkeep(situation: Situation, wanted: WantedNode) -> Batch:
         if found is None:
             continue
         # The labels on the command line must go on selecting the DaemonSets that the node can run.
-        if name not in needs_restart and not service.has_command(found) and facts.release == wanted.release:
+        if name not in needs_restart and not service.has_command(found) and configure.runs_its_release(facts, wanted):
             planned.append(service.set_command())
         if not service.has_policy(found):
             planned.append(service.set_policy())
@@ -111,7 +117,7 @@ def _proxy_upkeep(situation: Situation, wanted: WantedNode) -> list[Step]:
     # Once the token is revoked, the proxy follows no Service any more, so a restart can only help.
     is_cut_off = kube_proxy.holds_shared_token(facts) and not cluster.has_shared_proxy_token
     planned = [services.stop(kube_proxy.NAME), *kube_proxy.give_up_shared_token(cluster)] if is_cut_off else []
-    if not facts.is_running(kube_proxy.NAME) and facts.release == wanted.release:
+    if not facts.is_running(kube_proxy.NAME) and configure.runs_its_release(facts, wanted):
         return planned + configure.start_proxy_service(wanted)
     policy = [service.set_policy()] if found and not service.has_policy(found) else []
     start = [service.start()] if found and (is_cut_off or not found.is_running) else []

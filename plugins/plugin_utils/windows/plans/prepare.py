@@ -13,7 +13,7 @@ from ..gmsa import checks as gmsa
 from ..programs import containerd, packages
 from ..settings import WindowsSettings
 from ..situation import Situation
-from ..wanted import FIREWALL_GROUP, WantedNode
+from ..wanted import FIREWALL_GROUP, WantedNode, choice_marks
 from . import configure, fetch
 from .additions import additions, with_trust
 
@@ -36,6 +36,7 @@ def prepare(situation: Situation, wanted: WantedNode, versions: Sequence[tuple[s
         + additions(situation, wanted)
         + Batch([*_folders(facts), *_passwords(facts)])
         + fetch.install(missing)
+        + Batch(_marks(situation, wanted, versions))
         + Batch([*_features(situation, wanted), *_firewall(situation, wanted), *_registries(situation)])
         + Batch(system_settings.changes(situation))
     )
@@ -49,6 +50,17 @@ def registry_files(settings: WindowsSettings) -> dict[str, str]:
 
 def remove_firewall_rule(name: str) -> Step:
     return Step("remove_firewall_rule", {"name": name}, f"delete the firewall rule {name}")
+
+
+def close_ports(facts: HostFacts, wanted: WantedNode) -> list[Step]:
+    unwanted = {rule.name for rule in facts.firewall} - {rule.name for rule in wanted.firewall}
+    return list(map(remove_firewall_rule, sorted(unwanted)))
+
+
+def _marks(situation: Situation, wanted: WantedNode, versions: Sequence[tuple[str, Version]]) -> list[Step]:
+    folders = [packages.folder(name, version) for name, version in versions]
+    marks = [path for path in choice_marks(situation, wanted) if ntpath.dirname(path) in folders]
+    return [steps.write(path, "", quiet=True) for path in marks if not situation.facts.has(path)]
 
 
 def _folders(facts: HostFacts) -> list[Step]:
@@ -104,9 +116,8 @@ def _firewall(situation: Situation, wanted: WantedNode) -> list[Step]:
         if rule not in found
     ]
     # A running node may still need a port that its next settings do not.
-    if situation.cluster and (not situation.is_joined or situation.facts.release == wanted.release):
-        unwanted = {rule.name for rule in found} - {rule.name for rule in wanted.firewall}
-        planned += map(remove_firewall_rule, sorted(unwanted))
+    if situation.cluster and (not situation.is_joined or configure.runs_its_release(situation.facts, wanted)):
+        planned += close_ports(situation.facts, wanted)
     return planned
 
 

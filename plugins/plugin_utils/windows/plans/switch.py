@@ -76,6 +76,7 @@ def switch(
         *(images.node_images(situation, wanted) if restarts_runtime else []),
         wanted.services["kubelet"].start(),
         *configure.start_proxy_service(wanted),
+        *([] if configure.runs_its_release(facts, wanted) else prepare.close_ports(facts, wanted)),
         steps.remove(layout.SWITCHING, quiet=True),
         *_prune(facts, wanted.release, facts.saved_release if is_resumed else facts.release),
     ]
