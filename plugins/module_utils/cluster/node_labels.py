@@ -53,6 +53,15 @@ def label_patch(
     }
 
 
+def taints_to_set(node: Node | None, written: list[str] | None, default: Sequence[str] = ()) -> list[str] | None:
+    """Where node_taints has been dropped, what we set gives way to a new Node's taints. None leaves them alone."""
+    if written is not None:
+        return written
+    if node is None:
+        return list(default) or None
+    return list(default) if _recorded(node.annotations, node.name).taints not in ([], sorted(default)) else None
+
+
 def label_differences(node: Node, labels: Mapping[str, str], taints: Sequence[str] | None) -> list[str]:
     """What a patch would change, in words. Our own labels follow what the host runs, and not the inventory."""
     ours, present = _recorded(node.annotations, node.name), list(map(Taint.parse, node.taints))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...module_utils.cluster.node_labels import taints_to_set
 from ...module_utils.cluster.nodes import Node
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
@@ -201,7 +202,7 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Linu
         changes=changes,
         converges=may_move and job in ("cluster", "upgrade") and cluster is not None and not facts.kubespray,
         labels=settings.node_labels,
-        taints=settings.node_taints,
+        taints=taints_to_set(node, settings.node_taints),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...module_utils.cluster.node_labels import taints_to_set
 from ...module_utils.cluster.nodes import CRI_SOCKET
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.names import WINDOWS_TAINT
@@ -176,7 +177,6 @@ def summary(
     pushed = [item.pushed for item in fetch.missing_items(situation, versions) if item.pushed] if wanted else []
     for file in pushed:
         file.verify()
-    registers = situation.node is None and settings.node_taints is None
     has_socket = situation.node is not None and CRI_SOCKET in situation.node.annotations
     restarts = not is_joined or situation.has_lost_its_node or (not stays and bool(differences))
     coming_release = situation.running_release if stays else next_release
@@ -202,5 +202,5 @@ def summary(
         else None,
         kube_proxy_mode=kube_proxy.mode(next_release),
         proxy_needs_access=proxy_uses_certificate(situation, coming_release, restarts=restarts),
-        taints=[WINDOWS_TAINT] if registers else settings.node_taints,
+        taints=taints_to_set(situation.node, settings.node_taints, [WINDOWS_TAINT]),
     )

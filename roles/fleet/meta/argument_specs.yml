@@ -30,7 +30,8 @@ argument_specs:
       node_taints:
         description: >-
           The taints of a host's Node, as C(key=value:Effect) items. Unless this is set, a Windows node gets
-          C(os=windows:NoSchedule) when it first registers.
+          C(os=windows:NoSchedule) when it first registers. When it is dropped, its taints are removed, and a Windows
+          node gets that one in their place.
         type: list
         elements: str
       kubelet_config_extra_args:

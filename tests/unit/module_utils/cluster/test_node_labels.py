@@ -1,6 +1,7 @@
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.node_labels import (
     label_differences,
     label_patch,
+    taints_to_set,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from hypothesis import given
@@ -45,6 +46,16 @@ def test_taint_that_an_operator_removed_stays_away_unless_the_inventory_names_it
     state["spec"]["taints"] = []
     assert label_patch(state, {}, None) == {}
     assert patched(state, {}, ["os=windows:NoSchedule"])["spec"]["taints"] != []
+
+
+def test_dropped_variable_takes_our_taints_back_and_no_others():
+    default = ["os=windows:NoSchedule"]
+    state = patched(node(taints=[CORDON]), {}, ["slow:NoSchedule"])
+    assert taints_to_set(as_read(state), None) == []
+    state = patched(state, {}, taints_to_set(as_read(state), None, default))
+    assert as_read(state).taints == [*as_read(node(taints=[CORDON])).taints, *default]
+    assert taints_to_set(as_read(state), None, default) is None
+    assert taints_to_set(as_read(node(taints=[CORDON])), None, default) is None
 
 
 def test_default_taint_can_be_dropped_after_runs_that_named_no_taints():
