@@ -15,7 +15,7 @@ option = $(if $(2),--$(1) $(2))
 MAKEFLAGS += --no-print-directory
 # Two labs at once would starve each other.
 .NOTPARALLEL:
-.PHONY: help demo setup check test test-slow bench faults faults-proof dist docs screenshot pins
+.PHONY: help demo setup check test test-slow bench faults faults-proof oracle dist docs screenshot pins
 .PHONY: python venv ruff mypy ansible-lint sanity powershell unit integration integration-no-lab integration-slow
 
 help: ## List these commands
@@ -48,6 +48,9 @@ faults: venv ## The fault campaign; SEED=1 CASES=100, and ONLY=7,12-15 to run so
 
 faults-proof: venv ## Show that the campaign fails on a copy that lacks three safeguards (root)
 	@exec $(BIN)/python -m tests.faults --proof
+
+oracle: venv ## Compare a changed fleet with a built one on the lab; SEED=1 KILLS=1 (root)
+	@exec $(BIN)/python -m tests.oracle $(call option,seed,$(SEED)) $(call option,kills,$(KILLS))
 
 dist: venv ## Build the Galaxy tarball and the wheel in dist/
 	$(BIN)/ansible-galaxy collection build --force --output-path $(DIST)

@@ -96,7 +96,7 @@ def _host_settings(host: Host) -> dict[str, object]:
 
 
 def _inventory(lab: LabFolder, members: list[Host]) -> str:
-    linux = {**_ssh_settings(lab), **settings.linux_variables(lab)}
+    linux = {**_ssh_settings(lab), **settings.linux_variables(settings.containerd_major(lab))}
     is_kubespray = lab.kubespray_record.exists()
     groups: dict[str, object] = {
         group: {

@@ -47,8 +47,8 @@ def containerd_major(lab: LabFolder) -> int:
     return int(lab.containerd_record.read_text())
 
 
-def linux_variables(lab: LabFolder) -> dict[str, object]:
-    major = containerd_major(lab)
+def linux_variables(major: int) -> dict[str, object]:
+    """For hosts with that major version of containerd."""
     cri = {
         # Without CAP_SYS_RESOURCE, no process can lower its OOM score.
         "restrict_oom_score_adj": True,
