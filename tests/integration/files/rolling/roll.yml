@@ -14,8 +14,9 @@
     - name: Plan
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: plan}
 
+    # Imported and skipped, its tasks would overwrite what the plan has registered.
     - name: Roll
-      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
       when: rolling_job in ['test', 'upgrade']
 
     - name: Hold the control plane's lock, or the nodes of a removal, through a step
