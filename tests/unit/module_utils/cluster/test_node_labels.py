@@ -1,6 +1,7 @@
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.node_labels import (
     label_differences,
     label_patch,
+    registration_differences,
     taints_to_set,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": "2026-01-01T00:00:00Z"}
 label_sets = st.dictionaries(st.sampled_from("abc"), st.sampled_from(("", "1", "2")))
 taint_sets = label_sets.map(lambda pairs: [f"{key}={value}:NoSchedule" for key, value in pairs.items()])
+notes = st.sampled_from((None, "a"))
 
 
 def node(labels=(), taints=()):
@@ -95,6 +97,13 @@ def test_report_shows_a_difference_exactly_when_a_run_would_change_the_node(labe
     before, after = as_read(state), as_read(patched(state, new_labels, new_taints))
     is_changed = (before.labels, before.taints) != (after.labels, after.taints)
     assert bool(label_differences(before, new_labels, new_taints)) == is_changed
+
+
+@given(label_sets, st.none() | taint_sets, label_sets, st.none() | taint_sets, st.tuples(notes, notes))
+def test_the_plan_has_a_step_exactly_when_a_run_would_send_a_patch(labels, taints, new_labels, new_taints, new_notes):
+    state = patched(node({"theirs": "x"}, [CORDON]), labels, taints)
+    for wanted in ((labels, taints, *new_notes), (new_labels, new_taints, *new_notes)):
+        assert bool(registration_differences(as_read(state), *wanted)) == bool(label_patch(state, *wanted))
 
 
 def test_the_hosts_name_is_recorded_once_and_never_replaced():
