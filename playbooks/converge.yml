@@ -122,9 +122,25 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: kubeconfig}
       when: inventory_hostname not in kube_fleet.windows
 
+    - name: Record what the new cluster was built with
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: settings}
+      vars:
+        kube_settings_kinds: [ClusterConfiguration, KubeletConfiguration, KubeProxyConfiguration, kube-proxy]
+      when: inventory_hostname == fleet_plan.first
+
     - name: Install the pod network
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: network}
       when: fleet_plan.installs_network
+
+- name: Write kubeadm's configuration, and change the add-ons
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'settings') }}"
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Write all but the kubelets' configuration
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: settings}
+      vars:
+        kube_settings_kinds: "{{ fleet_plan.settings | reject('eq', 'KubeletConfiguration') | list }}"
 
 - name: Join the workers again whose dead Nodes would take the waves' room
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'repairs') }}"
@@ -156,6 +172,18 @@
       become: "{{ kube_access.become }}"
       run_once: true
       when: fleet_plan.relabelled | length > 0
+
+# Only now, so that a value which a canary could not run never reaches a join or an upgrade.
+- name: Write the kubelets' configuration
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'settings') }}"
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Write kubelet-config
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: settings}
+      vars:
+        kube_settings_kinds: [KubeletConfiguration]
+      when: not fleet_plan.first
 
 - name: Join the Linux hosts
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'linux') }}"

@@ -33,6 +33,8 @@ class ActionModule(Action):
         plan = make_plan(fleet, job, new, self.arguments["add_ons"], check_mode=self.check_mode)
         if job == CLUSTER and (strays := fleet.unlisted_nodes):
             self.warn(f"The inventory has no host for these nodes, which are left alone: {', '.join(strays)}.")
+        for notice in plan.notices:
+            self.warn(notice)
         self.say(*log.plan_lines(fleet, plan))
         has_work = bool(plan.steps or plan.cluster_steps or plan.rolls)
         diff = self._diff(plan) if self.check_mode else []
@@ -73,7 +75,7 @@ class ActionModule(Action):
 
     def _diff(self, plan: Plan) -> list[dict[str, str]]:
         """Check mode tries the live steps, which then show their own."""
-        return [
+        return [file.diff() for step in plan.cluster_steps for file in step.files if self._task.diff] + [
             file.diff(name)
             for name, steps in plan.steps.items()
             for step in steps

@@ -6,6 +6,8 @@ COLLECTION = "mixedfleet.kubeadm"
 PREFIX = COLLECTION + "/"
 FIELD_MANAGER = COLLECTION
 
+# On every object that we have applied whole.
+APPLIED_ANNOTATION = PREFIX + "applied"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 OURS_SELECTOR = f"{MANAGED_BY_LABEL}={COLLECTION}"
 WINDOWS_NAMESPACE = "kube-windows"

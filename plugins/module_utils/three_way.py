@@ -66,18 +66,20 @@ def merge(
     sets: Mapping[str, Any],
     record: Sequence[Entry] = (),
     defaults: Mapping[str, Any] | None = None,
+    *,
+    is_our_build: bool = True,
 ) -> Merge:
     """`defaults` is the document as a build with nothing set gives it.
 
-    A setting that is in effect before it is on record came from that very inventory, by a build or by a release that
-    kept no record. So what it replaced is the default.
+    In a build of ours, a setting that is in effect before it is on record came from that very inventory, so what it
+    replaced is the default. In anyone else's, we have applied nothing, and there is nothing to take back.
     """
     wanted, defaults = leaves(sets), defaults or {}
     replaced = {tuple(entry.path): entry.replaced for entry in record}
     for path, value in wanted.items():
         if path not in replaced:
             found = value_at(there, path)
-            replaced[path] = value_at(defaults, path) if same(found, value) else found
+            replaced[path] = value_at(defaults, path) if is_our_build and same(found, value) else found
     values = {**{path: value for path, value in replaced.items() if path not in wanted}, **wanted}
     differences = [
         Difference(path, value_at(there, path), value)
@@ -96,6 +98,14 @@ def merge(
 
 def leaves(document: Mapping[str, Any]) -> dict[Path, Any]:
     return dict(_leaves(document, ()))
+
+
+def without(document: Mapping[str, Any], paths: Sequence[Path]) -> dict[str, Any]:
+    rest = copy.deepcopy(dict(document))
+    for path in paths:
+        if value_at(rest, path) is not None:
+            _put(rest, path, None, {})
+    return rest
 
 
 def value_at(document: Any, path: Sequence[str]) -> Any:

@@ -19,6 +19,11 @@ options:
     description: An O(attempt) for the status report, which needs more of each Node, within C(kube_status_timeout).
     type: bool
     default: false
+  settings_of:
+    description: The control-plane hosts, if the snapshot is also to say what their variables make of its settings.
+    type: list
+    elements: str
+    default: []
   network_reads:
     description: The API objects to read for each pod network. The action plugin fills it in.
     type: dict
@@ -85,6 +90,7 @@ def main() -> None:
     arguments = {
         "attempt": {"type": "bool", "default": False},
         "for_status": {"type": "bool", "default": False},
+        "settings_of": {"type": "list", "elements": "str", "default": []},
         "network_reads": {"type": "dict", "default": {}},
     }
     run_module(cluster_module(arguments), read)

@@ -9,6 +9,7 @@ from tests.integration.linux_hosts import QUICK_UPGRADE, is_in_service, kubelet_
 from tests.integration.upgrading import NEW, OLD, Background, claims, cordoned, nodes, unpack_first_release, versions
 from tests.integration.windows_hosts import belongings, state
 from tests.lab.api import eventually
+from tests.lab.settings import kubeadm_documents
 from tests.watcher import Watcher, taken_out, violations
 
 pytestmark = pytest.mark.slow
@@ -44,7 +45,7 @@ def test_no_node_is_drained_or_restarted_for_the_new_release(lab):
 
 
 def test_an_upgrade_that_was_killed_under_the_first_release_is_finished(lab, released):
-    wanted = variables(kube_version=NEW, kubeadm_extra_config=[QUICK_UPGRADE])
+    wanted = variables(kube_version=NEW, kubeadm_extra_config=[*kubeadm_documents(), QUICK_UPGRADE])
     with Background(lab, released.folder / "upgrade-cluster.yml", wanted, env=released.env) as killed:
         eventually(lambda: claims(lab).get("win-1", {}).get("stage") == "acting" or killed.process.poll(), 900)
         time.sleep(3)

@@ -16,6 +16,7 @@ from tests.integration.linux_hosts import (
     variables,
 )
 from tests.lab.api import eventually
+from tests.lab.settings import kubeadm_documents
 
 pytestmark = pytest.mark.slow
 LAB = ("--bare", "--control-planes", "3", "--linux", "0", "--windows", "0")
@@ -88,7 +89,7 @@ def test_a_reimaged_first_host_joins_the_others_and_creates_no_second_cluster(la
 def test_an_upgrade_killed_at_the_worst_moment_is_finished_before_a_new_host_joins(lab, tmp_path):
     lab.add("linux-2")
     patch = {"target": "kube-scheduler", "patch": {"metadata": {"annotations": {"example.com/patched": "kept"}}}}
-    settings = {"kubeadm_extra_config": [QUICK_UPGRADE], "kubeadm_patches": [patch]}
+    settings = {"kubeadm_extra_config": [*kubeadm_documents(), QUICK_UPGRADE], "kubeadm_patches": [patch]}
     (tmp_path / "quick.yml").write_text(f"kube_control_plane: {{vars: {settings}}}")
     command = ("cluster.yml", "-i", tmp_path / "quick.yml", variables(kube_version="1.34.3", skip_confirmation=True))
     earlier = snapshots(lab, "cp-1")

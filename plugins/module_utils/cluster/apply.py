@@ -16,8 +16,6 @@ from ..merging import merged
 from .client import APPLY_PATCH, ApiError, Client
 from .resources import Resources
 
-# Comparing with the live object cannot show a field that was dropped from a definition. This digest does.
-_DIGEST = names.PREFIX + "applied"
 _HIDDEN = {"data": "(hidden)", "stringData": "(hidden)"}
 _LAST_APPLIED = "f:kubectl.kubernetes.io/last-applied-configuration"
 # Each race has a winner, so this many runs can write side by side.
@@ -60,8 +58,9 @@ def projection(live: Any, wanted: Any) -> Any:
 
 
 def stamped(definition: Mapping[str, Any]) -> dict[str, Any]:
+    """Comparing with the live object cannot show a field that was dropped from a definition. This digest does."""
     digest = hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()[:16]
-    return merged(definition, {"metadata": {"annotations": {_DIGEST: digest}}})
+    return merged(definition, {"metadata": {"annotations": {names.APPLIED_ANNOTATION: digest}}})
 
 
 def despite_races(attempt: Callable[[], Result]) -> Result:

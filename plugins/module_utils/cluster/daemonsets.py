@@ -47,11 +47,16 @@ class DaemonSet:
     config_maps: List[str] = field(default_factory=list)
     for_windows: bool = False
     declares: Optional[str] = None
+    # By container.
+    images: Dict[str, str] = field(default_factory=dict)
+    # Whether we installed it. Flannel's has its own manifest's labels, and so is not `ours`.
+    applied: bool = False
 
     @classmethod
     def from_api(cls, raw: Mapping[str, Any]) -> DaemonSet:
         metadata, pod = raw["metadata"], raw["spec"]["template"]["spec"]
         required = pod.get("affinity", {}).get("nodeAffinity", {}).get("requiredDuringSchedulingIgnoredDuringExecution")
+        containers = [*(pod.get("initContainers") or []), *pod.get("containers", [])]
         return cls(
             namespace=metadata["namespace"],
             name=metadata["name"],
@@ -66,6 +71,8 @@ class DaemonSet:
             config_maps=[volume["configMap"]["name"] for volume in pod.get("volumes") or [] if "configMap" in volume],
             for_windows=_is_for_windows(pod),
             declares=(metadata.get("annotations") or {}).get(PROVIDES_ANNOTATION),
+            images={item["name"]: item["image"] for item in containers if "image" in item},
+            applied=names.APPLIED_ANNOTATION in (metadata.get("annotations") or {}),
         )
 
     def __str__(self) -> str:

@@ -53,12 +53,18 @@ class Cluster:
     configuration: Dict[str, Any] = field(default_factory=dict)
     kubelet_configuration: Dict[str, Any] = field(default_factory=dict)
     proxy_configuration: Dict[str, Any] = field(default_factory=dict)
-    # By kind, the settings that we have applied to those documents.
+    # By kind, the digest of each one's text, by which a write knows that no other came between.
+    digests: Dict[str, str] = field(default_factory=dict)
+    # By kind, or by an add-on's name, the settings that we have applied.
     record: Dict[str, List[Entry]] = field(default_factory=dict)
-    # By kind, what the inventory makes of each. Empty for a job that leaves the cluster's settings alone.
+    # Likewise, what was there before a change that has yet to reach all pods.
+    unfinished: Dict[str, Merge] = field(default_factory=dict)
+    # Likewise, what the inventory makes of each. Empty for a job that leaves the cluster's settings alone.
     planned: Dict[str, Merge] = field(default_factory=dict)
     # Why the inventory's settings cannot be applied. `planned` is then empty.
     setting_problems: List[str] = field(default_factory=list)
+    # What is set and has no effect.
+    setting_notices: List[str] = field(default_factory=list)
     network: Network = field(default_factory=Network)
     daemonsets: List[DaemonSet] = field(default_factory=list)
     nodes: Dict[str, Node] = field(default_factory=dict)

@@ -19,6 +19,11 @@ from .rollout.ledger import claimed_nodes
 from .snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION, Cluster, Network
 from .tokens import token_nodes
 
+_KINDS = {
+    "configuration": CLUSTER_CONFIGURATION,
+    "kubelet_configuration": KUBELET_CONFIGURATION,
+    "proxy_configuration": PROXY_CONFIGURATION,
+}
 _DOCUMENTS = {
     "configuration": config_maps.PLACES[CLUSTER_CONFIGURATION],
     "kubelet_configuration": config_maps.PLACES[KUBELET_CONFIGURATION],
@@ -59,10 +64,13 @@ def survey(client: Client, network_reads: Reads | None = None, known_nodes: list
     nearby = _pods_near(client, troubled, len(nodes)) if every_pod is None else every_pod
     with_workloads = {pod.node for pod in nearby if pod.is_workload and not pod.deleting}
     versions = fleet_from(nodes, pods, version)
+    record = _if_allowed(config_maps.read_record, client, config_maps.Record())
     cluster = Cluster(
         version=versions.oldest_apiserver,
         versions=versions,
-        record=_if_allowed(config_maps.read_record, client, {}),
+        digests={kind: config_maps.digest(documents[name]) for name, kind in _KINDS.items()},
+        record=record.settings,
+        unfinished=record.unfinished,
         dns_address=_dns_address(client),
         network=read_network(client, daemonsets, network_reads or {}),
         daemonsets=daemonsets,
@@ -139,7 +147,9 @@ def _trimmed(document: dict[str, Any]) -> dict[str, Any]:
     """Every later task is handed the snapshot, so it holds no bookkeeping."""
     metadata = {key: value for key, value in document["metadata"].items() if key in ("name", "namespace")}
     items = {"items": list(map(_trimmed, document["items"]))} if document.get("items") else {}
-    return {**{key: value for key, value in document.items() if key != "status"}, "metadata": metadata, **items}
+    applied = {"applied": True} if names.APPLIED_ANNOTATION in (document["metadata"].get("annotations") or {}) else {}
+    kept = {key: value for key, value in document.items() if key != "status"}
+    return {**kept, "metadata": metadata, **items, **applied}
 
 
 def _pods_near(client: Client, node_names: Collection[str], node_count: int) -> list[Pod]:

@@ -22,6 +22,7 @@ DEFAULT_IMAGE_REPOSITORY = "registry.k8s.io"
 DEFAULT_CONTAINERD = Version(2, 3, 4)
 DEFAULT_RUNC = Version(1, 4, 3)
 DEFAULT_CNI_PLUGINS = Version(1, 9, 1)
+DEFAULT_CALICO = Version(3, 32, 1)
 DEFAULT_FLANNEL = Version(0, 28, 9)
 DEFAULT_FLANNEL_CNI = Version(1, 9, 1, "-flannel3")
 

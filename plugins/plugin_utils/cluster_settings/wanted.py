@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION
+from ...module_utils.merging import merged
+from ..addons.images import variables
 from ..control_plane.configuration import cluster_settings
 from ..linux.site import Site
 
@@ -18,13 +20,23 @@ def kubelet_configuration(site: Site) -> dict[str, Any]:
 
 
 def proxy_configuration(site: Site) -> dict[str, Any]:
-    return site.extra(PROXY_CONFIGURATION)
+    ours = {"mode": site.control_plane.kube_proxy_mode, "featureGates": site.settings.kube_feature_gates}
+    return merged({key: value for key, value in ours.items() if value}, site.extra(PROXY_CONFIGURATION))
+
+
+def images(site: Site, add_on: str) -> dict[str, str]:
+    """By variable."""
+    values = {**vars(site.control_plane), "kube_image_repo": site.settings.kube_image_repo}
+    return {name: str(values[name]) for name in variables(add_on) if name in site.given}
 
 
 def documents(site: Site) -> dict[str, dict[str, Any]]:
     """By kind."""
+    domain = site.control_plane.dns_domain
     found = {
-        CLUSTER_CONFIGURATION: cluster_configuration(site),
+        CLUSTER_CONFIGURATION: merged(
+            {"networking": {"dnsDomain": domain}} if domain else {}, cluster_configuration(site)
+        ),
         KUBELET_CONFIGURATION: kubelet_configuration(site),
         PROXY_CONFIGURATION: proxy_configuration(site),
     }

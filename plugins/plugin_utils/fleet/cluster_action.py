@@ -10,6 +10,8 @@ from ...module_utils.cluster.module import ACCESS_ARGUMENTS
 from ...module_utils.cluster.survey import Survey
 from ...module_utils.errors import Refusal
 from ...module_utils.records import dump, load
+from ..cluster_settings.planning import planned
+from ..linux.site import Site, read_site
 from ..playbook.quiet_action import QuietAction, failure_of
 from ..windows.networks.choice import NETWORKS
 from .cluster import cluster_from
@@ -20,7 +22,7 @@ _READS = {"network_reads": {name: dump(network.reads) for name, network in NETWO
 class ClusterAction(QuietAction):
     def read(self, arguments: dict[str, Any]) -> dict[str, Any]:
         answer = self.execute("kube_cluster_info", arguments | _READS)
-        return answer if answer.get("failed") else _snapshot(answer)
+        return answer if answer.get("failed") else self._snapshot(answer, arguments)
 
     def attempt(
         self, arguments: dict[str, Any], seconds: float | None = None, for_status: bool = False
@@ -35,11 +37,14 @@ class ClusterAction(QuietAction):
             reached = {} if answer.get("api_unavailable", answer.get("failed")) else {"reached": True}
             if answer.get("failed"):
                 raise Refusal(failure_of(answer))
-            return {**_snapshot(answer), **reached, "seen": answer.get("seen")}
+            return {**self._snapshot(answer, arguments), **reached, "seen": answer.get("seen")}
         except Refusal as refusal:
             return {"changed": False, "msg": self.trouble(refusal), **reached}
 
+    def _snapshot(self, answer: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
+        cluster = cluster_from(load(Survey, answer["survey"]), answer["time"] - time.time(), answer["time"])
+        sites = {name: self._site(name) for name in arguments.get("settings_of") or ()}
+        return {"changed": False, "cluster": dump(planned(cluster, sites))}
 
-def _snapshot(answer: dict[str, Any]) -> dict[str, Any]:
-    cluster = cluster_from(load(Survey, answer["survey"]), answer["time"] - time.time(), answer["time"])
-    return {"changed": False, "cluster": dump(cluster)}
+    def _site(self, name: str) -> Site:
+        return read_site(self.variables["hostvars"][name], self._templar, None, names_host=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ...module_utils.cluster.node_labels import registration_differences
 from ...module_utils.errors import refuse_if_any
+from ..cluster_settings.steps import SettingsPlan, settings_plan
 from . import refusals
 from .fleet import Fleet
 from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, RESTART, UPGRADE, Host, PlanStep
@@ -23,6 +24,9 @@ class Plan:
     first: str | None = None
     installs_network: bool = False
     applies_add_ons: bool = False
+    # The cluster's documents and add-ons that are to be written, by kind or name.
+    settings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     joins: list[str] = field(default_factory=list)
     # The nodes that get a turn in a wave, or new static pods.
     rolls: list[str] = field(default_factory=list)
@@ -45,7 +49,8 @@ def make_plan(
     problems = {} if job == UPGRADE else refusals.clashes(fleet)
     if job == JOIN:
         fleet = replace(fleet, hosts={name: host for name, host in fleet.hosts.items() if name not in problems})
-    refuse_if_any([*(() if job == JOIN else problems.values()), *refusals.problems(fleet, job, new)])
+    own = SettingsPlan() if job == JOIN else settings_plan(fleet)
+    refuse_if_any([*(() if job == JOIN else problems.values()), *own.problems, *refusals.problems(fleet, job, new)])
 
     hosts, first = fleet.hosts, None if fleet.cluster else _first(fleet)
     joins = [name for name, host in hosts.items() if host.needs_join and job != UPGRADE]
@@ -60,7 +65,10 @@ def make_plan(
     plan = Plan(
         steps={name: found for name, found in steps.items() if found},
         cluster_steps=[PlanStep("install the pod network")] * installs_network
-        + [PlanStep(f"apply {title}") for title in add_ons],
+        + [PlanStep(f"apply {title}") for title in add_ons]
+        + own.steps,
+        settings=own.kinds,
+        notices=own.notices,
         first=first,
         installs_network=installs_network,
         # Before a join also where none differs, to try whether admission takes their pods.
@@ -97,6 +105,8 @@ def _parts(fleet: Fleet, job: str, plan: Plan, name: str, is_blind: bool) -> Ite
         yield "interrupted_api_servers"
     elif name == plan.first or _gets_an_api_server(host):
         yield "api_servers"
+    if plan.settings and name in fleet.inventory.control_plane[:1]:
+        yield "settings"
     if is_blind:
         return
     is_control_plane = name in fleet.inventory.control_plane

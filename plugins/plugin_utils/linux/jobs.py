@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux.facts import Facts
+from ..cluster_settings import host_checks
 from ..control_plane.hand_edits.check import Verdict
 from ..executor.steps import Batch, Step
 from ..fleet import host as fleet
@@ -63,6 +64,7 @@ def look(
     if fleet.UPGRADE in parts and not edits.problems:
         # A patch that names a flag by its place must fit each release on the way.
         problems += [problem for hop in host.waypoints for problem in judge_edits(situation.at(hop)).problems]
+    problems += host_checks.problems(situation)
     if is_built:
         problems += [*containerd_problems(facts.foreign_config, site), *patches.resolver_problems(situation)]
         problems += runtime_programs.problems(situation)
@@ -92,7 +94,8 @@ def look(
     )
     warnings = [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings]
     warnings += runtime_programs.doubts(situation) if (host.converges or is_built) and (steps or with_files) else ()
-    return Look(host, warnings, Batch([step for difference in due for step in difference.trials]))
+    trials = [*host_checks.first_validation(situation), *(step for difference in due for step in difference.trials)]
+    return Look(host, [*warnings, *host_checks.warnings(situation)], Batch(trials))
 
 
 def _plan_step(situation: Situation, difference: Difference, *, with_files: bool) -> PlanStep:

@@ -37,6 +37,7 @@ _OWNED_FIELDS = {
     ("InitConfiguration", "patches"): "kubeadm_patches_dir",
     ("JoinConfiguration", "patches"): "kubeadm_patches_dir",
 }
+PROXY_MODES = ("iptables", "ipvs", "nftables")
 _PATCH_TARGETS = (
     *names.CONTROL_PLANE_COMPONENTS,
     *("etcd", "kubeletconfiguration", "corednsdeployment", "kubeproxydaemonset"),
@@ -100,6 +101,13 @@ def endpoint(value: Any) -> str:
     return f"{match['host'].lower()}:{match['port'] or 6443}"
 
 
+def domain(value: Any) -> str:
+    name = settings.text(value).lower()
+    if not re.fullmatch(parsers.HOST_NAME, name):
+        raise ValueError(f"is '{value}'. Write a domain name, such as cluster.local.")
+    return name
+
+
 def folder(value: Any) -> str:
     path = settings.text(value).rstrip("/")
     if not path.startswith("/"):
@@ -151,6 +159,11 @@ class ControlPlaneSettings:
     flannel_version: Version = setting(settings.version, releases.DEFAULT_FLANNEL)
     flannel_cni_version: Version = setting(settings.version, releases.DEFAULT_FLANNEL_CNI)
     github_image_repo: str = setting(image_repository, "ghcr.io")
+    calico_version: Version = setting(settings.version, releases.DEFAULT_CALICO)
+    calico_network_backend: str = setting(settings.choice("vxlan", "bird", "none"), "vxlan")
+    quay_image_repo: str = setting(lambda value: settings.text(value).rstrip("/"), "quay.io")
+    kube_proxy_mode: str | None = setting(settings.choice(*PROXY_MODES), None)
+    dns_domain: str | None = setting(domain, None)
     kubeconfig_localhost: bool = setting(settings.switch, False)
     artifacts_dir: str = setting(settings.text, "artifacts")
     etcd_backup_prefix: str = setting(folder, "/var/backups")

@@ -145,7 +145,8 @@ class Site:
         return result
 
 
-def read_site(variables: Mapping[str, Any], templar: Any, cluster: Cluster | None) -> Site:
+def read_site(variables: Mapping[str, Any], templar: Any, cluster: Cluster | None, *, names_host: bool = True) -> Site:
+    """Without `names_host`, it is read for the cluster's settings, and need not say who the host is."""
     unreadable: dict[str, list[str]] = {}
     given: set[str] = set()
 
@@ -176,7 +177,7 @@ def read_site(variables: Mapping[str, Any], templar: Any, cluster: Cluster | Non
         unreadable=unreadable,
         given=frozenset(given),
     )
-    refuse_if_any(problem for name in sorted(_ALWAYS) for problem in unreadable.get(name, []))
+    refuse_if_any(problem for name in sorted(_ALWAYS) if names_host for problem in unreadable.get(name, []))
     return site
 
 

@@ -297,6 +297,17 @@ def _add_on_findings(scene: Scene) -> Iterator[Finding]:
         yield Finding("add-ons-unread", NOTICE, title, advice, [check], [Detail(scene.add_ons_problem)])
 
 
+def _setting_findings(scene: Scene) -> Iterator[Finding]:
+    if problems := scene.settings.problems:
+        title, advice = "The inventory's settings would be refused", "Each reason names its remedy."
+        check = scene.commands.playbook("cluster", (), "--check")
+        yield Finding("settings-refused", WARNING, title, advice, [check], list(map(Detail, problems)))
+    if steps := scene.settings.steps:
+        title, advice = "The cluster's settings differ from the inventory", "The playbook puts this right."
+        details = [Detail(step.summary) for step in steps]
+        yield Finding("cluster-drift", WARNING, title, advice, [scene.commands.playbook("cluster")], details)
+
+
 def find(scene: Scene) -> list[Finding]:
     """The gravest first."""
     checks = (
@@ -309,6 +320,7 @@ def find(scene: Scene) -> list[Finding]:
     found = [
         *_cluster_findings(scene),
         *_add_on_findings(scene),
+        *_setting_findings(scene),
         *filter(None, (check.apply(scene) for check in checks)),
     ]
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))

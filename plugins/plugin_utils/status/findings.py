@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.status.cluster_status import ClusterStatus
+from ..cluster_settings.steps import SettingsPlan
 from .commands import Commands
 from .rows import Row
 
@@ -28,6 +29,7 @@ class Scene:
     # The objects for Windows nodes that differ, or why they could not be compared.
     add_ons: Sequence[str] = ()
     add_ons_problem: str = ""
+    settings: SettingsPlan = field(default_factory=SettingsPlan)
 
 
 @dataclass(frozen=True)

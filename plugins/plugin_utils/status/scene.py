@@ -10,6 +10,7 @@ from ...module_utils.cluster.snapshot import Cluster
 from ...module_utils.errors import Refusal
 from ...module_utils.release.route import waypoints
 from ...module_utils.status.cluster_status import ClusterStatus
+from ..cluster_settings.steps import drift
 from ..fleet.fleet import Fleet
 from ..fleet.turns import with_novelties, with_turn
 from ..inventory.node_settings import NodeSettings
@@ -40,7 +41,8 @@ def make_scene(
             status = read(with_novelties(list(rollout_hosts(fleet, fleet.cluster, hosts))))
     except Refusal as refusal:
         problems.append(str(refusal))
-    return Scene(make_rows(fleet, hosts, status), status, fleet.cluster, list(dict.fromkeys(problems)), commands, now)
+    rows, problems = make_rows(fleet, hosts, status), list(dict.fromkeys(problems))
+    return Scene(rows, status, fleet.cluster, problems, commands, now, settings=drift(fleet))
 
 
 def _without_settings(status: ClusterStatus) -> Cluster:

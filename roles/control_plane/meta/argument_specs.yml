@@ -10,11 +10,11 @@ argument_specs:
           only settable when the cluster is created.
         type: str
       kube_pods_subnet:
-        description: A new cluster's pod range, or one of IPv4 and one of IPv6.
+        description: The pod range, or one of IPv4 and one of IPv6. It cannot change on a live cluster.
         type: list
         elements: str
       kube_service_addresses:
-        description: A new cluster's Service range, or one of IPv4 and one of IPv6.
+        description: The Service range, or one of IPv4 and one of IPv6. It cannot change on a live cluster.
         type: list
         elements: str
       supplementary_addresses_in_ssl_keys:
@@ -63,6 +63,12 @@ argument_specs:
       scheduler_extra_volumes:
         description: The scheduler's volumes, as in C(apiserver_extra_volumes).
         type: raw
+      dns_domain:
+        description: The domain of the cluster's Services, by default C(cluster.local). It cannot change later.
+        type: str
+      kube_proxy_mode:
+        description: The mode of kube-proxy on Linux nodes, one of V(iptables), V(ipvs) and V(nftables).
+        type: str
       github_image_repo:
         description: The registry of Flannel's Linux images.
         type: str

@@ -4,6 +4,12 @@
     name: mixedfleet.kubeadm.fleet
     tasks_from: read_cluster
 
+- name: Write the configuration from which kubeadm makes this host's manifests
+  ansible.builtin.import_tasks: settings.yml
+  vars:
+    kube_settings_kinds: [ClusterConfiguration]
+  when: not fleet_plan.first
+
 - name: Look at the host again
   ansible.builtin.import_role:
     name: mixedfleet.kubeadm.linux_node

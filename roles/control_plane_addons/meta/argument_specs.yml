@@ -36,7 +36,9 @@ argument_specs:
         description: That DaemonSet's CNI image. By default the Linux image, with C(-windows) after its name.
         type: str
       calico_version:
-        description: The Calico that cluster.yml installs. Any but the default needs its manifest in C(kube_checksums).
+        description: >-
+          The version of a Calico that cluster.yml installs or has installed. Any but the default needs its manifest in
+          C(kube_checksums).
         type: str
       calico_network_backend:
         description: V(vxlan), or V(bird) for BGP with no encapsulation, for the Calico that cluster.yml installs.

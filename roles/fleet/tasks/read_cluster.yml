@@ -7,6 +7,7 @@
     api_timeout: "{{ kube_read_patience | default(30) }}"
     attempt: true
     for_status: "{{ fleet_reads_for_status | default(false) }}"
+    settings_of: "{{ kube_fleet.control_plane if fleet_compares_settings else [] }}"
   loop: "{{ kube_fleet.access }}"
   loop_control:
     loop_var: fleet_way

@@ -4,3 +4,5 @@ fleet_node_names: "{{ fleet_hosts | map(attribute='node_name') | list }}"
 fleet_joining: "{{ fleet_hosts | selectattr('needs_join') | map(attribute='node_name') | list }}"
 fleet_returning: >-
   {{ fleet_joining | intersect(kube_cluster.nodes) | union(fleet_node_names | intersect(kube_cluster.removed_nodes)) }}
+fleet_compares_settings: >-
+  {{ kube_job | default('') in ['cluster', 'upgrade'] or fleet_reads_for_status | default(false) }}

@@ -27,8 +27,8 @@ argument_specs:
       kubeadm_extra_config:
         description: >-
           A list of kubeadm documents, each with its C(kind), that are merged into ours. The kinds are
-          InitConfiguration, ClusterConfiguration, KubeletConfiguration and KubeProxyConfiguration, which count when the
-          cluster is created, JoinConfiguration and UpgradeConfiguration.
+          ClusterConfiguration, KubeletConfiguration and KubeProxyConfiguration, which the control-plane hosts set for
+          the whole cluster, and InitConfiguration, JoinConfiguration and UpgradeConfiguration.
         type: list
         elements: dict
       kubeadm_patches:

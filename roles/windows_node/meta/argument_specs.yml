@@ -25,8 +25,9 @@ argument_specs:
         type: str
       flannel_version:
         description: >-
-          On Windows, 0.28.9 or newer. Flannel publishes no checksum for C(flanneld.exe), so any other than 0.28.9 needs
-          an entry in C(kube_checksums).
+          On Linux, the version of a Flannel that cluster.yml installs or has installed. On Windows, 0.28.9 or newer.
+          Flannel publishes no checksum for C(flanneld.exe), so any other than 0.28.9 needs an entry in
+          C(kube_checksums).
         type: str
       flannel_cni_version:
         description: On Windows a new host gets 1.9.1-flannel3. A node keeps its version until this names another, or is dropped.

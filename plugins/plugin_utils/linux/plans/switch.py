@@ -13,6 +13,7 @@ from ....module_utils.linux.packages.repositories import minors_in
 from ....module_utils.linux.state import Previous
 from ....module_utils.records import dump
 from ....module_utils.release.versions import Version
+from ...cluster_settings import host_checks
 from ...executor.steps import Batch, Step
 from ...fleet.host import DRAIN, LIVE, RESTART
 from .. import steps
@@ -188,6 +189,7 @@ def _trials(situation: Situation) -> Iterator[Step]:
     site, target = situation.site, situation.target
     problems = list(kubelet.flag_problems(situation.facts.kubelet_flags, target))
     yield steps.step("node.try_kubelet_flags", program=str(fetch.staged("kubelet", target)), problems=problems)
+    yield from host_checks.validation(situation, fetch.staged("kubeadm", target), target)
     # kubeadm judges this kind from 1.36 on. Earlier releases pass it unread.
     if site.extra("UpgradeConfiguration"):
         documents = [kubeadm.upgrade_document(site, target, {})]

@@ -16,7 +16,7 @@ from ....module_utils.node.registration import kubelet_may_set
 from ....module_utils.release.differences import KUBEADM_REFUSES_CGROUP_V1, KUBEADM_REJECTS_GATE
 from ....module_utils.release.versions import Version
 from ... import kubeconfigs
-from ...cluster_settings.wanted import cluster_configuration
+from ...cluster_settings.wanted import documents
 from ..settings import DOCUMENT_APIS
 from ..site import Site
 from ..situation import LinuxHost
@@ -32,7 +32,7 @@ def document(kind: str, *layers: Document) -> dict[str, Any]:
 
 
 def init_documents(site: Site, host: LinuxHost, patches: Document, token: str) -> list[Document]:
-    wanted = site.control_plane
+    wanted, sets = site.control_plane, documents(site)
     cluster = {
         "kubernetesVersion": f"v{host.target_version}",
         "networking": {
@@ -48,8 +48,8 @@ def init_documents(site: Site, host: LinuxHost, patches: Document, token: str) -
     }
     return [
         document("InitConfiguration", init, _registered(site, host, "InitConfiguration")),
-        document("ClusterConfiguration", cluster, cluster_configuration(site)),
-        *(document(kind, site.extra(kind)) for kind in ("KubeletConfiguration", "KubeProxyConfiguration")),
+        document("ClusterConfiguration", cluster, sets["ClusterConfiguration"]),
+        *(document(kind, sets[kind]) for kind in ("KubeletConfiguration", "KubeProxyConfiguration")),
     ]
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ....module_utils import settings
+from ....module_utils.release.releases import DEFAULT_CALICO
 from ....module_utils.release.versions import Version
 from ....module_utils.settings import setting
 
 _HOST_PROCESS_IMAGE = "mcr.microsoft.com/oss/kubernetes/windows-host-process-containers-base-image:v1.0.0"
-CALICO_VERSION = Version(3, 32, 1)
 
 
 def _files(value: Any) -> list[str]:
@@ -37,7 +37,7 @@ class AddonSettings:
 
     flannel_backend_type: str | None = setting(settings.choice("vxlan", "host-gw"), None)
 
-    calico_version: Version = setting(settings.version, CALICO_VERSION)
+    calico_version: Version = setting(settings.version, DEFAULT_CALICO)
     calico_network_backend: str = setting(settings.choice("vxlan", "bird", "none"), "vxlan")
     quay_image_repo: str = setting(lambda value: settings.text(value).rstrip("/"), "quay.io")
     kube_windows_calico_daemonset: bool = setting(settings.switch, False)

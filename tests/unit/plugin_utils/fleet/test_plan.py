@@ -93,14 +93,17 @@ def test_a_cluster_is_created_only_when_every_listed_host_was_seen_to_have_none(
 
 def test_each_host_of_a_new_cluster_gets_its_part():
     assert parts(fleet(bare("cp-1"), bare("cp-2"), bare("win-1"))) == {
-        "cp-1": "live api_servers linux",
+        "cp-1": "live api_servers settings linux",
         "cp-2": "live new_control_plane linux",
         "win-1": "live windows",
     }
 
 
 def test_check_mode_leaves_out_what_needs_the_cluster_to_exist():
-    assert parts(fleet(bare("cp-1"), bare("web-1")), check_mode=True) == {"cp-1": "live api_servers", "web-1": "live"}
+    assert parts(fleet(bare("cp-1"), bare("web-1")), check_mode=True) == {
+        "cp-1": "live api_servers settings",
+        "web-1": "live",
+    }
 
 
 def test_check_mode_shows_the_plan_of_the_real_run():

@@ -7,14 +7,15 @@ from typing import Any
 from .....module_utils.cluster.snapshot import Cluster
 from .....module_utils.errors import Refusal
 from .....module_utils.release.downloads import Download, Mirrors
+from .....module_utils.release.releases import DEFAULT_CALICO
 from ..base import Rollout
-from ..settings import CALICO_VERSION, AddonSettings
+from ..settings import AddonSettings
 from .daemonset import COMBINED
 from .state import OPERATOR_API
 
 # Calico publishes no checksum for its manifests.
-_MANIFEST_SHA256 = {CALICO_VERSION: "f18e073794207d372606bc3ea6f8fd73972f86d6828f4ba666dfe0d4aa8ab07f"}
-_OPERATOR_TAGS = {CALICO_VERSION: "v1.42.3"}
+_MANIFEST_SHA256 = {DEFAULT_CALICO: "f18e073794207d372606bc3ea6f8fd73972f86d6828f4ba666dfe0d4aa8ab07f"}
+_OPERATOR_TAGS = {DEFAULT_CALICO: "v1.42.3"}
 _IMAGES = {
     "linux": (
         "apiserver",
@@ -29,7 +30,7 @@ _IMAGES = {
     "windows": ("cni-windows", "node-windows"),
 }
 _COMBINED_IMAGES = {**_IMAGES, "linux": ("calico", "node", "third-party-cni-plugins")}
-_UPSTREAM_REGISTRY = "quay.io"
+UPSTREAM_REGISTRY = "quay.io"
 # From this release, the operator installs its own CRDs.
 _OLDEST = (3, 30)
 
@@ -60,14 +61,6 @@ def stages(cluster: Cluster, settings: AddonSettings, manifest: list[dict[str, A
         raise Refusal("calico_network_backend is none, so Calico would carry no pods. Write vxlan or bird.")
     if not cluster.pod_cidr:
         raise Refusal("The cluster has no pod subnet to give Calico. Install Calico yourself, with a pool of your own.")
-    established = [
-        {
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": f"{plural}.operator.tigera.io"},
-        }
-        for plural in ("installations", "apiservers")
-    ]
     node = {
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",
@@ -76,11 +69,7 @@ def stages(cluster: Cluster, settings: AddonSettings, manifest: list[dict[str, A
     # The operator reads the IPAM settings through Calico's API server before it serves Windows nodes.
     api_server = {"apiVersion": OPERATOR_API, "kind": "APIServer", "metadata": {"name": "default"}, "spec": {}}
     return [
-        Rollout(
-            definitions=[_from_registry(item, settings.quay_image_repo) for item in manifest],
-            awaited=established,
-            remedy="See `kubectl -n tigera-operator describe pods`: its image may be out of reach (quay_image_repo).",
-        ),
+        _operator(settings, manifest),
         Rollout(
             definitions=[api_server, _installation(cluster, settings)],
             awaited=[node],
@@ -88,6 +77,35 @@ def stages(cluster: Cluster, settings: AddonSettings, manifest: list[dict[str, A
             remedy="See `kubectl -n tigera-operator logs deployment/tigera-operator`.",
         ),
     ]
+
+
+def change_stages(settings: AddonSettings, manifest: list[dict[str, Any]]) -> list[Rollout]:
+    """The operator's version is Calico's, on both systems. Of the Installation, only the registry is ours to change."""
+    registry = None if settings.quay_image_repo == UPSTREAM_REGISTRY else settings.quay_image_repo + "/"
+    named = {"apiVersion": OPERATOR_API, "kind": "Installation", "metadata": {"name": "default"}}
+    return [_operator(settings, manifest), Rollout(patches=[{**named, "spec": {"registry": registry}}])]
+
+
+def references(settings: AddonSettings, image: str) -> list[str]:
+    """How the operator may name one of Calico's images. Left to itself, an older one takes Docker Hub's."""
+    registries = [settings.quay_image_repo, *["docker.io"] * (settings.quay_image_repo == UPSTREAM_REGISTRY)]
+    return [f"{registry}/calico/{image}:{settings.calico_version.tag}" for registry in registries]
+
+
+def _operator(settings: AddonSettings, manifest: list[dict[str, Any]]) -> Rollout:
+    established = [
+        {
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": f"{plural}.operator.tigera.io"},
+        }
+        for plural in ("installations", "apiservers")
+    ]
+    return Rollout(
+        definitions=[_from_registry(item, settings.quay_image_repo) for item in manifest],
+        awaited=established,
+        remedy="See `kubectl -n tigera-operator describe pods`: its image may be out of reach (quay_image_repo).",
+    )
 
 
 def _installation(cluster: Cluster, settings: AddonSettings) -> dict[str, Any]:
@@ -101,7 +119,7 @@ def _installation(cluster: Cluster, settings: AddonSettings) -> dict[str, Any]:
         "ipPools": pools,
         "nodeAddressAutodetectionV4": {"kubernetes": "NodeInternalIP"},
     }
-    mirrored = {} if settings.quay_image_repo == _UPSTREAM_REGISTRY else {"registry": settings.quay_image_repo + "/"}
+    mirrored = {} if settings.quay_image_repo == UPSTREAM_REGISTRY else {"registry": settings.quay_image_repo + "/"}
     spec = {"calicoNetwork": network, **mirrored}
     return {"apiVersion": OPERATOR_API, "kind": "Installation", "metadata": {"name": "default"}, "spec": spec}
 
@@ -111,5 +129,5 @@ def _from_registry(value: Any, registry: str) -> Any:
         return {key: _from_registry(item, registry) for key, item in value.items()}
     if isinstance(value, list):
         return [_from_registry(item, registry) for item in value]
-    is_image = isinstance(value, str) and value.startswith(_UPSTREAM_REGISTRY + "/")
-    return registry + value.removeprefix(_UPSTREAM_REGISTRY) if is_image else value
+    is_image = isinstance(value, str) and value.startswith(UPSTREAM_REGISTRY + "/")
+    return registry + value.removeprefix(UPSTREAM_REGISTRY) if is_image else value

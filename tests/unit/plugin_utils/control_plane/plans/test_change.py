@@ -23,6 +23,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings 
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.site import Site
 
+from tests.unit.plugin_utils.cluster_settings.world import World
 from tests.unit.plugin_utils.control_plane import kubeadm
 from tests.unit.plugin_utils.control_plane.host import UNKNOWN_FLAG, ControlPlaneHost
 from tests.unit.plugin_utils.linux.host import STATE
@@ -85,6 +86,8 @@ class Fleet:
         self.host.carry_out(init.init(situation, TOKEN))
         configuration = kubeadm_config.init_documents(situation.site, situation.host, {}, TOKEN)[1]
         self.cluster = Cluster(V(VERSION), FleetVersions({}), configuration=configuration, nodes={NODE.name: NODE})
+        # By its Flannel, the cluster is known for a build of ours.
+        self.cluster = replace(self.cluster, daemonsets=World().cluster().daemonsets)
         self.publish(**variables)
 
     def site(self, **variables):

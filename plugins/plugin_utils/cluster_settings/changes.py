@@ -1,0 +1,126 @@
+"""The requests that bring one of the cluster's documents or add-ons to what is planned."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from ...module_utils.cluster.config_maps import PLACES
+from ...module_utils.cluster.daemonsets import KUBE_PROXY
+from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, PROXY_CONFIGURATION, Cluster
+from ...module_utils.records import dump
+from ...module_utils.three_way import Entry, Merge, same, value_at
+from ..addons import images
+from ..windows.networks.calico import installation
+from ..windows.networks.calico.state import WINDOWS_DAEMONSET
+from .planning import calico_settings
+
+Request = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Change:
+    # Writes the record ahead, so that a run that is killed later on is finished by the next.
+    opening: list[Request] = field(default_factory=list)
+    steps: list[Request] = field(default_factory=list)
+    # Puts back what was there, if pods do not work with the new.
+    on_failure: list[Request] = field(default_factory=list)
+
+
+def differs(cluster: Cluster, kind: str) -> bool:
+    return kind in cluster.planned and (bool(cluster.planned[kind].differences) or kind in cluster.unfinished)
+
+
+def is_due(cluster: Cluster, kind: str) -> bool:
+    """Also where only the record is behind."""
+    return differs(cluster, kind) or (
+        kind in cluster.planned and _entries(cluster, kind) != cluster.record.get(kind, [])
+    )
+
+
+def renews_pods(cluster: Cluster, kind: str) -> bool:
+    if kind in cluster.unfinished:
+        return True
+    differences = cluster.planned[kind].differences
+    if kind == PROXY_CONFIGURATION:
+        # An empty mode is iptables.
+        return any(
+            each.path != ("mode",) or (each.old or "iptables") != (each.new or "iptables") for each in differences
+        )
+    return kind in images.IMAGES and bool(differences)
+
+
+def change(cluster: Cluster, kind: str) -> Change:
+    if not is_due(cluster, kind):
+        return Change()
+    planned, recorded, entries = cluster.planned[kind], cluster.record.get(kind, []), _entries(cluster, kind)
+    both = list({entry.path: entry for entry in (*recorded, *entries)}.values())
+    closing = _record(kind, entries)
+    if not renews_pods(cluster, kind):
+        writes = [_write(kind, planned.document, cluster.digests.get(kind))] if planned.differences else []
+        return Change([_record(kind, both)] if writes else [], [*writes, closing])
+    there = cluster.stored(kind) if kind in PLACES else images.found_in(cluster, kind)
+    before = cluster.unfinished.get(kind) or Merge(there, recorded)
+    steps = [*_renewal(cluster, kind, planned.document, cluster.digests.get(kind)), closing]
+    # Calico's way back is its earlier operator, whose manifest may have no checksum in the inventory any more.
+    back = [] if kind == images.CALICO else [*_renewal(cluster, kind, before.document), _record(kind, before.record)]
+    return Change([_record(kind, both, before)], steps, back)
+
+
+def undo(earlier: Cluster, now: Cluster) -> Change:
+    """kubeadm's own document as it was, but for the version, which is kubeadm's to keep."""
+    kind = CLUSTER_CONFIGURATION
+    document = {**earlier.configuration, "kubernetesVersion": now.configuration.get("kubernetesVersion")}
+    writes = [] if document == now.configuration else [_write(kind, document, now.digests.get(kind))]
+    return Change(steps=[*writes, _record(kind, earlier.record.get(kind, []))])
+
+
+def as_yaml(document: Mapping[str, Any]) -> str:
+    return yaml.dump(json.loads(json.dumps(document, default=str)), Dumper=_GoDumper)
+
+
+class _GoDumper(yaml.SafeDumper):
+    """Quotes the words that Go's YAML would take for a switch or a number, and Python's does not."""
+
+
+_GoDumper.add_implicit_resolver("!go", re.compile(r"([yYnN]|[-+]?0o[0-7]+|[-+]?[0-9.]+[eE][-+]?[0-9]+|0[0-9]+)$"), None)
+
+
+def _entries(cluster: Cluster, kind: str) -> list[Entry]:
+    """A setting that has never replaced anything needs no record."""
+    planned, recorded = cluster.planned[kind], cluster.record.get(kind, [])
+    return [
+        entry
+        for entry in planned.record
+        if entry in recorded or not same(entry.replaced, value_at(planned.document, entry.path))
+    ]
+
+
+def _renewal(cluster: Cluster, kind: str, document: Mapping[str, Any], digest: str | None = None) -> list[Request]:
+    found = images.daemonset(cluster, KUBE_PROXY if kind == PROXY_CONFIGURATION else kind)
+    assert found is not None
+    place = {"namespace": found.namespace, "name": found.name}
+    if kind == PROXY_CONFIGURATION:
+        return [_write(kind, document, digest), {"do": "renew", **place, "restarts": True}]
+    if kind != images.CALICO:
+        wanted = images.for_containers(found, kind, document)
+        return [{"do": "set_images", **place, "images": wanted}, {"do": "renew", **place}]
+    present = [each.name for each in cluster.daemonsets if each.namespace == found.namespace]
+    return [
+        {"do": "renew", **place, "name": name, "images": installation.references(calico_settings(document), image)}
+        for name, image in ((found.name, "node"), (WINDOWS_DAEMONSET, "node-windows"))
+        if name in present
+    ]
+
+
+def _write(kind: str, document: Mapping[str, Any], digest: str | None) -> Request:
+    return {"do": "write", "kind": kind, "text": as_yaml(document), "replaces": digest}
+
+
+def _record(kind: str, entries: list[Entry], unfinished: Merge | None = None) -> Request:
+    return {"do": "record", "kind": kind, "entries": dump(entries), "unfinished": dump(unfinished)}

@@ -1,0 +1,11 @@
+---
+- name: Write the cluster's own settings
+  mixedfleet.kubeadm.kube_settings:
+    kubeconfig: "{{ kube_access.kubeconfig }}"
+    kinds: "{{ control_plane_kinds }}"
+    undo: "{{ kube_settings_undo | default(false) }}"
+  vars:
+    control_plane_kinds: "{{ fleet_plan.settings | select('in', kube_settings_kinds) | list }}"
+  delegate_to: "{{ kube_access.host }}"
+  become: "{{ kube_access.become }}"
+  when: control_plane_kinds | length > 0 and not ansible_check_mode
