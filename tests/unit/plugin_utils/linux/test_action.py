@@ -39,7 +39,7 @@ def test_the_upgrade_on_a_host_still_knows_of_windows_nodes_and_spares_them_kube
 
 
 def test_the_tasks_that_run_kubeadms_upgrade_are_given_the_cluster():
-    upgrade = yaml.safe_load((ROLES / "control_plane/tasks/upgrade.yml").read_text())[1]["block"][-1]
+    upgrade = yaml.safe_load((ROLES / "control_plane/tasks/upgrade.yml").read_text())[1]["block"][-1]["block"][-1]
     (switch,) = yaml.safe_load((ROLES / "linux_node/tasks/switch.yml").read_text())
 
     assert "cluster" in upgrade["mixedfleet.kubeadm.kubeadm_host"]
