@@ -77,7 +77,9 @@ def _settled(client: Client, namespace: str, name: str, seconds: float, images: 
                 f"/apis/apps/v1/namespaces/{namespace}/controllerrevisions", labelSelector=_selector(daemonset)
             )
             own = [
-                item for item in history if item["metadata"]["name"] == f"{name}-{item['metadata']['labels'][_HASH]}"
+                item
+                for item in history
+                if item["metadata"]["name"] == f"{name}-{item['metadata']['labels'].get(_HASH)}"
             ]
             return daemonset, max(own, key=lambda item: item["revision"])["metadata"]["labels"][_HASH]
         client.watch_object(path)
@@ -134,8 +136,8 @@ class _Pods:
             if not (node.os == "windows" and daemonset.strays_onto_windows)
         }
         pods = [pod for pod in self.read() if pod.node in nodes]
-        stale = [pod for pod in pods if pod.uid in self.doomed or pod.labels.get(_HASH) != self._revision]
-        fresh = [pod for pod in pods if pod not in stale]
+        stale = [pod for pod in pods if self._is_stale(pod)]
+        fresh = [pod for pod in pods if not self._is_stale(pod)]
         for pod in fresh:
             crashes = pod.restarts - self._earlier_restarts.get(pod.uid, 0)
             if crashes >= _MOST_CRASHES or (pod.trouble or "").startswith(_NO_IMAGE):
@@ -146,6 +148,9 @@ class _Pods:
         awaited = dict.fromkeys(sorted(nodes - {pod.node for pod in pods}), "it has no pod there")
         awaited.update({pod.node: pod.trouble or "its pod is not ready" for pod in fresh if not pod.ready})
         return _Look(stale, fresh, awaited)
+
+    def _is_stale(self, pod: Pod) -> bool:
+        return pod.uid in self.doomed or pod.labels.get(_HASH) != self._revision
 
     def _last_words(self, pod: Pod) -> str:
         """The pod is gone once the change is taken back."""

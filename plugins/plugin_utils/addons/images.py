@@ -67,15 +67,17 @@ def found_in(cluster: Cluster, add_on: str) -> dict[str, str]:
 
 def for_containers(found: DaemonSet, add_on: str, values: Mapping[str, Any]) -> dict[str, str]:
     """By container. What `values` leaves open stays as it is."""
-    images = {}
+    images, has = {}, {name: value for name, value in values.items() if _AND not in value}
     for image in IMAGES[add_on]:
         for container in image.containers:
             repository, tag = _split(found.images[container], image)
-            has = {name: value for name, value in values.items() if _AND not in value}
+            name = found.images[container].removesuffix(tag)
+            if has.get(image.repository, repository) != repository:
+                name = f"{has[image.repository]}/{image.name}"
             # A digest would pin the image whatever its tag says.
             if image.version in has and has[image.version] != _version(tag):
                 tag = f":v{has[image.version]}"
-            images[container] = f"{has.get(image.repository, repository)}/{image.name}{tag}"
+            images[container] = name + tag
     return images
 
 

@@ -124,3 +124,11 @@ def test_text_stays_text_for_go():
     text = changes.as_yaml({"words": words})
     assert yaml.safe_load(text) == {"words": words}
     assert text.split()[2::2] == [f"'{word}'" for word in words]
+
+
+def test_image_that_someone_moved_keeps_its_place_when_only_its_version_is_set():
+    world = World()
+    world.images["kube-flannel-ds"]["kube-flannel"] = "docker.io/flannel/flannel:v0.28.0@sha256:00"
+    images = world.apply({"flannel_version": "0.29.0"}).images["kube-flannel-ds"]
+    assert images["kube-flannel"] == "docker.io/flannel/flannel:v0.29.0"
+    assert images["install-cni"] == "ghcr.io/flannel-io/flannel:v0.29.0"
