@@ -205,6 +205,17 @@
   vars: {fleet_part: windows}
   tasks: *join
 
+- name: Give the admission policy the Windows nodes' new taints
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'admission') }}"
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Read the cluster
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
+
+    - name: Apply the add-ons
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane_addons, tasks_from: apply}
+
 - name: End the run
   hosts: *fleet
   gather_facts: false

@@ -140,8 +140,8 @@ def _implied(setting: Fixed, cluster: Cluster) -> Any:
 
 def _plain(value: Any) -> Any:
     """A flag's value without its name. An empty text sets nothing."""
-    is_flag = isinstance(value, list) and value and isinstance(value[-1], Mapping)
-    return value[-1].get("value") if is_flag else None if value == "" else value
+    is_flag = isinstance(value, list) and value and isinstance(value[-1], Mapping) and "value" in value[-1]
+    return value[-1]["value"] if is_flag else None if value == "" else value
 
 
 def _is_in_effect(setting: Fixed, cluster: Cluster, wanted: Any, there: Any) -> bool:

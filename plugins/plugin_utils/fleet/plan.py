@@ -86,6 +86,10 @@ def make_plan(
     parts = {name: list(_parts(fleet, job, plan, name, is_blind)) for name in hosts}
     if any(host.needs_control_plane_upgrade for host in of_control_plane):
         parts = {name: [*own, *["route"] * ("rollout" in own)] for name, own in parts.items()}
+    # The admission policy names the taints that all Windows nodes have, which it can know only once they have them.
+    windows = [name for name, host in hosts.items() if host.os == "windows"]
+    if not check_mode and any(labels[name] for name in windows):
+        parts |= {name: [*parts[name], "admission"] for name in windows}
     _add_bystanders(parts, has_rolls=bool(rolls))
     plan.parts.update({name: own for name, own in parts.items() if own})
     return plan

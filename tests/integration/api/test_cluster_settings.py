@@ -34,8 +34,14 @@ AWKWARD = extra(
         "scheduler": {"extraArgs": [{"name": "kube-api-qps", "value": "1e3"}, {"name": "profiling", "value": "n"}]},
     },
     KubeletConfiguration={
-        "readOnlyPort": 0, "protectKernelDefaults": False, "failSwapOn": False, "healthzPort": 0,
-        "syncFrequency": "90s", "tlsCipherSuites": [], "providerID": "", "rotateCertificates": False,
+        "readOnlyPort": 0,
+        "protectKernelDefaults": False,
+        "failSwapOn": False,
+        "healthzPort": 0,
+        "syncFrequency": "90s",
+        "tlsCipherSuites": [],
+        "providerID": "",
+        "rotateCertificates": False,
     },
     KubeProxyConfiguration={"conntrack": {"maxPerCore": 0}, "ipvs": {"syncPeriod": "120s", "strictARP": True}},
 )

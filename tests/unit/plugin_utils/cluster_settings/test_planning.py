@@ -1,10 +1,15 @@
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.daemonsets import DaemonSet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.three_way import leaves
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.cluster_settings import changes
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.cluster_settings.planning import planned
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.cluster_settings.steps import drift
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.fleet import Fleet
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.host import Host
 
 from tests.unit.plugin_utils.cluster_settings.world import World, extra, site
 
@@ -126,3 +131,18 @@ def test_calico_is_awaited_on_both_systems():
 def test_calico_without_a_checksum_is_refused_before_any_change():
     assert "kube_checksums" in plan({"calico_version": "3.31.0"}, calico()).setting_problems[0]
     assert "calico_network_backend cannot" in plan({"calico_network_backend": "bird"}, calico()).setting_problems[0]
+
+
+@pytest.mark.parametrize("junk", ["text", 5, True, ["text"], [{}], [None], {"v": "2"}, {"v": ["2"]}, {1: {}}])
+@pytest.mark.parametrize(
+    "place",
+    [
+        *(f"ClusterConfiguration.{key}" for key in ("apiServer", "etcd", "etcd.local", "networking", "dns.disabled")),
+        *(f"ClusterConfiguration.apiServer.{key}" for key in ("extraArgs", "extraVolumes", "certSANs")),
+        *("KubeletConfiguration.cgroupDriver", "KubeletConfiguration.readOnlyPort", "KubeProxyConfiguration.mode"),
+    ],
+)
+def test_document_of_the_wrong_shape_is_left_for_kubeadm_to_refuse(place, junk):
+    documents = reduce(lambda inner, key: {key: inner}, reversed(place.split(".")), junk)
+    found = drift(Fleet(None, plan(extra(**documents)), {"cp-1": Host("cp-1")}))
+    assert found.problems or found.steps or not leaves(documents)

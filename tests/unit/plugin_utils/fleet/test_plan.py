@@ -214,11 +214,17 @@ def test_no_host_joins_ahead_of_a_control_plane_that_stays():
         plan(fleet(joined("cp-1"), bare("win-1", target_version=NEW)))
 
 
+def test_admission_policy_is_applied_again_once_a_windows_node_has_its_new_taints():
+    found = fleet(joined("cp-1"), joined("win-1", taints=["team=a:NoSchedule"]), joined("win-2"))
+    assert parts(found) == {"win-1": "windows admission", "win-2": "admission"}
+    assert parts(found, check_mode=True) == {"win-1": "windows"}
+
+
 def test_labels_are_a_step_and_wait_for_the_turn_of_a_node_that_has_one():
     found = fleet(joined("cp-1"), joined("web-1", labels={"tier": "a"}), behind("win-1", OLD, labels={"tier": "a"}))
     assert plan(found).steps["web-1"] == [PlanStep("label it tier=a")]
     assert plan(found).relabelled == ["win-1"]
-    assert parts(found) == {"cp-1": "rollout", "web-1": "rollout linux", "win-1": "live rollout"}
+    assert parts(found) == {"cp-1": "rollout", "web-1": "rollout linux", "win-1": "live rollout admission"}
 
 
 @pytest.mark.parametrize(
