@@ -53,11 +53,12 @@ class ForeignConfig:
 
 @dataclass(frozen=True)
 class Unit:
-    """As systemd words its LoadState, UnitFileState and ActiveState."""
+    """As systemd words its LoadState, UnitFileState, ActiveState and KillMode."""
 
     load: str = "not-found"
     boot: str = ""
     activity: str = "inactive"
+    kill_mode: str = ""
 
 
 @dataclass(frozen=True)

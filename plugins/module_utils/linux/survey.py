@@ -31,6 +31,7 @@ from .state import State
 
 _COMMANDS = ("conntrack", "ethtool", "ip", "iptables", "modprobe", "mount", "runc", "crictl")
 _UNITS = ("kubelet", "containerd", "swap.target", "firewalld")
+_UNIT_PROPERTIES = ("LoadState", "UnitFileState", "ActiveState", "KillMode")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", re.DOTALL)
 
 
@@ -95,7 +96,7 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
     ours = [name for name, archive in state.archives.items() if not archive or not kubeconfig or state.building]
     runtime = find_runtime(shell, sorted({"containerd", *query.runtime, *state.pins, *ours}), query.runtime)
     containerd = runtime.get("containerd")
-    units = {name: Unit(*shell.unit(name, "LoadState", "UnitFileState", "ActiveState").values()) for name in _UNITS}
+    units = {name: Unit(*shell.unit(name, *_UNIT_PROPERTIES).values()) for name in _UNITS}
     switch, selinux_config = files.read(paths.SELINUX_SWITCH), files.read(paths.SELINUX_CONFIG) or ""
     fstab = files.read(paths.FSTAB) or ""
     addresses, default_address = _addresses(shell)

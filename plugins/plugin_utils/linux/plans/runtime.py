@@ -38,9 +38,11 @@ def differences(situation: Situation) -> Iterator[Difference]:
     settings = list(_settings(situation, config, moves)) if config else []
     is_older = any(item.stops_containers for item in programs)
     found = [*files, *([*settings, *programs] if is_older else [*programs, *settings]), *_kernel(situation)]
-    yield from found
     if situation.state.containerd_restart_due and not situation.state.turn and not situation.facts.switching:
-        yield Difference("restart containerd, for its new settings", RESTART, restarts_containerd=True)
+        found.append(Difference("restart containerd, for its new settings", RESTART, restarts_containerd=True))
+    # Upstream's unit spares the shims. With systemd's default, they and their pods end with containerd.
+    kills_pods = situation.unit("containerd").kill_mode in ("control-group", "mixed")
+    yield from (replace(item, cost=DRAIN) if kills_pods and item.restarts_containerd else item for item in found)
 
 
 def _problems(situation: Situation, moves: list[Move], config: Config | None, files: list[Difference]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Program
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Program, Unit
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import differences, jobs
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans import prepare, reset, runtime, switch
@@ -192,6 +192,11 @@ def test_a_turn_killed_at_any_point_is_rolled_back_with_no_download(make):
 def test_each_change_has_the_least_cost_that_it_can(change, expected):
     base = {"containerd_registry_auth": [LOGIN]}
     assert plan(built(base), base | change) == expected
+
+
+def test_a_containerd_whose_unit_takes_the_pods_with_it_is_restarted_only_after_a_drain():
+    units = {"containerd": Unit("loaded", "enabled", "active", "control-group")}
+    assert {cost for _summary, cost in plan(built_by_hand(), {"https_proxy": "p.example"}, units=units)} == {"drain"}
 
 
 def test_containers_are_stopped_only_for_an_older_containerd_which_cannot_take_them_over():
