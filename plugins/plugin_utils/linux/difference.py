@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..executor.steps import Step
 
@@ -24,6 +25,8 @@ class Difference:
     rewrites: dict[str, str | None] = field(default_factory=dict)
     # The folder of each program around Kubernetes that the steps replace.
     programs: dict[str, str] = field(default_factory=dict)
+    # What a field of the state amounts to on a host that has no such record. A rollback notes that.
+    implied: dict[str, Any] = field(default_factory=dict)
     restarts_containerd: bool = False
     # Those that a drain leaves running.
     stops_containers: bool = False

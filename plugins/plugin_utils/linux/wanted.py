@@ -67,7 +67,7 @@ def files(situation: Situation) -> Iterator[File]:
         yield File(unit_file("kubelet"), _kubelet_unit(kubelet.path if kubelet else f"{paths.PROGRAMS}/kubelet"))
     for thumbprint, pem in site.authorities.items() if situation.host.family else ():
         folder = TRUST_STORES[situation.host.family][0]
-        yield File(Path(folder, f"mixedfleet-{thumbprint}.crt"), pem, restarts_containerd=situation.runs_containerd)
+        yield File(Path(folder, f"mixedfleet-{thumbprint}.crt"), pem, restarts_containerd=True)
     if not situation.host.joined or str(SYSCTLS_FILE) in placed:
         yield File(_MODULES_FILE, HEADER + "".join(f"{name}\n" for name in system.MODULES))
         yield File(SYSCTLS_FILE, HEADER + "".join(f"{name} = 1\n" for name in sysctls(site)))

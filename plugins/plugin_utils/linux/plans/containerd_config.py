@@ -56,7 +56,7 @@ class Config:
 def wanted_config(situation: Situation, version: Version) -> Config:
     state, text = situation.state, situation.text_of(paths.CONTAINERD_CONFIG)
     original = state.placed.get(_PATH, text)
-    there, before = _parsed(text), _record(situation)
+    there, before = _parsed(text), recorded(situation)
     document, record, problems = _merged(situation, version, before)
     if there is None and record is None:
         return Config({}, None, [], [], [])
@@ -183,7 +183,7 @@ def _repository(image: str) -> str:
     return re.sub(r":[^/]*$", "", image)
 
 
-def _record(situation: Situation) -> RuntimeSettings | None:
+def recorded(situation: Situation) -> RuntimeSettings | None:
     """The first release kept none. All in its file is ours, unless that was edited after the join."""
     if situation.state.containerd_settings or _PATH not in situation.state.placed:
         return situation.state.containerd_settings

@@ -32,7 +32,8 @@ def place(situation: Situation, file: wanted.File) -> Step:
 def restore(situation: Situation, path: str) -> Step:
     original = situation.state.placed.get(path)
     summary = f"delete {path}" if original is None else f"put back its own {path}"
-    restoring = steps.step("files.restore", summary, path=path, restarts_containerd=wanted.is_read_at_start(path))
+    restarts = wanted.is_read_at_start(path) and situation.runs_containerd
+    restoring = steps.step("files.restore", summary, path=path, restarts_containerd=restarts)
     return replace(restoring, shown_text=original or "")
 
 

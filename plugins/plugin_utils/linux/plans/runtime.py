@@ -38,7 +38,7 @@ def differences(situation: Situation) -> Iterator[Difference]:
     settings = list(_settings(situation, config, moves)) if config else []
     is_older = any(item.stops_containers for item in programs)
     found = [*files, *([*settings, *programs] if is_older else [*programs, *settings]), *_kernel(situation)]
-    if situation.state.containerd_restart_due and not situation.state.turn and not situation.facts.switching:
+    if config and situation.state.containerd_restart_due and not situation.state.turn and not situation.facts.switching:
         found.append(Difference("restart containerd, for its new settings", RESTART, restarts_containerd=True))
     # Upstream's unit spares the shims. With systemd's default, they and their pods end with containerd.
     kills_pods = situation.unit("containerd").kill_mode in ("control-group", "mixed")
@@ -104,6 +104,7 @@ def _settings(situation: Situation, config: Config, moves: list[Move]) -> Iterat
         config.steps,
         # A containerd that is yet to come is asked once it is staged.
         trials=[] if _moves_containerd(moves) else _trials(situation, version, "containerd"),
+        implied={"containerd_settings": containerd_config.recorded(situation)},
         restarts_containerd=True,
         waits=config.is_superseded,
     )
@@ -118,12 +119,14 @@ def _files(situation: Situation) -> Iterator[Difference]:
     for file in host_files.differing(situation):
         placing = host_files.place(situation, file)
         cost = DRAIN if file.path == wanted.unit_file("kubelet") else RESTART if file.restarts_containerd else LIVE
+        restarts = file.restarts_containerd and situation.runs_containerd
         waits = file.superseded is not None and file.superseded == situation.text_of(file.path)
-        yield Difference(placing.summary, cost, [placing], restarts_containerd=file.restarts_containerd, waits=waits)
+        yield Difference(placing.summary, cost, [placing], restarts_containerd=restarts, waits=waits)
     for path in wanted.dropped(situation):
-        restoring, restarts = host_files.restore(situation, path), wanted.is_read_at_start(path)
+        restoring = host_files.restore(situation, path)
+        restarts = restoring.arguments["restarts_containerd"]
         # Enforcing again can break pods, so it needs the health check.
-        cost = RESTART if restarts or path == str(paths.SELINUX_CONFIG) else LIVE
+        cost = RESTART if wanted.is_read_at_start(path) or path == str(paths.SELINUX_CONFIG) else LIVE
         yield Difference(restoring.summary, cost, [restoring], restarts_containerd=restarts)
 
 

@@ -225,6 +225,7 @@ def _with_saved(situation: Situation, previous: Previous, found: Sequence[Differ
     programs = {
         name: folder for item in found for name, folder in item.programs.items() if name not in previous.runtime
     }
+    noted = {name: item.implied.get(name, getattr(state, name)) for item in found for name in item.noted}
     ours = {path: state.placed[path] for path in (*new, *_program_files(programs)) if path in state.placed}
     return replace(
         previous,
@@ -233,7 +234,7 @@ def _with_saved(situation: Situation, previous: Previous, found: Sequence[Differ
         or any(item.cost == DRAIN and "containerd" in item.programs for item in found),
         files={**previous.files, **{path: situation.text_of(Path(path)) for path in new}},
         placed={**previous.placed, **ours},
-        notes={**{name: dump(getattr(state, name)) for item in found for name in item.noted}, **previous.notes},
+        notes={**dump(noted), **previous.notes},
         changes_release=previous.changes_release or moves,
         restarts_containerd=previous.restarts_containerd or any(item.restarts_containerd for item in found),
     )

@@ -252,6 +252,22 @@ def test_a_node_of_the_first_release_keeps_its_versions_and_gives_up_a_dropped_s
     assert plan(host, {}, containerd_config_is_newer=True) == []
 
 
+def test_a_rollback_does_not_make_the_first_releases_file_look_edited():
+    host = as_first_released({"containerd_extra_config": {"oom_score": 7}})
+    converge(host, {})
+
+    host.carry_out(switch.roll_back(seen(host, {}), "first"))
+
+    assert plan(host, {}, containerd_config_is_newer=True) == [("containerd's settings: oom_score", "restart")]
+
+
+def test_a_node_with_another_runtime_gets_the_private_ca_and_nothing_of_containerds():
+    variables = {"authorities": {"00AA": "one"}, "containerd_version": "2.3.4", "https_proxy": "p.example"}
+    turn = switch.switch(seen(node(), variables, runtime_endpoint="unix:///var/run/crio/crio.sock"), "first")
+
+    assert [step.do for step in turn.steps if step.do != "files.note"] == ["files.place", "system.run"]
+
+
 def test_what_the_first_release_wrote_otherwise_waits_for_a_drain():
     variables = {"containerd_registry_auth": [{**LOGIN, "registry": "docker.io"}]}
     variables |= {"https_proxy": "p.example", "no_proxy": "10.*"}
