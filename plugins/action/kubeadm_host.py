@@ -18,8 +18,10 @@ from ..plugin_utils.linux.situation import JOIN, LinuxHost
 class ActionModule(LinuxAction):
     def act(self) -> dict[str, Any]:
         job = self.arguments["job"]
-        self.arguments["cluster"] = self.arguments["cluster"] and slimmed(self.arguments["cluster"])
         self.host = load(LinuxHost, self.arguments["host"])
+        self.arguments["cluster"] = self.arguments["cluster"] and slimmed(
+            self.arguments["cluster"], self.host.node_name
+        )
         # None depends on a setting, and each is the way out of a mistake in one.
         if job not in ("roll_back", "put_back_control_plane", "reset"):
             refuse_if_any(

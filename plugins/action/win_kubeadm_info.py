@@ -18,6 +18,7 @@ class ActionModule(WindowsAction):
             situation = self.with_originals(situation) if jobs.takes_a_turn(situation, job) else situation
             follows, with_files = self.arguments["upgrade_follows"], bool(self._task.diff)
             found, warnings = jobs.look(situation, job, upgrade_follows=follows, with_files=with_files)
+            self.probe(jobs.trials(situation, found))
         else:
             if job:
                 refuse_if_any(patch_problems(situation) if job == "patch" else preflight.ownership_problems(situation))

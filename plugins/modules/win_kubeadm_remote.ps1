@@ -33,6 +33,7 @@ function Invoke-Step($Step) {
         'download' { Save-Download $Step }
         'probe' { Test-Download $Step }
         'run' { if (-not ($Step.unless -and (Test-Program $Step.unless))) { $null = Invoke-Program $Step } }
+        'trial' { Invoke-Trial $Step }
         'service_command' { Set-ServiceCommand $Step }
         'service_policy' { Set-ServicePolicy $Step }
         'protect_service' { Protect-ServiceKey $Step }

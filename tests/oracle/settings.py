@@ -110,6 +110,21 @@ _KUBELETS = (
         optional("kubelet_custom_flags", group, ["--v=1"], ["--v=2", "--max-open-files=500000"])
         for group in (LINUX, WINDOWS)
     ),
+    optional("kubelet_max_pods", ALL, 60, 200),
+    *(optional(f"{scope}_reserved", LINUX, True) for scope in ("kube", "system")),
+    *(
+        optional(f"{scope}_{resource}_reserved", ALL, *amounts)
+        for scope in ("kube", "system")
+        for resource, amounts in (
+            ("cpu", ("50m", "100m")),
+            ("memory", ("64Mi", "128Mi")),
+            ("ephemeral_storage", ("100Mi",)),
+            ("pid", (100,)),
+        )
+    ),
+    optional("eviction_hard", ALL, {"memory.available": "50Mi"}, {"memory.available": "60Mi", "pid.available": "0%"}),
+    optional("eviction_hard_control_plane", ALL, {"memory.available": "40Mi"}),
+    optional("kubelet_feature_gates", ALL, ["RotateKubeletServerCertificate=false"]),
     optional("kube_windows_reserved", WINDOWS, {"memory": "1Gi"}, {"cpu": "250m"}),
     *(optional("node_labels", group, {"tier": "one"}, {"tier": "two", "rack": "b"}) for group in (WORKERS, WINDOWS)),
     *(

@@ -168,7 +168,7 @@ class Facts:
 
     def public(self) -> Facts:
         """Without any text that could hold a secret, so that a task may return it."""
-        state = replace(self.files.state, previous=None, placed=dict.fromkeys(self.files.state.placed))
+        state = replace(self.files.state, previous=None, kubelet=None, placed=dict.fromkeys(self.files.state.placed))
         state.containerd_settings = None
         empty = {path: "" for path, text in self.files.texts.items() if not text}
         return replace(

@@ -94,6 +94,19 @@ class ControlPlaneChange:
     pods: Dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class KubeletRecord:
+    """What the inventory sets for the kubelet. An entry keeps a value only if that was the host's own."""
+
+    settings: List[Entry] = field(default_factory=list)
+    # In kubeadm-flags.env. What one replaced is a list of values.
+    flags: List[Entry] = field(default_factory=list)
+    # From kubeadm_patches. On a control-plane host, only those for the kubelet count.
+    has_patches: bool = False
+    # The kind of kubeadm's document with which we made it a node.
+    built_by: str = ""
+
+
 @dataclass
 class State:
     format: int = FORMAT
@@ -116,6 +129,7 @@ class State:
     archives: Dict[str, str] = field(default_factory=dict)
     pins: Dict[str, Pin] = field(default_factory=dict)
     containerd_settings: Optional[RuntimeSettings] = None
+    kubelet: Optional[KubeletRecord] = None
     containerd_restart_due: bool = False
     masked_swap: bool = False
     # Each file that we put on the host, with the text that it replaced, if any.

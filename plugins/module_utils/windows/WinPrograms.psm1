@@ -70,4 +70,19 @@ function Test-Program($Step) {
     $true
 }
 
-Export-ModuleMember -Function Invoke-Program, Test-Program
+# The program is meant to give up, so only its words count. Its help lets the controller name what was meant.
+function Invoke-Trial($Step) {
+    $process = Start-Program $Step
+    try {
+        $null = $process.StandardOutput.ReadToEndAsync()
+        $stderr = $process.StandardError.ReadToEndAsync()
+        $null = $process.WaitForExit($Step.timeout * 1000)
+    }
+    finally { if (-not $process.HasExited) { $process.Kill() } }
+    $said = $stderr.Result
+    if (-not $said.Contains($Step.must_say) -or $said -cmatch $Step.must_not_say) {
+        throw "$said`f$(Invoke-Program $Step.help)"
+    }
+}
+
+Export-ModuleMember -Function Invoke-Program, Invoke-Trial, Test-Program

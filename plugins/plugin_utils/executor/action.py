@@ -77,15 +77,13 @@ class HostAction(Action, Generic[Situation]):
             if outcome.outdated:
                 continue
             self._record(plan, outcome, situation)
-            if outcome.error is not None:
-                raise Refusal(outcome.error)
-            return None
+            return outcome.refuse_if_failed(plan)
         raise Refusal("Another run keeps changing this host. Let it end, then run again.")
 
     def probe(self, plan: Batch) -> None:
         """Runs steps that write nothing, so also in check mode."""
-        if plan and (error := self.send(plan, only_reads=True).error) is not None:
-            raise Refusal(error)
+        if plan:
+            self.send(plan, only_reads=True).refuse_if_failed(plan)
 
     def secrets(self) -> list[str]:
         """Those that the steps carry. A token's first half is its public name."""

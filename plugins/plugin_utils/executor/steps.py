@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from ...module_utils.errors import Refusal
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Step:
     transient: bool = False
     # A file's new text, for a diff.
     shown_text: str | None = None
+    # Puts the host's error into the operator's words.
+    explain: Callable[[str], str] = field(default=str, compare=False)
+
+    def explained_by(self, explain: Callable[[str], str]) -> Step:
+        return replace(self, explain=explain)
 
     def request(self) -> dict[str, Any]:
         handling = {"attempts": self.attempts, "may_fail": self.may_fail, "unless_exists": self.unless_exists}
@@ -64,3 +72,7 @@ class Outcome:
     error: str | None = None
     # The numbers of the steps that turned out to change nothing.
     idle: list[int] = field(default_factory=list)
+
+    def refuse_if_failed(self, plan: Batch) -> None:
+        if self.error is not None:
+            raise Refusal(plan.steps[self.done].explain(self.error))

@@ -72,6 +72,8 @@ class Host:
     cri_socket: str | None = None
     # Whether its kube-proxy will be a service that uses the kubelet's certificate, once a join is through with it.
     proxy_needs_access: bool = False
+    # KubeletSettings.once_for_windows: on Windows as the first release applied them, on Linux as they are new to it.
+    kubelet_variables: list[str] = field(default_factory=list)
 
     def costs(self, *costs: str) -> bool:
         return any(step.cost in costs for step in self.steps)

@@ -33,7 +33,7 @@ class NewCluster:
 
 def problems(fleet: Fleet, job: str, new: NewCluster | None) -> Iterator[str]:
     if job != JOIN:
-        yield from _unchecked(fleet)
+        yield from (*_unchecked(fleet), *_meant_for_windows(fleet))
     if fleet.cluster:
         yield from _versions(fleet, job, fleet.cluster)
         yield from () if job == UPGRADE else _no_endpoint(fleet, fleet.cluster)
@@ -64,6 +64,18 @@ def _unchecked(fleet: Fleet) -> Iterator[str]:
         yield (
             f"Some hosts could not be asked or were refused above: {', '.join(failed)}, so no node was touched. "
             f"Put them right{way_round if fleet.cluster else ''}."
+        )
+
+
+def _meant_for_windows(fleet: Fleet) -> Iterator[str]:
+    """An inventory for the first release could set two variables for all hosts, and mean only Windows."""
+    applied = {each for host in fleet.hosts.values() if host.os == "windows" for each in host.kubelet_variables}
+    reached = {name: applied & set(host.kubelet_variables) for name, host in fleet.hosts.items() if host.os == "linux"}
+    if variables := sorted({each.split()[0] for found in reached.values() for each in found}):
+        yield (
+            f"{' and '.join(variables)} counted only on Windows so far, and would now also change the kubelet of "
+            f"{', '.join(name for name in reached if reached[name])}. If that is meant for Windows only, set it for "
+            "the group kube_windows. If it is meant for Linux too, run once with --limit '!kube_windows'."
         )
 
 

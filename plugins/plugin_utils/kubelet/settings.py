@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -92,6 +94,12 @@ class KubeletSettings:
             fields[name] = dict(zip(RESOURCES, _USUAL_RESERVED[name], strict=True)) if is_on and is_linux else {}
             fields[name] |= given
         return {name: value for name, value in fields.items() if value}
+
+    def once_for_windows(self) -> list[str]:
+        """Those that are set of the two that the first release applied only there, each with its value's digest."""
+        values = {name: getattr(self, name) for name in ("kubelet_config_extra_args", "kubelet_custom_flags")}
+        texts = {name: json.dumps(value, sort_keys=True, default=str) for name, value in values.items() if value}
+        return [f"{name} {hashlib.sha256(text.encode()).hexdigest()[:8]}" for name, text in texts.items()]
 
     def overriding_kubelet_fields(self) -> dict[str, Any]:
         """What lies over every other source. As in kubespray, the kubelet's own gates stand in for the common ones."""

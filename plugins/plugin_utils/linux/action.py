@@ -18,10 +18,12 @@ from .site import Site, read_site
 from .situation import LinuxHost, Situation
 
 
-def slimmed(snapshot: Mapping[str, Any]) -> dict[str, Any]:
-    """In a large fleet the nodes are most of the snapshot, and a plan needs to know only which systems there are."""
+def slimmed(snapshot: Mapping[str, Any], node_name: str = "") -> dict[str, Any]:
+    """In a large fleet the nodes are most of the snapshot, and a plan needs only its own, and one of each system."""
     of_each_system = {node.get("os"): name for name, node in snapshot.get("nodes", {}).items()}
-    nodes = {name: snapshot["nodes"][name] for name in of_each_system.values()}
+    nodes = {
+        name: snapshot["nodes"][name] for name in (*of_each_system.values(), node_name) if name in snapshot["nodes"]
+    }
     return {**snapshot, "nodes": nodes, "daemonsets": [], "versions": {"apiservers": {}, "nodes": {}}}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from ...module_utils.errors import Refusal, refuse_if_any
 from ..control_plane.differences import differences as of_control_plane
 from .difference import Difference
+from .kubelet import differences as kubelet
 from .plans import runtime
 from .situation import Situation
 
@@ -14,6 +15,7 @@ from .situation import Situation
 SOURCES: list[Callable[[Situation], Iterable[Difference]]] = [
     of_control_plane,
     runtime.differences,
+    kubelet.differences,
 ]
 
 

@@ -17,6 +17,7 @@ from ..own_settings.linux import containerd_problems
 from . import preflight
 from .difference import Difference
 from .differences import differences
+from .kubelet import differences as kubelet
 from .plans import prepare, runtime_programs, switch
 from .programs import patches
 from .site import Site
@@ -67,7 +68,7 @@ def look(
     problems += host_checks.problems(situation)
     if is_built:
         problems += [*containerd_problems(facts.foreign_config, site), *patches.resolver_problems(situation)]
-        problems += runtime_programs.problems(situation)
+        problems += [*runtime_programs.problems(situation), *kubelet.join_problems(situation)]
     try:
         found = differences(situation)
     except Refusal as refusal:
@@ -85,6 +86,7 @@ def look(
         needs_roll=host.needs_roll or bool(turn),
         changes=[*host.changes, *turn],
         differs=bool(due),
+        kubelet_variables=kubelet.new_variables(situation),
         identity=identity_of(facts.ca_certificate, facts.client_certificate, facts.addresses, facts.kubelet_server),
         rejoins=job == fleet.CLUSTER
         and host.needs_join
@@ -93,6 +95,7 @@ def look(
         reading=replace(facts.public(), ca_certificate="", client_certificate="") if is_built or is_staged else None,
     )
     warnings = [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings]
+    warnings += kubelet.warnings(situation)
     warnings += runtime_programs.doubts(situation) if (host.converges or is_built) and (steps or with_files) else ()
     trials = [*host_checks.first_validation(situation), *(step for difference in due for step in difference.trials)]
     return Look(host, [*warnings, *host_checks.warnings(situation)], Batch(trials))

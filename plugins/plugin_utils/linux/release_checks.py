@@ -10,19 +10,17 @@ from ...module_utils.linux.facts import Facts
 from ...module_utils.linux.kubelet import UNIT
 from ...module_utils.release import differences
 from ...module_utils.release.versions import Version
-from .programs.kubelet import removed_flags
+from .kubelet.wanted import Kubelet
+from .programs.kubelet import PASSING_FLAGS, custom_flags, removed_flags
 from .site import Site, section
-from .situation import JOIN, LinuxHost
-
-# By 1.35, kubeadm has taken these out of its file.
-_PASSING_FLAGS = {"--container-runtime-endpoint", "--pod-infra-container-image"}
+from .situation import JOIN, LinuxHost, Situation
 
 
 def problems(facts: Facts, site: Site, host: LinuxHost, target: Version) -> Iterator[str]:
     if host.step == JOIN:
         yield from removed_flags(_flags_after_join(facts, site), target)
     else:
-        yield from removed_flags(facts.kubelet_flags, target)
+        yield from removed_flags(Kubelet(Situation(facts, site, host)).flags_by_place(), target)
         yield from _emptied_flags(facts, host)
     if site.is_control_plane and (host.needs_control_plane_upgrade or not site.cluster):
         yield from _etcd(site, target)
@@ -43,11 +41,12 @@ def _flags_after_join(facts: Facts, site: Site) -> dict[str, list[str]]:
     kept = {place: flags for place, flags in facts.kubelet_flags.items() if place not in rewritten}
     kind = "JoinConfiguration" if site.cluster else "InitConfiguration"
     asked = _argument_names(section(site.extra(kind), "nodeRegistration"), "kubeletExtraArgs")
-    return {**kept, f"the {kind} in kubeadm_extra_config": [f"--{name}" for name in asked]}
+    custom = {"kubelet_custom_flags": [f"--{name}" for name in custom_flags(site)]}
+    return {**kept, f"the {kind} in kubeadm_extra_config": [f"--{name}" for name in asked], **custom}
 
 
 def _emptied_flags(facts: Facts, host: LinuxHost) -> Iterator[str]:
-    if set(facts.kubelet_flags.get(str(paths.KUBELET_FLAGS), ())) - _PASSING_FLAGS:
+    if set(facts.kubelet_flags.get(str(paths.KUBELET_FLAGS), ())) - {f"--{name}" for name in PASSING_FLAGS}:
         return
     for hop in (*host.waypoints, *host.route):
         if hop in differences.KUBEADM_CANNOT_RUN_TWICE:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ansible.errors import AnsibleError
 
-from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, Cluster
+from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, Cluster
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux import paths
 from ...module_utils.merging import merged
@@ -20,6 +20,7 @@ from ...module_utils.release.versions import Version
 from ...module_utils.settings import is_given, read_settings, variable_names
 from ..bundle.folder import Bundle
 from ..inventory.site import SiteSettings
+from ..kubelet.patching import overlaid
 from ..runtime.proxies import Proxies
 from ..runtime.registries import Registries
 from ..support.scrubber import Scrubber
@@ -52,6 +53,8 @@ class Site:
     cluster: Cluster | None = None
     # The inventory groups that the host is in.
     groups: list[str] = field(default_factory=list)
+    # Whether it is the host that creates a cluster.
+    is_first_control_plane: bool = False
     # What is wrong with each variable that cannot be read. It has its default above.
     unreadable: dict[str, list[str]] = field(default_factory=dict)
     # The variables that the inventory sets, as against those that have their default above.
@@ -95,7 +98,17 @@ class Site:
 
     @property
     def kubelet_configuration(self) -> dict[str, Any]:
-        return self.cluster.kubelet_configuration if self.cluster else self.extra("KubeletConfiguration")
+        """As the host's kubelet is to have it, but for patches and flags."""
+        return overlaid(self.shared_kubelet_configuration, self.own_kubelet_fields)
+
+    @property
+    def shared_kubelet_configuration(self) -> dict[str, Any]:
+        return self.cluster.to_be(KUBELET_CONFIGURATION) if self.cluster else self.extra(KUBELET_CONFIGURATION)
+
+    @property
+    def own_kubelet_fields(self) -> dict[str, Any]:
+        named = self.settings.named_kubelet_fields(is_linux=True, is_control_plane=self.is_control_plane)
+        return merged(named, self.settings.overriding_kubelet_fields())
 
     @property
     def cri_socket(self) -> str:
@@ -163,7 +176,7 @@ def read_site(variables: Mapping[str, Any], templar: Any, cluster: Cluster | Non
                 unreadable[name] = [f"{name} cannot be read: {error}"]
         return kind(**values)
 
-    on_controller = read(SiteSettings)
+    on_controller, control_plane = read(SiteSettings), variables.get("groups", {}).get("kube_control_plane", [])
     site = Site(
         settings=read(LinuxSettings),
         control_plane=read(ControlPlaneSettings),
@@ -174,6 +187,7 @@ def read_site(variables: Mapping[str, Any], templar: Any, cluster: Cluster | Non
         bundle=on_controller.kube_bundle,
         cluster=cluster,
         groups=list(variables.get("group_names", [])),
+        is_first_control_plane=variables.get("inventory_hostname") in control_plane[:1],
         unreadable=unreadable,
         given=frozenset(given),
     )

@@ -22,6 +22,9 @@ _SHAPES = [
         r"(?:[Bb]earer|Basic|Negotiate|NTLM) +(?![A-Za-z][a-z]*\b(?![\w+/=~-]|\.\w))([\w+/=.~-]{6,})",
         # What signs a temporary download address.
         r"(?i)[?&](?:sig|signature|x-amz-signature|x-goog-signature)=([^\s&\"']+)",
+        # The headers with which a kubelet fetches its static pods, in its configuration or as a flag.
+        r"(?m)^ ?\"?staticPodURLHeader\"?:.*\n((?:  .*\n){0,200}  .*)",
+        r"--manifest-url-header(?:=|: )([^\n\"]{1,512}?)(?= --|, --|[\n\"]|\Z)",
         # A kubelet logs all of a container that it cannot start. Any of its variables may be a secret.
         r"EnvVar\{Name:[^,\n]{1,256},Value:((?s:.{0,32768}?)(?=,ValueFrom:)|.*)",
     )

@@ -103,6 +103,7 @@ class WindowsAction(HostAction[Situation]):
     def _call(self, plan: Batch, *, with_logs: bool) -> Answer:
         asked = query(self.cluster, self.host_settings, with_texts=bool(self._task.diff), with_logs=with_logs)
         answer = remote.call(partial(self.execute, "win_kubeadm_remote"), self.run_command, plan, asked)
-        masked = {path: self.host_settings.scrubber.text(text) for path, text in answer.texts.items()}
+        shown = answer.texts if self._task.diff else {}
+        masked = {path: self.host_settings.scrubber.text(text) for path, text in shown.items()}
         self.facts = replace(answer.facts, contents=answer.facts.contents | masked)
         return replace(answer, facts=self.facts)

@@ -8,12 +8,13 @@ import ntpath
 import re
 import struct
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from ...module_utils.records import load
 from ..certificates import Certificate, read_certificates
+from ..kubelet import document
 from . import layout
 from .records import Ledger, Release, Saved, read_stored
 
@@ -155,6 +156,8 @@ class HostFacts:
     permissions: dict[str, str] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
     contents: dict[str, str] = field(default_factory=dict)
+    # The kubelet's configuration and its patch, where they can be read.
+    documents: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Of a TOML file, what stands above its first table.
     heads: dict[str, str] = field(default_factory=dict)
     certificates: dict[str, str] = field(default_factory=dict)
@@ -175,6 +178,10 @@ class HostFacts:
             },
         }
         return load(cls, {**raw, **cooked})
+
+    def with_documents(self, texts: Mapping[str, str]) -> HostFacts:
+        found = {path: document.read(texts.get(path)) for path in layout.KUBELET_DOCUMENTS}
+        return replace(self, documents={path: document.without_secret(each) for path, each in found.items() if each})
 
     def has(self, path: str) -> bool:
         """Only for a path whose folder was listed."""

@@ -15,8 +15,8 @@ from ..executor.steps import Batch
 from ..fleet.host import CLUSTER, DRAIN, JOIN, UPGRADE, FileChange, Host, PlanStep
 from . import hyperv, layout, preflight
 from .originals import comparison
-from .plans import configure, fetch, images, join, prepare, switch
-from .programs import kube_proxy
+from .plans import configure, fetch, images, join, kubelet_config, prepare, switch
+from .programs import kube_proxy, packages
 from .records import REPAIR, Release
 from .situation import Membership, Situation
 from .wanted import WantedNode, wanted_node
@@ -77,9 +77,26 @@ def look(
     return found, list(join_warnings(situation, wanted))
 
 
+def _is_as_first_released(situation: Situation, wanted: WantedNode) -> bool:
+    """Whether its kubelet has the inventory's settings, and has them from the first release of this collection."""
+    waiting = configure.can_wait(situation.facts, wanted)
+    has_flags = "kubelet" in waiting or "kubelet" not in configure.changed_services(situation.facts, wanted)
+    return layout.KUBELET_PATCH in waiting and has_flags
+
+
 def _files(situation: Situation, wanted: WantedNode) -> list[FileChange]:
     changed = [path for path in configure.changed_files(situation.facts, wanted) if path in configure.SHOWN_FILES]
-    return [situation.file_change(path, wanted.files.get(path, "")) for path in changed]
+    ours = [situation.file_change(path, wanted.files.get(path, "")) for path in changed]
+    return [*ours, *kubelet_config.file_changes(situation)]
+
+
+def trials(situation: Situation, found: Summary) -> Batch:
+    """For a kubelet that is on the host. One that is yet to come is asked as soon as it is downloaded."""
+    version = found.target_version if found.needs_join or found.costs(DRAIN) else situation.installed.get("kubelet")
+    is_due = found.needs_join or (found.needs_roll and any("kubelet" in change for change in found.changes))
+    if not version or not is_due or not situation.facts.has(packages.program("kubelet", {"kubelet": version})):
+        return Batch()
+    return kubelet_config.try_settings(situation, version, packages.folder("kubelet", version))
 
 
 def _upkeep(situation: Situation, wanted: WantedNode) -> list[PlanStep]:
@@ -194,6 +211,7 @@ def summary(
         changes=differences,
         route=switch.kubeadm_route(situation, wanted) if wanted and differences else [],
         labels=node_labels(situation, coming_release),
+        kubelet_variables=settings.once_for_windows() if wanted and _is_as_first_released(situation, wanted) else [],
         next_labels=node_labels(situation, next_release),
         pushes=[{"source": file.path, "folder": fetch.inbox_folder(file)} for file in pushed],
         slow_images=images.outstanding(situation) if wanted else 0,

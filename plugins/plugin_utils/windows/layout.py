@@ -30,6 +30,7 @@ CRICTL = r"C:\k\crictl.exe"
 OURS_IN_ROOT = (JOIN_CONFIGURATION, SWITCHING, CRICTL, PREVIOUS, RUNTIME, PATCHES, IMAGES, VERSIONS, CONFIG)
 
 CONTAINERD_CONFIG = CONFIG + r"\containerd.toml"
+KUBELET_TRIAL = STAGING + r"\kubelet.yaml"
 CONTAINERD_DATA = r"C:\ProgramData\containerd"
 CONTAINERD_ROOT = CONTAINERD_DATA + r"\root"
 # Below containerd's root, wherever that is.
@@ -62,6 +63,10 @@ KUBELET_CERTIFICATE = KUBELET_PKI + r"\kubelet-client-current.pem"
 KUBELET_SOCKET = KUBELET_DATA + r"\device-plugins\kubelet.sock"
 KUBEADM_FLAGS = KUBELET_DATA + r"\kubeadm-flags.env"
 KUBELET_PATCH = PATCHES + r"\kubeletconfiguration+merge.json"
+# It is there only while kubeadm runs, and its name sorts last.
+PASSING_PATCH = PATCHES + r"\kubeletconfiguration~passing+merge.json"
+KUBELET_DOCUMENTS = (KUBELET_CONFIG, KUBELET_PATCH)
+KUBELET_CHECKPOINTS = (KUBELET_DATA + r"\cpu_manager_state", KUBELET_DATA + r"\memory_manager_state")
 KUBELET_LOGS = r"C:\var\log\kubelet"
 KUBELET_LOG = KUBELET_LOGS + r"\kubelet.log"
 # `kubeadm upgrade node` rewrites these.

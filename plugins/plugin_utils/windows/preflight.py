@@ -12,6 +12,7 @@ from ..runtime.containerd import setting_problems
 from . import hyperv, layout, system_settings
 from .gmsa import checks as gmsa
 from .networks.choice import pod_network
+from .plans import kubelet_config
 from .plans.configure import can_wait
 from .plans.prepare import may_need_restart
 from .plans.switch import cni_files_in_the_way
@@ -171,6 +172,7 @@ def _version_problems(situation: Situation, wanted: WantedNode) -> Iterator[str]
     extra = settings.containerd_extra_config
     yield from setting_problems(versions["containerd"], extra, settings, has_hosts_folder=True)
     yield from hyperv.runtime_problems(situation, versions["containerd"])
+    yield from kubelet_config.problems(situation)
     for flag in settings.kubelet_custom_flags:
         if releases.kubelet_exits_on(flag, kubelet):
             yield f"kubelet_custom_flags holds {flag.partition('=')[0]}, on which kubelet {kubelet} exits. Take it out."

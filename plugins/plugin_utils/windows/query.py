@@ -51,7 +51,7 @@ def query(cluster: Cluster | None, settings: WindowsSettings, *, with_texts: boo
             for image in settings.kube_windows_prepull_images
         ],
         "contents": _RECORDS,
-        "sealed": [*SHOWN_FILES, *registry_files(settings)] if with_texts else [],
+        "sealed": [*layout.KUBELET_DOCUMENTS, *([*SHOWN_FILES, *registry_files(settings)] if with_texts else [])],
         "heads": [layout.CONTAINERD_CONFIG],
         "certificates": [layout.CA_CERTIFICATE, layout.KUBELET_CERTIFICATE],
         "servers": [layout.KUBELET_KUBECONFIG],

@@ -18,7 +18,7 @@ from .facts import FirewallRule
 from .networks.base import PodNetwork
 from .networks.choice import NETWORKS, network_kind, pod_network
 from .programs import containerd, kube_proxy, kubelet, packages
-from .records import Release, stored_text
+from .records import Release, stored_text, to_json
 from .services import Service
 from .settings import WindowsSettings
 from .situation import Situation
@@ -83,13 +83,15 @@ def wanted_node(situation: Situation, kubernetes: Version) -> WantedNode:
             settings,
             hyperv.handlers(release.versions["containerd"]) if settings.kube_windows_hyperv else None,
         )
+        present_patch = situation.facts.documents.get(layout.KUBELET_PATCH)
         superseded = {
+            layout.KUBELET_PATCH: to_json(kubelet.own_patch(cluster, settings)),
             layout.CONTAINERD_CONFIG: runtime_config(as_first_released=True),
             **kube_proxy.superseded_files(cluster),
         }
         files = {
             layout.CONTAINERD_CONFIG: runtime_config(),
-            layout.KUBELET_PATCH: kubelet.patch_text(cluster, settings),
+            layout.KUBELET_PATCH: to_json(kubelet.patch(cluster, settings, present_patch)),
             **network.files(release, address),
             **kube_proxy.files(release, cluster, network),
             layout.RELEASE: stored_text(release),

@@ -33,8 +33,8 @@ argument_specs:
         elements: dict
       kubeadm_patches:
         description: >-
-          A list of kubeadm patches, each with C(target), C(patch) and optionally C(type), as in kubespray. They are
-          applied when a host is built and at every upgrade. While it is unset, a host keeps the patches that it has.
+          A list of kubeadm patches, each with C(target), C(patch) and optionally C(type), as in kubespray. One
+          that is dropped is taken back. While it is unset, a host keeps those that 0.1.0 left there.
         type: list
         elements: dict
       kubeadm_patches_dir:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
@@ -16,6 +17,7 @@ from ..survey import client_certificate
 from .host import Host
 
 _RENEWAL_PATIENCE = 120
+_TRIAL_PATIENCE = 60
 
 
 def kubeadm(
@@ -42,6 +44,20 @@ def try_kubelet_flags(host: Host, program: str, problems: Sequence[Sequence[str]
         for flag, problem in problems
         if flag not in listed and "unknown flag" in host.shell.attempt(program, "--help", f"{flag}=1").stderr
     )
+
+
+def try_kubelet(
+    host: Host, program: str, configuration: str, flags: Sequence[str], must_say: str, must_not_say: str
+) -> None:
+    """The flags make it give up once it has checked its settings. Should it go on, it finds no runtime and no pods."""
+    with tempfile.TemporaryDirectory(prefix="mixedfleet-") as folder:
+        files.write(Path(folder, "config.yaml"), configuration, 0o600)
+        own = (f"--config={folder}/config.yaml", f"--cert-dir={folder}", f"--root-dir={folder}")
+        runtime = f"--container-runtime-endpoint=unix://{folder}/none.sock"
+        said = host.shell.attempt("timeout", "--signal=KILL", _TRIAL_PATIENCE, program, *flags, *own, runtime).stderr
+    if must_say not in said or re.search(must_not_say, said):
+        # Its help lets the controller name what was meant.
+        raise Refusal(f"{said}\f{host.shell.attempt(program, '--help').stdout}")
 
 
 def check_runtime_endpoint(host: Host) -> None:

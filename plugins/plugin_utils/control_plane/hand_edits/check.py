@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ....module_utils.linux import paths
+from ...kubelet.document import is_among
+from ...linux.kubelet.wanted import Kubelet
 from ...linux.programs.kubeadm import rewritten_components
 from ...linux.programs.patches import upgrade_folder
 from ...linux.site import Site
@@ -64,7 +66,7 @@ def _judge_upgrade(send: Send, situation: Situation) -> Verdict:
         return Verdict()
     # A run that was cut short has judged this file, and may have replaced the patches that explain it.
     config = "" if discards or facts.switching or facts.control_plane_upgrade else facts.kubelet_config
-    if not host.needs_control_plane_upgrade and not kubelet_edits(config, site.kubelet_configuration):
+    if not host.needs_control_plane_upgrade and not _kubelet_edits(config, situation):
         return Verdict()
 
     components = rewritten_components(site) if host.needs_control_plane_upgrade else []
@@ -72,7 +74,7 @@ def _judge_upgrade(send: Send, situation: Situation) -> Verdict:
     if components and (_is_doubtful(preview) or _edits(situation, preview)):
         releases = {version.upstream for version in (*facts.components.values(), target) if version}
         preview = previewed(send, situation, components, sorted(releases), _echo(preview))
-    of_kubelet = kubelet_edits(config, site.kubelet_configuration, (preview.present_patches, preview.patches))
+    of_kubelet = _kubelet_edits(config, situation, preview.present_patches, preview.patches)
     # Where the ConfigMap has another value, that is as likely to be the change that the upgrade is meant to bring.
     edits = [*_edits(situation, preview), *(edit for edit in of_kubelet if edit.planned is None)]
     return Verdict(
@@ -99,6 +101,13 @@ def _problems(situation: Situation, preview: Preview, edits: Sequence[Edit], nou
         if preview.planned:
             problems += obstacles(situation, drift.changes(situation), preview.planned.manifests)
     return [*map(Scrubber().text, preview.troubles), *problems] if problems else []
+
+
+def _kubelet_edits(config: str, situation: Situation, *patches: Mapping[str, str]) -> list[Edit]:
+    """What the inventory sets, or has set, is put right and is no edit."""
+    found = kubelet_edits(config, situation.cluster.kubelet_configuration, patches)
+    settled = Kubelet(situation).settled_paths
+    return [edit for edit in found if not is_among(tuple(map(str, edit.place)), settled)]
 
 
 def _is_doubtful(preview: Preview) -> bool:

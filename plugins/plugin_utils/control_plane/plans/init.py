@@ -11,6 +11,7 @@ from ....module_utils.linux.kubeadm import Document
 from ....module_utils.linux.state import INIT_FINISHING, INIT_STARTING, RESETTING, init_is_unfinished
 from ...executor.steps import Batch, Step
 from ...linux import steps
+from ...linux.kubelet.wanted import Kubelet
 from ...linux.plans import fetch, reset
 from ...linux.programs import kubeadm, patches
 from ...linux.situation import Situation
@@ -54,7 +55,7 @@ def _start(situation: Situation, documents: list[Document]) -> Iterator[Step]:
         yield from reset.start_over(situation, program, supplied)
     elif facts.components:
         raise Refusal("It holds a control plane, which only a reset deletes. Reset the host first.")
-    yield steps.note(building=INIT_STARTING, supplied=supplied)
+    yield steps.note(building=INIT_STARTING, supplied=supplied, kubelet=Kubelet(situation).record)
     yield steps.run("systemctl", "daemon-reload")
     yield steps.kubeadm(program, "init", documents=_skipping(documents, _FINISHING))
     applied = drift.record(situation, documents[1])

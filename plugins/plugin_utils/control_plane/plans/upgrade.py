@@ -9,8 +9,9 @@ from ....module_utils.linux.kubeadm import render
 from ...executor.steps import Batch, Step
 from ...linux import steps
 from ...linux.plans import fetch
-from ...linux.programs import kubeadm, patches
+from ...linux.programs import kubeadm
 from ...linux.situation import Situation
+from .. import pod_patches
 
 APPLY, NODE = "apply", "node"
 
@@ -62,8 +63,9 @@ def _upgrade(situation: Situation, chosen: str) -> Iterator[Step]:
         yield steps.step("control_plane.save_files")
     # These have been compared. Once the patches below are written, a later run could no longer do that.
     yield steps.note(control_plane_upgrade=chosen, control_plane_target=target, with_manifests=rewritten)
-    yield from patches.writes(situation)
-    document = kubeadm.upgrade_document(site, target, patches.setting(situation))
+    # The kubelet's change only in the host's drained turn, which can be rolled back.
+    yield from (steps.write(path, text, 0o600, shown=True) for path, text in pod_patches.pending(situation).items())
+    document = kubeadm.upgrade_document(site, target, pod_patches.setting(situation))
     yield steps.write(paths.UPGRADE_CONFIG, render([document]), 0o600)
     arguments = [chosen, *([target.tag, "--yes"] if chosen == APPLY else []), f"--config={paths.UPGRADE_CONFIG}"]
     yield steps.step("control_plane.upgrade", program=str(fetch.staged("kubeadm", target)), arguments=arguments)

@@ -11,6 +11,7 @@ from ....module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE
 from ...control_plane import drift
 from ...executor.steps import Batch, Step
 from .. import steps
+from ..kubelet.wanted import Kubelet
 from ..programs import kubeadm, patches
 from ..situation import FINISH, REGISTER, RENEW, REPAIRS, START, Situation
 from . import fetch, reset
@@ -33,16 +34,18 @@ def _join(situation: Situation, token: str, certificate_key: str | None) -> Iter
     site, host = situation.site, situation.host
     version = site.joining_kubeadm(situation.target)
     program = fetch.staged("kubeadm", version)
-    documents = [kubeadm.join_document(site, host, patches.setting(situation), token, certificate_key)]
+    passing = Kubelet(situation).passing_patch(site.settings.kubeadm_patches_dir)
+    folder = patches.setting(situation, always=bool(passing))
+    documents = [kubeadm.join_document(site, host, folder, token, certificate_key)]
     yield from fetch.require(situation, [("kubeadm", version)])
     yield from patches.writes(situation)
     yield steps.write(paths.DISCOVERY, kubeadm.kubeconfig(situation.cluster))
     yield steps.kubeadm(program, "config", "validate", documents=documents)
     if situation.facts.building or reset.has_been_a_node(situation):
         yield from reset.start_over(situation, program, reset.supplied_manifests(situation))
-    yield steps.note(building=JOINING_CONTROL_PLANE if certificate_key else JOINING)
+    yield steps.note(building=JOINING_CONTROL_PLANE if certificate_key else JOINING, kubelet=Kubelet(situation).record)
     yield steps.run("systemctl", "daemon-reload")
-    yield steps.kubeadm(program, "join", documents=documents)
+    yield from patches.while_patched(passing, steps.kubeadm(program, "join", documents=documents))
     yield steps.remove(paths.BOOTSTRAP_KUBECONFIG)
     applied = drift.record(situation, situation.cluster.configuration) if certificate_key else None
     yield steps.note(building="", manifests={}, with_manifests=STATIC_PODS, control_plane=applied)

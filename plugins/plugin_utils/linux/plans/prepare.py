@@ -9,6 +9,7 @@ from ....module_utils.linux import system
 from ....module_utils.linux.packages.programs import NAMES
 from ...executor.steps import Batch, Step
 from .. import steps, wanted
+from ..kubelet import differences as kubelet
 from ..programs import containerd, patches
 from ..situation import Situation
 from . import containerd_config, fetch, host_files, runtime_programs
@@ -26,7 +27,8 @@ def probes(situation: Situation) -> Batch:
     """What can be tried before the host changes. A containerd that is yet to come cannot be asked."""
     found = situation.facts.containerd
     is_there = found and found.version == runtime_programs.containerd_version(situation)
-    return fetch.probes(Batch(list(programs(situation)))) + Batch(_trial(situation) if is_there else [])
+    trials = [*(_trial(situation) if is_there else []), *_kubelet_trials(situation, is_installed=True)]
+    return fetch.probes(Batch(list(programs(situation)))) + Batch(trials)
 
 
 def outdated_programs(situation: Situation) -> list[str]:
@@ -38,6 +40,7 @@ def programs(situation: Situation) -> Iterator[Step]:
     versions = dict.fromkeys(outdated_programs(situation), target)
     kubeadms = (("kubeadm", version) for version in (target, situation.site.joining_kubeadm(target)))
     yield from fetch.download(situation, [*versions.items(), *kubeadms])
+    yield from _kubelet_trials(situation, is_installed=False)
     if versions:
         claims = (steps.step("files.claim", path=present[name].path) for name in versions)
         installing = fetch.install(situation, versions, situation.facts.holds)
@@ -74,6 +77,14 @@ def settings(situation: Situation) -> Iterator[Step]:
             yield from steps.named("start containerd", restart, steps.note(containerd_restart_due=False))
     yield from fetch.import_images(situation)
     yield from _enable(situation, "kubelet")
+
+
+def _kubelet_trials(situation: Situation, *, is_installed: bool) -> list[Step]:
+    """A kubelet that is on the host is asked at the look, and any other as soon as it is downloaded."""
+    if is_installed == ("kubelet" in outdated_programs(situation)):
+        return []
+    installed = fetch.programs(situation, NAMES)["kubelet"].path
+    return kubelet.release_trials(situation, installed if is_installed else fetch.staged("kubelet", situation.target))
 
 
 def _installing(move: runtime_programs.Move) -> str:

@@ -19,9 +19,12 @@ from ...fleet.host import DRAIN, LIVE, RESTART
 from .. import steps
 from ..difference import Difference
 from ..differences import differences
+from ..kubelet.differences import release_trials, rolling_back
+from ..kubelet.wanted import Kubelet
 from ..programs import kubeadm, kubelet, patches
 from ..programs.packages import PACKAGES
 from ..query import KUBELET_FILES
+from ..site import section
 from ..situation import Situation
 from . import fetch, host_files, runtime_programs
 
@@ -127,6 +130,7 @@ def _undo(situation: Situation, previous: Previous) -> list[Step]:
     # Should the rollback be cut short, the next run finds these half installed.
     planned += [steps.step("programs.mark_unfinished", name=name) for name in previous.runtime]
     planned += [runtime_programs.put(name, _copy_of(name), Path(folder)) for name, folder in previous.runtime.items()]
+    planned += rolling_back(situation, previous.files)
     # All of them, since the packages that were just installed may have brought their own.
     differing = _differing(situation, previous)
     planned += [
@@ -187,9 +191,10 @@ def _new_versions(situation: Situation) -> dict[str, Version]:
 
 def _trials(situation: Situation) -> Iterator[Step]:
     site, target = situation.site, situation.target
-    problems = list(kubelet.flag_problems(situation.facts.kubelet_flags, target))
+    problems = list(kubelet.flag_problems(Kubelet(situation).flags_by_place(), target))
     yield steps.step("node.try_kubelet_flags", program=str(fetch.staged("kubelet", target)), problems=problems)
     yield from host_checks.validation(situation, fetch.staged("kubeadm", target), target)
+    yield from release_trials(situation, fetch.staged("kubelet", target))
     # kubeadm judges this kind from 1.36 on. Earlier releases pass it unread.
     if site.extra("UpgradeConfiguration"):
         documents = [kubeadm.upgrade_document(site, target, {})]
@@ -242,14 +247,19 @@ def _with_saved(situation: Situation, previous: Previous, found: Sequence[Differ
 
 def _upgrade(situation: Situation, hops: list[Version]) -> Iterator[Step]:
     yield steps.annotate_runtime(situation.host.node_name)
-    yield from patches.writes(situation)
-    document = kubeadm.upgrade_document(situation.site, situation.target, patches.setting(situation))
-    for program in (fetch.staged("kubeadm", hop) for hop in hops):
-        if situation.facts.components:
-            # A control-plane host has had the other phases already, with its static pods.
-            yield steps.kubeadm(program, *kubeadm.kubelet_phase(document))
-        else:
-            yield steps.kubeadm(program, "upgrade", "node", documents=[document])
+    site, is_control_plane = situation.site, bool(situation.facts.components)
+    yield from patches.writes(situation, only_kubelet=is_control_plane)
+    folder = section(site.extra("UpgradeConfiguration"), "node", "patches").get("directory")
+    passing = Kubelet(situation).passing_patch(str(folder or site.settings.kubeadm_patches_dir))
+    document = kubeadm.upgrade_document(site, situation.target, patches.setting(situation, always=bool(passing)))
+    runs = [
+        # A control-plane host has had the other phases already, with its static pods.
+        steps.kubeadm(program, *kubeadm.kubelet_phase(document))
+        if is_control_plane
+        else steps.kubeadm(program, "upgrade", "node", documents=[document])
+        for program in (fetch.staged("kubeadm", hop) for hop in hops)
+    ]
+    yield from patches.while_patched(passing, *runs)
     yield steps.step("node.check_runtime_endpoint")
 
 

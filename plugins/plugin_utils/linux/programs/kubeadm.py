@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ....module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, Cluster
@@ -12,14 +12,14 @@ from ....module_utils.linux import paths
 from ....module_utils.linux.kubeadm import Document, render
 from ....module_utils.merging import merged
 from ....module_utils.names import CONTROL_PLANE_COMPONENTS
-from ....module_utils.node.registration import kubelet_may_set
 from ....module_utils.release.differences import KUBEADM_REFUSES_CGROUP_V1, KUBEADM_REJECTS_GATE
 from ....module_utils.release.versions import Version
 from ... import kubeconfigs
 from ...cluster_settings.wanted import documents
 from ..settings import DOCUMENT_APIS
-from ..site import Site
+from ..site import Site, section
 from ..situation import LinuxHost
+from . import kubelet
 
 _CONTROL_PLANE_TAINT = "node-role.kubernetes.io/control-plane:NoSchedule"
 
@@ -123,10 +123,13 @@ def taints_of(site: Site, host: LinuxHost) -> list[dict[str, Any]]:
 def _registered(site: Site, host: LinuxHost, kind: str) -> dict[str, Any]:
     """The operator's document with our nodeRegistration beneath it. Their kubelet flags add to ours."""
     theirs = site.extra(kind)
-    their_flags = theirs.get("nodeRegistration", {}).get("kubeletExtraArgs", [])
-    labels = ",".join(f"{key}={value}" for key, value in host.labels.items() if kubelet_may_set(key))
+    custom = kubelet.custom_flags(site)
+    listed = theirs.get("nodeRegistration", {}).get("kubeletExtraArgs", [])
+    their_flags = [flag for flag in listed if section(flag).get("name") not in custom]
+    their_flags += [{"name": name, "value": value} for name, values in custom.items() for value in values]
+    labels = ",".join(kubelet.registration_flags(site, host, kind).get("node-labels", ()))
     flags = _without_blanks({"node-ip": host.address, "node-labels": labels})
-    overridden = [flag.get("name") for flag in their_flags if isinstance(flag, Mapping)]
+    overridden = [section(flag).get("name") for flag in their_flags]
     kept = [{"name": name, "value": value} for name, value in flags.items() if name not in overridden]
     ours = {"name": host.node_name, "criSocket": paths.CONTAINERD_SOCKET, "taints": taints_of(site, host)}
     result = merged({"nodeRegistration": ours}, theirs)

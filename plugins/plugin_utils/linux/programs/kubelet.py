@@ -1,12 +1,56 @@
-"""The kubelet's command-line flags, and which a release no longer takes."""
+"""The kubelet's command-line flags: those that the inventory sets in kubeadm's file, and those that a release lacks."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from ....module_utils.cluster.taints import Taint
 from ....module_utils.linux import paths
+from ....module_utils.node.registration import kubelet_may_set
 from ....module_utils.release.releases import kubelet_exits_on
 from ....module_utils.release.versions import Version
+from ...kubelet.flags import Flags, parsed, words_of
+from ..site import Site, section
+from ..situation import LinuxHost
+
+INIT, JOIN = "InitConfiguration", "JoinConfiguration"
+# By 1.35, kubeadm has taken these out of its file.
+PASSING_FLAGS = ("container-runtime-endpoint", "pod-infra-container-image")
+# A kubelet heeds these only when it creates its Node.
+REGISTRATION_FLAGS = ("node-labels", "register-with-taints")
+_LINE = re.compile(r'^KUBELET_KUBEADM_ARGS=(?:"([^"]*)"|\'([^\']*)\'|(.*))', re.MULTILINE)
+
+
+def flags_in_file(text: str | None) -> Flags:
+    """Of kubeadm-flags.env."""
+    lines = _LINE.findall(text or "")
+    return parsed("".join(lines[-1]).replace("\\\n", "").split()) if lines else {}
+
+
+def file_text(text: str | None, flags: Flags) -> str:
+    others = _LINE.sub("", text or "").strip()
+    return f'{others}\nKUBELET_KUBEADM_ARGS="{" ".join(words_of(flags))}"\n'.lstrip()
+
+
+def custom_flags(site: Site) -> Flags:
+    """kubespray joins the items with spaces, so one may hold several words."""
+    return parsed(" ".join(site.settings.kubelet_custom_flags).split())
+
+
+def extra_args(site: Site, kind: str) -> Flags:
+    """The kubeletExtraArgs of the operator's Init- or JoinConfiguration."""
+    items = section(site.extra(kind), "nodeRegistration").get("kubeletExtraArgs")
+    named = [item for item in items if section(item).get("name")] if isinstance(items, list) else []
+    return parsed(f"--{item['name']}={item.get('value', '')}" for item in named)
+
+
+def registration_flags(site: Site, host: LinuxHost, kind: str) -> Flags:
+    """What a build gives the kubelet to register with. kubeadm itself taints a control-plane node."""
+    has_own_taints = site.is_control_plane or "taints" in section(site.extra(kind), "nodeRegistration")
+    taints = [] if has_own_taints else [str(Taint.parse(text)) for text in dict.fromkeys(host.taints or [])]
+    labels = [f"{key}={value}" for key, value in host.labels.items() if kubelet_may_set(key)]
+    return {name: [",".join(items)] for name, items in zip(REGISTRATION_FLAGS, (labels, taints), strict=True) if items}
 
 
 def flag_problems(places: Mapping[str, Sequence[str]], target: Version) -> Iterator[tuple[str, str]]:

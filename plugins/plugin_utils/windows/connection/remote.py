@@ -77,7 +77,7 @@ def call(
         )
     facts = HostFacts.from_answer(reply["facts"], time.time())
     texts = {path: envelope.unseal(reply["facts"]["sealed"][path], key) for path in reply["facts"].get("sealed", ())}
-    return Answer(facts, bool(reply.get("outdated")), texts=texts, **(reply.get("outcome") or {}))
+    return Answer(facts.with_documents(texts), bool(reply.get("outdated")), texts=texts, **(reply.get("outcome") or {}))
 
 
 def explain_failure(plan: Batch, answer: Answer) -> str:

@@ -32,11 +32,8 @@ _NEEDLESS_FLAGS = (
     *("--log-dir", "--logtostderr", "--windows-service"),
 )
 _AS_GOOD_AS_OURS = {"--enable-debugging-handlers": "true", "--enforce-node-allocatable": ""}
-# kubeadm adapts these to each host, and our service's flags or our patch set them again.
-_SET_BY_KUBEADM = (
-    *(("authentication", "x509", "clientCAFile"), ("cgroupDriver",), ("cgroupsPerQOS",)),
-    *(("containerRuntimeEndpoint",), ("enforceNodeAllocatable",), ("resolvConf",), ("apiVersion",), ("kind",)),
-)
+# A path of the operator's own to static pods would be lost.
+_SET_BY_KUBEADM = set(kubelet.SET_BY_KUBEADM) - {("staticPodPath",)}
 _CONTAINERD_FLAGS = {
     "--root": ("root",),
     "--state": ("state",),
@@ -114,9 +111,9 @@ def _configuration_edits(text: str, situation: Situation) -> Iterator[Edit]:
         yield Edit("kubelet.config", layout.KUBELET_CONFIG, advice="That file is not YAML, so it cannot be compared.")
         return
     shared = leaves(cluster.kubelet_configuration)
-    planned = leaves(merged(cluster.kubelet_configuration, kubelet.configuration_patch(cluster, settings)))
-    reserved = {"systemReserved": settings.kube_windows_reserved}
-    given = leaves(merged(reserved, settings.kubelet_config_extra_args))
+    planned = leaves(merged(cluster.kubelet_configuration, kubelet.patch(cluster, settings, None)))
+    named = merged(settings.named_kubelet_fields(is_linux=False), {"systemReserved": settings.kube_windows_reserved})
+    given = leaves(merged(named, settings.overriding_kubelet_fields()))
     for path, value in present.items():
         usual = [_plain(values[path]) for values in (shared, planned) if path in values]
         # kubeadm writes out the zero of some fields, and which ones depends on its release.

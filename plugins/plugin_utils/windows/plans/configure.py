@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...executor.steps import Step
+from ...kubelet import flags
 from .. import hyperv, layout, services, steps
 from ..facts import HostFacts, digest
+from ..originals.command_lines import flags_in
 from ..programs import containerd, kube_proxy
 from ..situation import Situation
 from ..wanted import MANAGED_FILES, WantedNode
+from . import kubelet_config
 
 # A diff shows settings, not our scripts or records.
 SHOWN_FILES = tuple(path for path in MANAGED_FILES if not path.endswith(".ps1") and path != layout.RELEASE)
@@ -38,6 +41,13 @@ def outdated_scripts(facts: HostFacts, wanted: WantedNode) -> list[str]:
     """A start script is read only when its pod starts, so a new one goes out with no drain."""
     present = [path for path in changed_files(facts, wanted) if path in facts.hashes and path in wanted.files]
     return [path for path in present if path.endswith(".ps1")]
+
+
+def outdated_patch(situation: Situation, wanted: WantedNode) -> list[str]:
+    """Only kubeadm reads it, so one that changes no setting goes out with no drain."""
+    due = set(changed_files(situation.facts, wanted)) - set(can_wait(situation.facts, wanted))
+    is_due = layout.KUBELET_PATCH in due and not kubelet_config.patch_serves(situation)
+    return [layout.KUBELET_PATCH] if is_due and not kubelet_config.lines(situation) else []
 
 
 def changed_services(facts: HostFacts, wanted: WantedNode) -> list[str]:
@@ -74,6 +84,7 @@ def differences(situation: Situation, wanted: WantedNode) -> list[str]:
     waiting = [
         *can_wait(facts, wanted),
         *outdated_scripts(facts, wanted),
+        layout.KUBELET_PATCH,
         *[layout.RELEASE] * swaps_crictl(facts, wanted),
     ]
     files = [path for path in changed_files(facts, wanted) if path not in waiting]
@@ -84,8 +95,20 @@ def differences(situation: Situation, wanted: WantedNode) -> list[str]:
         *(["move the kubelet to the cluster's new endpoint"] if situation.depends_on_one_host else []),
         *moves,
         *(f"new {path}" for path in files if not (moves and path == layout.RELEASE)),
-        *(f"new settings for the {name} service" for name in changed_services(facts, wanted) if name not in waiting),
+        *kubelet_config.lines(situation),
+        *(_service_line(situation, wanted, name) for name in changed_services(facts, wanted) if name not in waiting),
     ]
+
+
+def _service_line(situation: Situation, wanted: WantedNode, name: str) -> str:
+    line, found = f"new settings for the {name} service", situation.facts.services.get(name)
+    if name != "kubelet" or found is None or situation.is_hand_built:
+        return line
+    old, new = (
+        {flag[2:]: [value] for flag, value in flags_in(each.command).items()} for each in (found, wanted.services[name])
+    )
+    given = ", ".join(map(str, flags.changes(old, new)))
+    return situation.settings.scrubber.text(f"{line} ({given})") if given else line
 
 
 def runtime_changes(facts: HostFacts, wanted: WantedNode) -> bool:

@@ -15,7 +15,7 @@ from ..programs import containerd, kube_proxy, kubeadm
 from ..records import Release
 from ..situation import Membership, Situation
 from ..wanted import WantedNode
-from . import configure, images
+from . import configure, images, kubelet_config
 from .prepare import FEATURE_SERVICES
 
 _HOLD_A_TOKEN = (layout.JOIN_CONFIGURATION, layout.BOOTSTRAP_KUBECONFIG)
@@ -48,7 +48,7 @@ def join(situation: Situation, wanted: WantedNode, cluster: Cluster, token: str)
         steps.remove(layout.SWITCHING, quiet=True),
         steps.write(layout.DISCOVERY_KUBECONFIG, kubeadm.discovery_kubeconfig(cluster), quiet=True),
         steps.write(layout.JOIN_CONFIGURATION, kubeadm.join_configuration(wanted.release, token), quiet=True),
-        kubeadm.join(wanted.release, wanted.environment),
+        *kubelet_config.by_kubeadm(situation, [kubeadm.join(wanted.release, wanted.environment)]),
     ]
     return Batch(
         # Large pulls come last, where they cannot outlast the token.
@@ -89,7 +89,8 @@ def upkeep(situation: Situation, wanted: WantedNode) -> Batch:
         ]
     else:
         planned += configure.copy_programs(facts, facts.release.copies)
-    planned += [configure.write_file(path, wanted) for path in configure.outdated_scripts(facts, wanted)]
+    outdated = [*configure.outdated_scripts(facts, wanted), *configure.outdated_patch(situation, wanted)]
+    planned += [configure.write_file(path, wanted) for path in outdated]
     needs_restart = configure.changed_services(facts, wanted)
     for name in ("containerd", "kubelet"):
         service, found = wanted.services[name], facts.services.get(name)

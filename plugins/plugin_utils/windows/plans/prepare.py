@@ -14,7 +14,7 @@ from ..programs import containerd, packages
 from ..settings import WindowsSettings
 from ..situation import Situation
 from ..wanted import FIREWALL_GROUP, WantedNode, choice_marks
-from . import configure, fetch
+from . import configure, fetch, kubelet_config
 from .additions import additions, with_trust
 
 # These arrive with the Containers feature, at the restart. They start on demand.
@@ -30,6 +30,9 @@ def prepare(situation: Situation, wanted: WantedNode, versions: Sequence[tuple[s
     facts = situation.facts
     missing = fetch.missing_items(situation, versions)
     downloads = fetch.download(situation, missing) + _extra_config(situation, wanted, versions, missing)
+    kubelet = wanted.release.versions["kubelet"]
+    for item in (item for item in missing if item.folder == packages.folder("kubelet", kubelet)):
+        downloads += kubelet_config.try_settings(situation, kubelet, item.staged)
     return (
         # Nothing changes for good until every download is verified, and containerd has taken its settings.
         (with_trust(situation, downloads) if any(item.url for item in missing) else downloads)

@@ -16,7 +16,7 @@ from ..programs import containerd, kube_proxy, kubeadm, kubelet, packages
 from ..records import Release, Saved, stored_text
 from ..situation import Situation
 from ..wanted import MANAGED_FILES, WantedNode
-from . import configure, images, prepare
+from . import configure, images, kubelet_config, prepare
 
 _SAVED_FILES = (*MANAGED_FILES, *layout.WRITTEN_BY_KUBEADM, layout.KUBE_PROXY_TOKEN)
 
@@ -57,14 +57,19 @@ def switch(
     # kubeadm's preflight refuses a kubelet newer than itself, so the earlier hops are shown the old one.
     kubelets = [situation.installed.get("kubelet", versions["kubelet"])] * (len(hops) - 1) + [versions["kubelet"]]
     moved = _moved_kubeconfig(situation)
+    upgrades = [kubeadm.upgrade(hop, shown, wanted.environment) for hop, shown in zip(hops, kubelets, strict=True)]
+    # An upgrade or a repair writes config.yaml anew. A turn that was cut short cannot tell edits from ours.
+    is_rewritten = situation.is_hand_built or situation.may_be_restarted or facts.is_switching
+    keeps_edits = not is_rewritten and versions["kubelet"] == situation.installed.get("kubelet")
     planned = [
         *_save(facts, [*foreign_files, *moved], rollout, restarts_runtime, is_resumed=is_resumed),
         steps.write(layout.SWITCHING, "", quiet=True),
         *(_restore_emptied_files(facts) if is_resumed else []),
         replace(configure.write_file(layout.KUBELET_PATCH, wanted), quiet=True),
         *(steps.write(path, text) for path, text in moved.items()),
-        *(kubeadm.upgrade(hop, shown, wanted.environment) for hop, shown in zip(hops, kubelets, strict=True)),
+        *kubelet_config.by_kubeadm(situation, upgrades, keeps_edits=keeps_edits),
         *configure.stop_kubelet(),
+        *_forget_assignments(),
         *configure.stop_proxy_service(facts, keep=kube_proxy.NAME in wanted.services),
         *([containerd.remove_pods(versions)] if restarts_runtime or changes_proxy or restart_pods else []),
         *([services.stop("containerd")] if restarts_runtime else []),
@@ -100,6 +105,7 @@ def roll_back(situation: Situation, wanted: WantedNode, rollout: str) -> Batch:
         return Batch()
     had_proxy_service = kube_proxy.mode(previous) == "service"
     planned = [steps.write(layout.SWITCHING, "", quiet=True), *configure.stop_kubelet()]
+    planned += [*_forget_assignments(), steps.remove(layout.PASSING_PATCH, quiet=True)]
     planned += configure.stop_proxy_service(facts, keep=had_proxy_service)
     if saved.restarts_runtime or kube_proxy.mode(previous) != kube_proxy.mode(wanted.release):
         planned += configure.stop_runtime(wanted)
@@ -126,6 +132,11 @@ def cni_files_in_the_way(situation: Situation) -> list[str]:
     found = situation.facts.folders.get(layout.CNI_CONFIG, ())
     earlier = [name for name in found if own and name < own and name.endswith((".conf", ".conflist", ".json"))]
     return [rf"{layout.CNI_CONFIG}\{name}" for name in earlier]
+
+
+def _forget_assignments() -> list[Step]:
+    """A kubelet exits on a checkpoint of its CPU or memory manager that was made by other settings."""
+    return [steps.remove(path, quiet=True) for path in layout.KUBELET_CHECKPOINTS]
 
 
 def _saved(name: str) -> str:

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
-from ....module_utils.cluster.snapshot import Cluster
+from ....module_utils.cluster.snapshot import KUBELET_CONFIGURATION, Cluster
 from ....module_utils.merging import merged
 from ....module_utils.node import eviction
 from ....module_utils.node.registration import kubelet_may_set
+from ....module_utils.three_way import value_at
 from ... import kubeconfigs
+from ...kubelet.document import is_among
+from ...kubelet.flags import in_effect, parsed
+from ...kubelet.patching import overlaid, paths_of
+from ...own_settings.trees import leaves, tree_of
 from .. import layout
 from ..records import Release, to_json
 from ..services import Service, logged
@@ -23,6 +29,12 @@ _LINUX_ONLY_SIGNALS = ("nodefs.inodesFree", "imagefs.inodesFree", "pid.available
 _LINUX_ONLY_FIELDS = ("kubeletCgroups", "kubeReservedCgroup", "systemCgroups", "systemReservedCgroup", "memorySwap")
 # With any of these in the cluster's shared configuration, a Windows kubelet does not start.
 _REFUSED_FIELDS = ("singleProcessOOMKill", "userNamespaces", "defaultPodSysctls")
+WITHOUT_LINUX = ("--cgroups-per-qos=false", "--enforce-node-allocatable=none", "--resolv-conf=")
+# kubeadm adapts these to each host, and our service's flags or our patch set most of them again.
+SET_BY_KUBEADM = (
+    *(("authentication", "x509", "clientCAFile"), ("cgroupDriver",), ("cgroupsPerQOS",), ("staticPodPath",)),
+    *(("containerRuntimeEndpoint",), ("enforceNodeAllocatable",), ("resolvConf",), ("apiVersion",), ("kind",)),
+)
 
 
 def service(
@@ -49,9 +61,7 @@ def service(
         f"--kubeconfig={layout.KUBELET_KUBECONFIG}",
         # As flags, these hold even after somebody runs `kubeadm upgrade node` without our patch.
         f"--container-runtime-endpoint={layout.CONTAINERD_PIPE}",
-        "--cgroups-per-qos=false",
-        "--enforce-node-allocatable=none",
-        "--resolv-conf=",
+        *WITHOUT_LINUX,
         f"--hostname-override={release.node_name}",
         f"--node-ip={release.address}",
         *(f"{flag}={value}" for flag, value in registration.items() if value),
@@ -61,23 +71,45 @@ def service(
     return Service("kubelet", arguments, layout.KUBELET_LOG, ["containerd"], environment, health_url)
 
 
-def configuration_patch(cluster: Cluster, settings: WindowsSettings) -> dict[str, Any]:
-    patch: dict[str, Any] = {
+def own_patch(cluster: Cluster | None, settings: WindowsSettings) -> dict[str, Any]:
+    """Ours and the host's, without anything of the cluster's."""
+    ours: dict[str, Any] = {
         # The shared configuration may name a folder where kubeadm does not put the CA on Windows.
         "authentication": {"x509": {"clientCAFile": layout.CA_CERTIFICATE}},
         "containerRuntimeEndpoint": layout.CONTAINERD_PIPE,
-        "systemReserved": {**_RESERVED, "pid": None, **_as_text(settings.kube_windows_reserved)},
-        "evictionHard": {**_EVICTION, **dict.fromkeys(_LINUX_ONLY_SIGNALS)},
+        "systemReserved": _RESERVED,
+        "evictionHard": _EVICTION,
+    }
+    named = settings.named_kubelet_fields(is_linux=False)
+    lacking: dict[str, Any] = {
+        "systemReserved": {"pid": None, **_as_text(settings.kube_windows_reserved)},
+        "evictionHard": dict.fromkeys(_LINUX_ONLY_SIGNALS),
         **dict.fromkeys((*_LINUX_ONLY_FIELDS, *_REFUSED_FIELDS)),
     }
-    if cluster.dns_address:
+    if "pid" in named.get("kubeReserved", ()):
+        lacking["kubeReserved"] = {"pid": None}
+    if "containerfs.inodesFree" in settings.eviction_hard:
+        lacking["evictionHard"]["containerfs.inodesFree"] = None
+    if cluster and cluster.dns_address:
         # The shared configuration may name a node-local cache, which Windows nodes do not run.
-        patch["clusterDNS"] = [cluster.dns_address]
-    return merged(patch, settings.kubelet_config_extra_args)
+        lacking["clusterDNS"] = [cluster.dns_address]
+    return reduce(merged, (named, lacking, settings.overriding_kubelet_fields()), ours)
 
 
-def patch_text(cluster: Cluster, settings: WindowsSettings) -> str:
-    return to_json(configuration_patch(cluster, settings))
+def patch(cluster: Cluster | None, settings: WindowsSettings, present: Mapping[str, Any] | None) -> dict[str, Any]:
+    """With what the inventory sets for the cluster, which is so on record. `present` is the host's patch."""
+    own = own_patch(cluster, settings)
+    if cluster is None:
+        return own
+    shared, plan = cluster.to_be(KUBELET_CONFIGURATION), cluster.planned.get(KUBELET_CONFIGURATION)
+    paths = {entry.path for entry in (plan.record if plan else cluster.record.get(KUBELET_CONFIGURATION, ()))}
+    # A job that leaves the cluster's settings alone cannot tell which are still set.
+    known = {} if plan else leaves(present or {})
+    paths |= {path for path, value in known.items() if value is not None and value == value_at(shared, path)}
+    taken = [*paths_of(own), *SET_BY_KUBEADM]
+    values = {path: value_at(shared, path) for path in sorted(paths) if not is_among(path, taken)}
+    # The first release wrote no kind, by which its patches can be told.
+    return merged(own, tree_of(values)) | {"kind": KUBELET_CONFIGURATION}
 
 
 def kubeconfig_text(cluster: Cluster) -> str:
@@ -85,13 +117,15 @@ def kubeconfig_text(cluster: Cluster) -> str:
 
 
 def health_port(cluster: Cluster, settings: WindowsSettings) -> int:
-    return int((cluster.kubelet_configuration | settings.kubelet_config_extra_args).get("healthzPort", 10248))
+    shared = cluster.to_be(KUBELET_CONFIGURATION)
+    found = in_effect(shared | settings.kubelet_config_extra_args, parsed(settings.kubelet_custom_flags))
+    return int(port) if (port := str(found.get("healthzPort"))).isdigit() else 10248
 
 
 def reserved_disk_bytes(cluster: Cluster | None, settings: WindowsSettings, disk_bytes: int) -> int:
     """What the kubelet will keep free on drive C:."""
-    shared = cluster.kubelet_configuration if cluster else {}
-    configuration = merged({**shared, "evictionHard": _EVICTION}, settings.kubelet_config_extra_args)
+    shared = cluster.to_be(KUBELET_CONFIGURATION) if cluster else {}
+    configuration = overlaid(shared, own_patch(cluster, settings))
     holds_images = str(settings.containerd_extra_config.get("root", layout.CONTAINERD_ROOT)).upper().startswith("C:")
     signals = [eviction.NODE_DISK, *([eviction.IMAGE_DISK] if holds_images else [])]
     return eviction.reserved_bytes(disk_bytes, configuration, settings.kubelet_custom_flags, signals)

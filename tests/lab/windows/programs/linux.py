@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.lab.windows.programs import flags
+from tests.lab.windows.programs import flags, logs
 from tests.lab.windows.programs.program import Program, ProgramError, replace
 from tests.lab.windows.system import paths
 
@@ -38,18 +38,26 @@ def flags_in_help(text: str) -> str:
     )
 
 
+def shared_help(program: Program) -> str:
+    """Give the Linux build's help, without the flags that only it has."""
+    text = subprocess.run([real(program), "--help"], capture_output=True, text=True, check=True).stdout
+    lines = ((line, HELP_LINE.match(line)) for line in text.splitlines(keepends=True))
+    return "".join(line for line, flag in lines if not (flag and CADVISOR_FLAGS.fullmatch(flag[2])))
+
+
 def shared_flags(program: Program) -> dict[str, flags.Flag]:
     """Ask the Linux build for its flags, once for each version."""
     cached = paths.STATE / "flags" / f"{program.name}-{program.version}"
     if not cached.exists():
-        text = subprocess.run([real(program), "--help"], capture_output=True, text=True, check=True).stdout
-        replace(cached, flags_in_help(text).encode())
+        replace(cached, flags_in_help(shared_help(program)).encode())
     return flags.declare(cached.read_text())
 
 
 def rehearse(program: Program, arguments: list[str]) -> str:
     """Run the Linux build with arguments that stop it after validation. Give its complaint, if it has one."""
     result = subprocess.run([real(program), *arguments], capture_output=True, text=True, check=False, timeout=120)
+    for line in re.findall(r".*Using lenient decoding.*", result.stderr):
+        logs.write(line)
     if result.returncode == 0:
         return ""
     if found := re.search(r'"command failed" err=(".*")', result.stderr):

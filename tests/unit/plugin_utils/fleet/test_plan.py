@@ -353,3 +353,13 @@ def test_joined_clones_are_both_refused():
 def test_closing_line_of_a_join_counts_no_turn_of_an_earlier_playbook():
     made = plan(fleet(joined("cp-1"), bare("win-1")), "join")
     assert log.closing_line(made, 40, rolled=["cp-1"], failed=()) == "Done in 40 s: 1 joined."
+
+
+def test_kubelet_variable_that_only_windows_had_does_not_reach_linux_unasked():
+    flags, other = ["kubelet_custom_flags 00aa"], ["kubelet_custom_flags 00bb"]
+    windows, linux = joined("win-1", kubelet_variables=flags), behind("web-1", OLD, kubelet_variables=flags)
+
+    with pytest.raises(Refusal, match=r"kubelet_custom_flags counted only on Windows .* of web-1\. .* --limit"):
+        plan(fleet(joined("cp-1"), linux, windows))
+    assert "web-1" in parts(fleet(joined("cp-1"), linux))
+    assert "web-1" in parts(fleet(joined("cp-1"), linux, replace(windows, kubelet_variables=other)))

@@ -8,18 +8,35 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.taints import Taint
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import executor, paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane.manifests import STATIC_PODS
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Files, Program, Unit
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.kubeadm import PAUSE_TAG
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.state import State
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubelet.document import HEAD, text_of
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubelet.patching import patched
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.query import query
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.situation import Situation, assess
 
 from tests.unit.plugin_utils.linux.test_situation import BARE, VALID, V
 
 STATE, CONFIG, SOURCES = str(paths.STATE), str(paths.KUBELET_CONFIG), "/etc/apt/sources.list.d/kubernetes.list"
+FLAGS = str(paths.KUBELET_FLAGS)
+KUBEADMS_DEFAULTS = {
+    **HEAD,
+    "authentication": {
+        "anonymous": {"enabled": False},
+        "webhook": {"enabled": True},
+        "x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"},
+    },
+    "authorization": {"mode": "Webhook"},
+    "cgroupDriver": "systemd",
+    "healthzBindAddress": "127.0.0.1",
+    "healthzPort": 10248,
+    "staticPodPath": "/etc/kubernetes/manifests",
+}
 _PROGRAMS = ("kubeadm", "kubelet", "kubectl")
 _IN_ARCHIVES = {"containerd": ["containerd"], "cni": ["bridge", "host-local", "loopback", "portmap"]}
 _WITNESSES = {
@@ -34,6 +51,10 @@ def _version_in(text):
     return re.search(r"[0-9]+\.[0-9]+\.[0-9]+", text)[0]
 
 
+def _patch_folder(document):
+    return document.get("patches", {}).get("directory")
+
+
 class Host:
     """A program's text is its version."""
 
@@ -42,6 +63,8 @@ class Host:
         self.bin = "/usr/local/bin" if method == "binary" else "/usr/bin"
         self.running = self.files.get(f"{self.bin}/kubelet")
         self.enabled, self.sysctls, self.kubeadm_runs = set(), {}, []
+        # What kubeadm finds in the ConfigMap kubelet-config, and the files that the kubelet was last started with.
+        self.shared, self.kubelet_start = {}, {}
         # The config.toml that containerd was last started with.
         self.containerd_config, self.containerd_start = None, {}
 
@@ -55,6 +78,7 @@ class Host:
 
     def facts(self, site):
         asked, state, files = query(site), self.state, self.files
+        self.shared = site.cluster.kubelet_configuration if site.cluster else {}
         folders = {str(parent) for path in files for parent in PurePosixPath(path).parents}
 
         def matching(patterns, among):
@@ -220,6 +244,23 @@ class Host:
 
     def _restart_kubelet(self):
         self.running = self.files[f"{self.bin}/kubelet"]
+        self.kubelet_start = {path: self.files.get(path) for path in (CONFIG, FLAGS)}
+
+    def _write_kubelet_config(self, version, shared, folder):
+        """Without a cluster's configuration to go by, the file only says who wrote it."""
+        patches = {PurePosixPath(path).name: self.files[path] for path in (self.below(folder) if folder else ())}
+        found = patched({**KUBEADMS_DEFAULTS, **shared, "rotateCertificates": True}, patches)
+        self.files[CONFIG] = text_of(found) if shared or patches else f"written by {version}"
+
+    def _build_kubelet(self, version, documents):
+        first, shared = documents[0], [each for each in documents if each["kind"] == "KubeletConfiguration"]
+        self._write_kubelet_config(version, shared[0] if shared else self.shared, _patch_folder(first))
+        flags = [(flag["name"], flag["value"]) for flag in first["nodeRegistration"]["kubeletExtraArgs"]]
+        taints = [str(Taint.from_api(taint)) for taint in first["nodeRegistration"]["taints"]]
+        if taints and first["kind"] == "JoinConfiguration" and "controlPlane" not in first:
+            flags.append(("register-with-taints", ",".join(taints)))
+        words = " ".join(f"--{name}={value}" for name, value in sorted(flags))
+        self.files[FLAGS] = f'KUBELET_KUBEADM_ARGS="{words}"\n'
 
     def _save_files(self):
         for path in self.below(paths.KUBERNETES):
@@ -241,10 +282,14 @@ class Host:
             self.files[receipt] = ""
         if arguments[0] == "upgrade":
             assert self.files[CONFIG], "kubeadm cannot read an empty file"
-            self.files[CONFIG] = f"written by {version}"
+            option = arguments[-1].removeprefix("--patches=") if "=" in arguments[-1] else None
+            self._write_kubelet_config(
+                version, self.shared, _patch_folder(documents[0]["node"]) if documents else option
+            )
         elif arguments in (["init"], ["join"]):
             assert kubeconfig not in self.files, "kubeadm refuses a host that it has begun on"
-            self.files |= {CONFIG: f"written by {version}", kubeconfig: "own" if arguments == ["join"] else "first"}
+            self.files[kubeconfig] = "own" if arguments == ["join"] else "first"
+            self._build_kubelet(version, documents)
             self.files.setdefault(f"{paths.PKI}/ca.crt", "made")
             self._restart_kubelet()
             if arguments == ["init"]:

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.certificates import read_certificates
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubelet.document import HEAD, text_of
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubelet.patching import patched
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs, layout
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.facts import (
     Address,
@@ -48,6 +50,8 @@ class Host:
         self.virtualization = self.directory = None
         # Whatever would have hurt a workload.
         self.disruptions = []
+        # What kubeadm finds in the ConfigMap kubelet-config.
+        self.shared = {}
 
     def copy(self):
         twin = copy.copy(self)
@@ -89,7 +93,7 @@ class Host:
             servers={
                 path: found[0] for path, text in self.files.items() if (found := re.search('https://[^"]+', text))
             },
-        )
+        ).with_documents(self.files)
 
     def _service_facts(self, name):
         return replace(self.services[name], exposes_password="@" in self.readable_environment(name))
@@ -98,6 +102,7 @@ class Host:
         return "" if name in self.closed_keys else " ".join(self.environments.get(name, ()))
 
     def situation(self, within, **variables):
+        self.shared = within.kubelet_configuration if within else {}
         return Situation(self.facts(), read_settings(WindowsSettings, variables), within, NOW)
 
     def put(self, path, text=""):
@@ -188,11 +193,11 @@ class Host:
             self.put(layout.CA_CERTIFICATE, certificate("our CA"))
             self.put(layout.KUBELET_CERTIFICATE, certificate("system:node:win-1"))
             self.put(layout.KUBELET_KUBECONFIG)
-            self.put(layout.KUBELET_CONFIG, path)
+            self._write_kubelet_config(path)
             self.do_start_service("kubelet")
             self.pod_networks = sorted({*self.pod_networks, "flannel.4096"})
         elif arguments.startswith("upgrade node"):
-            self.put(layout.KUBELET_CONFIG, path)
+            self._write_kubelet_config(path)
         elif path.endswith("tar.exe") and "containerd-" in arguments:
             self.put(arguments.split(" -C ")[1].split()[0] + r"\containerd.exe")
         elif path.endswith("netsh.exe"):
@@ -203,6 +208,13 @@ class Host:
             self.roots.discard(arguments.split()[-1])
         elif " rmp " in arguments:
             self.disruptions.append("pods removed")
+
+    def _write_kubelet_config(self, kubeadm):
+        patches = {ntpath.basename(path): self.files[path] for path in self._below(layout.PATCHES)}
+        self.put(layout.KUBELET_CONFIG, f"# {kubeadm}\n" + text_of(patched({**HEAD, **self.shared}, patches)))
+
+    def do_trial(self, path, **rest):
+        assert layout.KUBELET_TRIAL in self.files
 
     def do_service_command(self, name, command, environment, sddl=None, **rest):
         self.environments[name] = environment

@@ -14,7 +14,7 @@ WINDOWS_FLAGS = flags.declare("windows-service windows-priorityclass=")
 PRIORITIES = {
     f"{name}_PRIORITY_CLASS" for name in ("IDLE", "BELOW_NORMAL", "NORMAL", "ABOVE_NORMAL", "HIGH", "REALTIME")
 }
-UNSUPPORTED = ("config-dir", "root-dir", "tls-cert-file", "lock-file", "runonce", "register-node", "help", "version")
+UNSUPPORTED = ("config-dir", "root-dir", "tls-cert-file", "runonce", "register-node", "help", "version")
 # With this flag and no lock file, the real kubelet gives up just after validation, before it touches the host.
 STOP_FLAG, STOP_MESSAGE = "--exit-on-lock-contention", "cannot exit on lock file contention"
 DEFAULTS: Json = {
@@ -100,6 +100,8 @@ def load(program: Program) -> Options:
         raise ProgramError(f"the lab does not stand in for --{name}")
     if given.text("windows-priorityclass", "NORMAL_PRIORITY_CLASS") not in PRIORITIES:
         raise ProgramError(f"unknown priority class {given.text('windows-priorityclass')}")
+    if given.text("lock-file"):
+        raise ProgramError("the lab does not stand in for --lock-file")
     path = given.text("config")
     try:
         file = kubeconfig.load_yaml(path) if path else {}
@@ -119,4 +121,6 @@ def load(program: Program) -> Options:
         given, merge(file, given), name, client_ca, ntpath.normpath(given.text("cert-dir", "/var/lib/kubelet/pki"))
     )
     validate(program, options)
+    if given.is_on(STOP_FLAG.removeprefix("--")):
+        raise ProgramError(f"failed to run Kubelet: {STOP_MESSAGE}: no lock file specified")
     return options

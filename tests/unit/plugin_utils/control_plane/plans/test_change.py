@@ -135,7 +135,7 @@ class Fleet:
         return set(read_certificates(self.host.files[f"{paths.PKI}/{CERTIFICATE}"])[0].names)
 
     def outcome(self):
-        files = {path: text for path, text in self.host.files.items() if path != STATE}
+        files = {path: text for path, text in self.host.files.items() if path != STATE and "/kubelet" not in path}
         return files, self.host.coredns, self.host.state.control_plane_change
 
 

@@ -49,7 +49,8 @@ def test_the_looks_reading_without_its_secrets_gives_the_same_staging(method):
 def test_a_switch_killed_at_any_point_is_finished_and_can_still_be_rolled_back(method):
     whole = staged(method)
     whole.carry_out(forward(whole))
-    assert (whole.running, whole.files[CONFIG]) == ("1.34.3", "written by 1.34.3")
+    assert (whole.running, whole.kubeadm_runs) == ("1.34.3", ["upgrade node"])
+    assert "maxPods: 77" in whole.files[CONFIG]
 
     for host in kills(lambda: staged(method), forward):
         host.carry_out(switch.stage(host.situation(WHERE)))
