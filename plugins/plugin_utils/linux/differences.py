@@ -8,7 +8,7 @@ from ...module_utils.errors import Refusal, refuse_if_any
 from ..control_plane.differences import differences as of_control_plane
 from .difference import Difference
 from .kubelet import differences as kubelet
-from .plans import runtime
+from .plans import runtime, swap
 from .situation import Situation
 
 # A turn carries out their steps in this order.
@@ -16,6 +16,7 @@ SOURCES: list[Callable[[Situation], Iterable[Difference]]] = [
     of_control_plane,
     runtime.differences,
     kubelet.differences,
+    swap.differences,
 ]
 
 

@@ -12,7 +12,7 @@ from .. import steps, wanted
 from ..kubelet import differences as kubelet
 from ..programs import containerd, patches
 from ..situation import Situation
-from . import containerd_config, fetch, host_files, runtime_programs
+from . import containerd_config, fetch, host_files, runtime_programs, swap
 
 
 def prepare(situation: Situation) -> Batch:
@@ -65,7 +65,7 @@ def settings(situation: Situation) -> Iterator[Step]:
     for name in wanted.sysctls(site):
         if situation.facts.sysctls.get(name) != "1":
             yield steps.step("system.sysctl", f"set {name} to 1", name=name, value="1")
-    yield from _swap(situation)
+    yield from swap.for_a_build(situation)
     if site.settings.preinstall_selinux_state == "permissive" and situation.facts.selinux_switch == "1":
         yield steps.run("setenforce", "0", summary="make SELinux permissive")
     if site.uses_containerd:
@@ -99,22 +99,6 @@ def _trial(situation: Situation) -> list[Step]:
     extra = situation.site.settings.containerd_extra_config
     is_used = extra and situation.site.uses_containerd
     return [containerd.trial(runtime_programs.containerd_version(situation), extra)] if is_used else []
-
-
-def _swap(situation: Situation) -> list[Step]:
-    facts = situation.facts
-    if not situation.site.kubelet_configuration.get("failSwapOn", True) or not (
-        facts.swap_is_on or facts.swap_in_fstab
-    ):
-        return []
-    return steps.named(
-        "turn swap off",
-        # zram and partitions that systemd finds by itself are in no fstab.
-        steps.note(masked_swap=situation.state.masked_swap or situation.unit("swap.target").load != "masked"),
-        steps.run("systemctl", "mask", "swap.target"),
-        *[steps.run("swapoff", "--all")] * facts.swap_is_on,
-        steps.step("system.swap_at_boot", is_on=False),
-    )
 
 
 def _enable(situation: Situation, name: str) -> Iterator[Step]:

@@ -26,7 +26,7 @@ from ..programs.packages import PACKAGES
 from ..query import KUBELET_FILES
 from ..site import section
 from ..situation import Situation
-from . import fetch, host_files, runtime_programs
+from . import fetch, host_files, runtime_programs, swap
 
 # The costs of what goes out in a turn.
 COSTS = (RESTART, DRAIN)
@@ -130,7 +130,7 @@ def _undo(situation: Situation, previous: Previous) -> list[Step]:
     # Should the rollback be cut short, the next run finds these half installed.
     planned += [steps.step("programs.mark_unfinished", name=name) for name in previous.runtime]
     planned += [runtime_programs.put(name, _copy_of(name), Path(folder)) for name, folder in previous.runtime.items()]
-    planned += rolling_back(situation, previous.files)
+    planned += [*rolling_back(situation, previous.files), *swap.rolling_back(situation, previous.notes)]
     # All of them, since the packages that were just installed may have brought their own.
     differing = _differing(situation, previous)
     planned += [

@@ -1,0 +1,47 @@
+"""Swap follows the kubelet's failSwapOn, on the hosts that we built."""
+
+from dataclasses import replace
+
+import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import jobs
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans import switch
+
+from tests.unit.plugin_utils.linux.host import CONFIG
+from tests.unit.plugin_utils.linux.plans.test_runtime import built, built_by_hand, plan, seen
+from tests.unit.plugin_utils.linux.test_situation import VALID
+
+ALLOWED = {"kubelet_config_extra_args": {"failSwapOn": False}}
+
+
+@pytest.fixture(autouse=True)
+def _valid_certificates(monkeypatch):
+    monkeypatch.setattr(jobs, "credentials_of", lambda *_arguments: VALID)
+
+
+def with_kubelet(host, more=""):
+    host.files[CONFIG] = f"apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n{more}"
+    return host
+
+
+def commands(batch):
+    return [" ".join(step.arguments["command"]) for step in batch.steps if step.do == "system.run"]
+
+
+def test_swap_that_was_turned_on_by_hand_goes_off_only_where_our_kubelet_would_not_start():
+    assert plan(with_kubelet(built({})), {}, swap_is_on=True) == [("turn swap off", "drain")]
+    assert plan(with_kubelet(built({}), "failSwapOn: false\n"), {}, swap_is_on=True) == []
+    assert plan(with_kubelet(built_by_hand()), {}, swap_is_on=True) == []
+
+
+def test_swap_comes_back_in_the_turn_that_allows_it_and_goes_again_in_its_rollback():
+    host = with_kubelet(built({}))
+    host._note({"masked_swap": True})
+    look = seen(host, ALLOWED)
+    turn = switch.switch(look, "first")
+    host.carry_out(turn)
+    assert (commands(turn), plan(host, ALLOWED)) == (["systemctl unmask swap.target", "swapon --all"], [])
+
+    back = switch.roll_back(replace(look, facts=replace(host.facts(look.site), swap_is_on=True)), "first")
+    host.carry_out(back)
+
+    assert (commands(back), host.state.masked_swap) == (["systemctl mask swap.target", "swapoff --all"], True)
