@@ -113,7 +113,7 @@ def test_an_upgrade_keeps_the_holds_moves_the_repository_and_prunes(lab):
     assert "/v1.34/deb/" in sh(lab, WORKER, "cat /etc/apt/sources.list.d/kubernetes.list")
     assert sh(lab, WORKER, "ls /opt/mixedfleet/releases").split() == ["v1.33.4", "v1.34.3"]
     assert "maxPods: 77" in sh(lab, WORKER, "cat /var/lib/kubelet/config.yaml")
-    assert not upgrade(lab).succeeded().changed
+    assert not upgrade(lab, variables(kubeadm_patches=[patch])).succeeded().changed
 
 
 STAGE = """

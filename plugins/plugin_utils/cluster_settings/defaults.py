@@ -9,17 +9,13 @@ from typing import Any
 from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION, Cluster
 from ...module_utils.linux import paths
 from ...module_utils.release.releases import DEFAULT_IMAGE_REPOSITORY
+from ..kubelet import fields
 
 _LOGGING = {
     "flushFrequency": 0,
     "options": {"json": {"infoBufferSize": "0"}, "text": {"infoBufferSize": "0"}},
     "verbosity": 0,
 }
-# Other fields of the kubelet are pointers, whose false or 0 is kept since it is not the default.
-_ZERO_IS_OMITTED = (
-    *("enableContentionProfiling", "evictionMaxPodGracePeriod", "kernelMemcgNotification", "podsPerCore"),
-    *("protectKernelDefaults", "readOnlyPort", "runOnce", "serverTLSBootstrap"),
-)
 
 
 def _durations(*names: str) -> dict[str, str]:
@@ -115,5 +111,5 @@ def omitted(kind: str, document: Mapping[str, Any]) -> dict[str, Any]:
         key: value
         for key, value in document.items()
         if key not in _KUBELET and key != "resolvConf"
-        if value in ("", []) or (key in _ZERO_IS_OMITTED and value == 0)
+        if value in ("", []) or (key in fields.PLAIN and value == 0)
     }

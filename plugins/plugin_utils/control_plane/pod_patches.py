@@ -10,17 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.linux.kubeadm import Document
+from ..kubelet.quantities import amount_of
 from ..linux.programs import patches
 from ..linux.situation import Situation
 from .hand_edits.pod_trees import MERGE_KEYS, Flag, Item, Place, at, flags_of, main_container, split_image
 
 KUBELET = "kubeletconfiguration"
-_UNITS = {
-    "": 1,
-    "m": 1e-3,
-    **{letter: 1000**power for power, letter in enumerate("kMGT", 1)},
-    **{f"{letter}i": 1024**power for power, letter in enumerate("KMGT", 1)},
-}
 
 
 def wanted_files(situation: Situation) -> dict[str, str | None]:
@@ -113,10 +108,5 @@ def _holds(place: Place, present: Any, wanted: Any) -> bool:
     if isinstance(place[-1], Flag):
         return set(wanted) <= set(present or ())
     if "resources" in place:
-        return bool(_amount(present) == _amount(wanted))
+        return bool(present == wanted or amount_of(str(present)) == amount_of(str(wanted)) is not None)
     return bool(present == wanted or not (present or wanted))
-
-
-def _amount(quantity: Any) -> Any:
-    parts = re.fullmatch(r"([0-9]*\.?[0-9]+)([A-Za-z]*)", str(quantity))
-    return round(float(parts[1]) * _UNITS[parts[2]], 6) if parts and parts[2] in _UNITS else quantity

@@ -22,8 +22,12 @@ _FIXED = (
     *("cgroupDriver", "cgroupRoot", "cgroupsPerQOS", "containerRuntimeEndpoint"),
     *("--root-dir", "--cert-dir", "--hostname-override"),
 )
+_USE_CRI_SOCKET = "Set nodeRegistration.criSocket in kubeadm_extra_config."
+_USE_FIELD = "kubeadm and the health check look for that in config.yaml, so set it in kubelet_config_extra_args."
 _NOT_FOR_THE_INVENTORY = {
     "hostname-override": "Set kube_override_hostname instead.",
+    "container-runtime-endpoint": _USE_CRI_SOCKET,
+    **dict.fromkeys(("healthz-port", "healthz-bind-address"), _USE_FIELD),
     **dict.fromkeys(("config", "kubeconfig", "bootstrap-kubeconfig"), "kubeadm decides where that is. Take it out."),
 }
 _OF_WINDOWS = re.compile(r"--windows-|\bnpipe:|\b[A-Za-z]:[\\/]")
@@ -57,7 +61,7 @@ def problems(wanted: Kubelet) -> Iterator[str]:
                 f"{paths.KUBELET_FLAGS} cannot carry. Leave it out, or set the field in kubelet_config_extra_args."
             )
     if "containerRuntimeEndpoint" in extra and not of_windows:
-        yield "kubeadm decides containerRuntimeEndpoint. Set nodeRegistration.criSocket in kubeadm_extra_config."
+        yield f"kubelet_config_extra_args sets containerRuntimeEndpoint, which kubeadm decides. {_USE_CRI_SOCKET}"
     yield from (overridden for is_own, overridden in _overridden(wanted) if is_own)
     places = wanted.situation.facts.kubelet_flags
     if custom and wanted.present_flags and UNIT in places and str(paths.KUBELET_FLAGS) not in places:

@@ -66,8 +66,9 @@ class Kubelet:
 
     @property
     def settled_paths(self) -> list[Path]:
-        """Those that are set, or are being taken back."""
-        return [*self.set_paths, *(entry.path for entry in self.earlier.settings)]
+        """Those that are set, or that a record says were."""
+        record = self.situation.state.kubelet
+        return [*self.set_paths, *([entry.path for entry in record.settings] if record else self._clusters_record)]
 
     @cached_property
     def rendered(self) -> Document:

@@ -19,6 +19,8 @@ INIT, JOIN = "InitConfiguration", "JoinConfiguration"
 PASSING_FLAGS = ("container-runtime-endpoint", "pod-infra-container-image")
 # A kubelet heeds these only when it creates its Node.
 REGISTRATION_FLAGS = ("node-labels", "register-with-taints")
+# These add up when they are repeated, as do flags that hold pairs. Of any other, the last counts.
+_LISTS = ("allowed-unsafe-sysctls", "cluster-dns", "enforce-node-allocatable", "tls-cipher-suites")
 _LINE = re.compile(r'^KUBELET_KUBEADM_ARGS=(?:"([^"]*)"|\'([^\']*)\'|(.*))', re.MULTILINE)
 
 
@@ -34,8 +36,10 @@ def file_text(text: str | None, flags: Flags) -> str:
 
 
 def custom_flags(site: Site) -> Flags:
-    """kubespray joins the items with spaces, so one may hold several words."""
-    return parsed(" ".join(site.settings.kubelet_custom_flags).split())
+    """kubespray joins the items with spaces. kubeadm sorts them, so one that is repeated is given once."""
+    found = parsed(" ".join(site.settings.kubelet_custom_flags).split())
+    adding = [name for name, values in found.items() if name in _LISTS or re.search("[=<]", values[-1])]
+    return {name: [",".join(values) if name in adding else values[-1]] for name, values in found.items()}
 
 
 def extra_args(site: Site, kind: str) -> Flags:

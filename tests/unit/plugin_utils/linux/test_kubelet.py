@@ -233,6 +233,15 @@ def test_sources_win_in_their_order():
         assert Fleet(**variables).config["maxPods"] == number
 
 
+def test_repeated_flag_means_what_it_does_on_a_command_line():
+    listed = ["--v=4", "--feature-gates=B=true", "--v=2", "--feature-gates=A=true"]
+
+    assert (
+        '"--feature-gates=B=true,A=true --node-ip=192.0.2.7 --v=2"'
+        in Fleet(kubelet_custom_flags=listed).host.files[FLAGS]
+    )
+
+
 def test_plan_shows_old_and_new_values_and_asks_the_kubelet_first():
     look = Fleet(kubelet_max_pods=50).look(kubelet_max_pods=60, kubelet_custom_flags=["--v=4"])
 
@@ -336,6 +345,7 @@ def test_cpu_managers_checkpoint_goes_with_its_policy_also_in_a_rollback():
         ({"kubelet_config_extra_args": {"cgroupDriver": "cgroupfs"}}, "cgroupDriver: systemd -> cgroupfs cannot be"),
         ({"kubelet_custom_flags": ["--root-dir=/data"]}, "--root-dir: unset -> /data cannot be changed"),
         ({"kubelet_custom_flags": ["--hostname-override=a"]}, "Set kube_override_hostname"),
+        ({"kubelet_custom_flags": ["--healthz-port=1"]}, "set it in kubelet_config_extra_args"),
         ({"kubelet_custom_flags": ["--node-labels='a b'"]}, "cannot carry"),
         ({"kubelet_custom_flags": [r"--root-dir=D:\pods"]}, "set it for kube_windows only"),
         ({"kubelet_custom_flags": ["--windows-priorityclass=HIGH_PRIORITY_CLASS"]}, "meant for Windows"),
