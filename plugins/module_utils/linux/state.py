@@ -82,6 +82,8 @@ class AppliedControlPlane:
     # The SHA-256 of each target's kubeadm_patches.
     patches: Dict[str, str] = field(default_factory=dict)
     dns_image: str = ""
+    # Where those patches are.
+    patches_dir: str = ""
 
 
 @dataclass

@@ -63,6 +63,8 @@ def survey(shell: Shell, query: Query) -> Facts:
 def read_files(query: Query) -> Files:
     state = State.read()
     wanted = [*_matching(query.texts), *(Path(path) for path, text in state.placed.items() if text is not None)]
+    if state.control_plane and state.control_plane.patches_dir:
+        wanted += Path(state.control_plane.patches_dir).glob("*")
     if query.for_switch:
         wanted += map(Path, state.previous.files if state.previous else ())
         wanted += [path for manager in MANAGERS.values() for path in manager.configuration()]

@@ -31,6 +31,7 @@ SECTIONS = {
 }
 COREDNS, PATCHES, IMAGE = "corednsdeployment", "kubeadm_patches", "image"
 ETCD_TAG = ("etcd", "local", "imageTag")
+_HEADING = ("apiVersion", "kind")
 _REPOSITORY = ("imageRepository",)
 _DNS_IMAGE = (_REPOSITORY, ("dns", "imageRepository"), ("dns", "imageTag"))
 _SUBJECTS = {"extraArgs": "--{}", "extraEnvs": "variable {}", "extraVolumes": "volume {}"}
@@ -95,11 +96,12 @@ def record(situation: Situation, configuration: Mapping[str, Any]) -> AppliedCon
     """For a host whose control plane is written from `configuration` now."""
     files = pod_patches.wanted_files(situation)
     digests = {target: pod_patches.digest(pod_patches.of_target(files, target)) for target in (*SECTIONS, COREDNS)}
-    paths = [
-        list(path) for path in sorted(leaves(cluster_settings(situation.site))) if path[0] not in ("apiVersion", "kind")
-    ]
+    patched = {target: digest for target, digest in digests.items() if digest}
     return AppliedControlPlane(
-        paths, {key: value for key, value in digests.items() if value}, _dns_image(configuration)
+        paths=[list(path) for path in sorted(leaves(cluster_settings(situation.site))) if path[0] not in _HEADING],
+        patches=patched,
+        patches_dir=situation.site.settings.kubeadm_patches_dir if patched else "",
+        dns_image=_dns_image(configuration),
     )
 
 

@@ -24,7 +24,8 @@ def wanted_files(situation: Situation) -> dict[str, str | None]:
     if settings.kubeadm_patches is None and not (applied and applied.patches):
         return {}
     folder = Path(settings.kubeadm_patches_dir)
-    found = [path for path in situation.texts_in(folder) if patches.MARK in Path(path).name]
+    folders = [folder, *([Path(applied.patches_dir)] if applied and applied.patches_dir else [])]
+    found = [path for each in folders for path in situation.texts_in(each) if patches.MARK in Path(path).name]
     wanted = {str(folder / name): text for name, text in patches.patch_files(settings.kubeadm_patches or ()).items()}
     files = {**dict.fromkeys(found), **wanted}
     return {path: text for path, text in files.items() if not Path(path).name.startswith(KUBELET)}
@@ -47,7 +48,8 @@ def of_target(files: Mapping[str, str | None], target: str) -> dict[str, str | N
 
 def digest(files: Mapping[str, str | None]) -> str:
     """Empty for none. It leaves out the files' numbers, which a patch for another target moves."""
-    patched = [(path.rpartition("+")[2], text) for path, text in sorted(files.items()) if text is not None]
+    kept = [(Path(path), text) for path, text in sorted(files.items()) if text is not None]
+    patched = [(str(path.parent), path.name.rpartition("+")[2], text) for path, text in kept]
     return hashlib.sha256(json.dumps(patched).encode()).hexdigest() if patched else ""
 
 

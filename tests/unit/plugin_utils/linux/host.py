@@ -86,6 +86,9 @@ class Host:
             return sorted(path for path in among if any(map(PurePosixPath(path).match, patterns)))
 
         texts = matching([*asked.texts, SOURCES, *(state.previous.files if state.previous else ())], files)
+        texts += (
+            self.below(state.control_plane.patches_dir) if state.control_plane and state.control_plane.patches else []
+        )
         saved = [path.removeprefix(f"{paths.BEFORE_UPGRADE}/") for path in self.below(paths.BEFORE_UPGRADE)]
         lost = [name for name in saved if state.control_plane_upgrade and not files.get(f"{paths.KUBERNETES}/{name}")]
         present = matching(asked.present, {*files, *folders})

@@ -189,6 +189,14 @@ def test_patches_with_no_record_stay_while_the_variable_is_unset():
     assert "example.com/owner" in fleet.manifest(SERVER)
 
 
+@pytest.mark.parametrize("patches", [[OWNER], None])
+def test_patches_leave_the_folder_that_is_no_longer_named(patches):
+    fleet = Fleet(kubeadm_patches=[OWNER], kubeadm_patches_dir="/etc/own-patches")
+
+    assert fleet.converge(kubeadm_patches=patches) == ([] if patches else [SERVER])
+    assert fleet.outcome() == Fleet(kubeadm_patches=patches).outcome()
+
+
 def test_the_plan_gives_old_and_new_values_and_no_secret():
     fleet = Fleet(
         kube_kubeadm_apiserver_extra_args={"event-ttl": "2h", "v": 2}, supplementary_addresses_in_ssl_keys="a"
