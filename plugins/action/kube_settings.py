@@ -6,7 +6,7 @@ from typing import Any
 from ..module_utils.cluster.config_maps import RECORD
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.rollout.settings import RolloutSettings
-from ..module_utils.cluster.snapshot import Cluster
+from ..module_utils.cluster.snapshot import PROXY_CONFIGURATION, Cluster
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import load
 from ..module_utils.wording import listed
@@ -34,11 +34,15 @@ class ActionModule(ClusterAction):
             return {"changed": self._send(changes.undo(load(Cluster, self.variables["kube_cluster"]), cluster))}
         refuse_if_any(cluster.setting_problems)
         due = [kind for kind in self.arguments["kinds"] if changes.is_due(cluster, kind)]
+        is_ahead = False
+        if self.arguments["before_upgrade"] and PROXY_CONFIGURATION in due:
+            due.remove(PROXY_CONFIGURATION)
+            is_ahead = self._send(changes.dropped_gates(cluster))
         for kind in due:
             self._change(cluster, kind)
         if noted := [kind for kind in due if not changes.differs(cluster, kind)]:
             self.say(f"ConfigMap {RECORD.title} now records what the inventory sets for {listed(noted)}.")
-        return {"changed": due != noted}
+        return {"changed": is_ahead or due != noted}
 
     @property
     def _access(self) -> dict[str, Any]:

@@ -17,7 +17,11 @@ options:
     elements: str
     default: []
   undo:
-    description: Put back the ClusterConfiguration that C(kube_cluster) holds, but for its version.
+    description: Take back what the plan in C(kube_cluster) changes in the ClusterConfiguration.
+    type: bool
+    default: false
+  before_upgrade:
+    description: Of kube-proxy's changes, make only those that its next release may depend on.
     type: bool
     default: false
   timeout:
@@ -27,7 +31,6 @@ options:
   request:
     description: The steps, as JSON. The action plugin fills it in.
     type: str
-    default: "{}"
 extends_documentation_fragment:
   - mixedfleet.kubeadm.cluster_access
 """
@@ -55,7 +58,7 @@ from ..module_utils.cluster.setting_steps import carry_out
 
 
 def converge(module: AnsibleModule) -> dict[str, Any]:
-    request = json.loads(module.params["request"])
+    request = json.loads(module.params["request"] or "{}")
     if module.check_mode:
         return {"changed": bool(request)}
     steps, on_failure = request.get("steps", []), request.get("on_failure", [])
@@ -66,8 +69,9 @@ def main() -> None:
     arguments = {
         "kinds": {"type": "list", "elements": "str", "default": []},
         "undo": {"type": "bool", "default": False},
+        "before_upgrade": {"type": "bool", "default": False},
         "timeout": {"type": "int", "default": 300},
-        "request": {"type": "str", "default": "{}"},
+        "request": {"type": "str", "no_log": True},
     }
     run_module(cluster_module(arguments), converge)
 

@@ -53,6 +53,7 @@ def proxy_modes(lab, port):
 
 
 def test_what_a_build_set_is_on_record_and_a_rerun_does_nothing(lab):
+    lab.playbook("cluster.yml", "--check", BUILT).succeeded()
     lab.playbook("cluster.yml", BUILT).succeeded()
     record = json.loads(lab.get("configmap", "mixedfleet-settings", "--namespace=kube-system")["data"]["record.json"])
     assert {"path": ["iptables", "syncPeriod"], "replaced": "0s"} in record["settings"]["KubeProxyConfiguration"]

@@ -14,10 +14,11 @@ from ...module_utils.cluster.config_maps import PLACES
 from ...module_utils.cluster.daemonsets import KUBE_PROXY
 from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, PROXY_CONFIGURATION, Cluster
 from ...module_utils.records import dump
-from ...module_utils.three_way import Entry, Merge, same, value_at
+from ...module_utils.three_way import Entry, Merge, merge, same, value_at, without
 from ..addons import images
 from ..windows.networks.calico import installation
 from ..windows.networks.calico.state import WINDOWS_DAEMONSET
+from . import defaults
 from .planning import calico_settings
 
 Request = dict[str, Any]
@@ -72,11 +73,25 @@ def change(cluster: Cluster, kind: str) -> Change:
     return Change([_record(kind, both, before)], steps, back)
 
 
+def dropped_gates(cluster: Cluster) -> Change:
+    """An upgrade starts the new kube-proxy on the ConfigMap as it is, and a gate that it lacks would make it exit."""
+    kind = PROXY_CONFIGURATION
+    differences, recorded = cluster.planned[kind].differences, cluster.record.get(kind, [])
+    dropped = [each.path for each in differences if each.path[0] == "featureGates" and each.new is None]
+    if not dropped:
+        return Change()
+    before = cluster.unfinished.get(kind) or Merge(cluster.stored(kind), recorded)
+    opening = _record(kind, recorded, Merge(without(before.document, dropped), before.record))
+    return Change([opening], [_write(kind, without(cluster.stored(kind), dropped), cluster.digests.get(kind))])
+
+
 def undo(earlier: Cluster, now: Cluster) -> Change:
-    """kubeadm's own document as it was, but for the version, which is kubeadm's to keep."""
+    """Takes back only our own changes to kubeadm's document. kubeadm, or anyone, may have written to it since."""
     kind = CLUSTER_CONFIGURATION
-    document = {**earlier.configuration, "kubernetesVersion": now.configuration.get("kubernetesVersion")}
-    writes = [] if document == now.configuration else [_write(kind, document, now.digests.get(kind))]
+    ours = earlier.planned.get(kind, Merge()).differences
+    written = [Entry(each.path, each.old) for each in ours if same(value_at(now.configuration, each.path), each.new)]
+    back = merge(now.configuration, {}, written, defaults.documents(now)[kind])
+    writes = [_write(kind, back.document, now.digests.get(kind))] if back.differences else []
     return Change(steps=[*writes, _record(kind, earlier.record.get(kind, []))])
 
 

@@ -41,6 +41,7 @@ class Fixed:
 
 
 _CONTROLLER = f"{CLUSTER_CONFIGURATION}.controllerManager.extraArgs"
+_GATES = f"{CLUSTER_CONFIGURATION}.featureGates"
 _SETTINGS = (
     Fixed(f"{CLUSTER_CONFIGURATION}.networking.podSubnet", _PODS, ("kube_pods_subnet",)),
     Fixed(f"{CLUSTER_CONFIGURATION}.networking.serviceSubnet", _SERVICES, ("kube_service_addresses",)),
@@ -54,6 +55,10 @@ _SETTINGS = (
     Fixed(f"{CLUSTER_CONFIGURATION}.clusterName", f"The control plane's kubeconfigs hold the name. {_REBUILD}"),
     Fixed(f"{CLUSTER_CONFIGURATION}.certificatesDir", f"Every node's CA is in that folder. {_REBUILD}"),
     Fixed(f"{CLUSTER_CONFIGURATION}.encryptionAlgorithm", f"The CAs' keys were made with it. {_REBUILD}"),
+    Fixed(f"{_GATES}.PublicKeysECDSA", f"The CAs' keys were made with it. {_REBUILD}", implied=False),
+    Fixed(
+        f"{_GATES}.RootlessControlPlane", f"The control plane's users and files follow it. {_REBUILD}", implied=False
+    ),
     Fixed(f"{CLUSTER_CONFIGURATION}.caCertificateValidityPeriod", f"The CAs were made with it. {_REBUILD}"),
     Fixed(f"{CLUSTER_CONFIGURATION}.etcd.local.dataDir", _ETCD),
     Fixed(f"{CLUSTER_CONFIGURATION}.etcd.local.extraArgs.data-dir", _ETCD),

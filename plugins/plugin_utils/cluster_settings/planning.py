@@ -48,7 +48,10 @@ def planned(cluster: Cluster, sites: Mapping[str, Site]) -> Cluster:
     ]
     if problems:
         return replace(cluster, setting_problems=list(dict.fromkeys(problems)))
-    return replace(cluster, planned=merges, setting_notices=list(_notices(cluster, first, sets)))
+    notices = list(_notices(cluster, first, sets))
+    if any(each.path == ("certificateValidityPeriod",) for each in merges[CLUSTER_CONFIGURATION].differences):
+        notices.append("certificateValidityPeriod counts for each certificate from its next renewal, as in an upgrade.")
+    return replace(cluster, planned=merges, setting_notices=notices)
 
 
 def _documents(cluster: Cluster, sets: Mapping[str, Any]) -> dict[str, Merge]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from ...module_utils.errors import Refusal, refuse_if_any
+from ..addons import bundled_images
 from ..control_plane.differences import differences as of_control_plane
 from .difference import Difference
 from .kubelet import differences as kubelet
@@ -17,6 +18,7 @@ SOURCES: list[Callable[[Situation], Iterable[Difference]]] = [
     runtime.differences,
     kubelet.differences,
     swap.differences,
+    bundled_images.differences,
 ]
 
 

@@ -7,7 +7,8 @@
   become: true
   when: kube_host.needs_control_plane_upgrade
   vars:
-    kube_settings_kinds: [ClusterConfiguration]
+    kube_settings_kinds: [ClusterConfiguration, KubeProxyConfiguration]
+    kube_settings_before_upgrade: true
   block:
     - name: Ask whether this host begins the upgrade
       mixedfleet.kubeadm.kubeadm_host:

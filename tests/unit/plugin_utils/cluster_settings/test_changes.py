@@ -101,13 +101,13 @@ def test_document_that_someone_wrote_meanwhile_is_not_overwritten():
     assert world.document("KubeProxyConfiguration") == {"theirs": 1}
 
 
-def test_undo_keeps_the_version_that_kubeadm_wrote():
+def test_undo_keeps_what_kubeadm_and_others_wrote():
     world, wanted = World(), extra(ClusterConfiguration={"apiServer": {"certSANs": ["a.example.com"]}})
-    earlier = world.planned(wanted)
-    upgraded = world.apply(wanted).document("ClusterConfiguration") | {"kubernetesVersion": "v1.35.0"}
+    earlier, theirs = world.planned(wanted), {"kubernetesVersion": "v1.35.0", "dns": {"imageTag": "v2"}}
+    upgraded = world.apply(wanted).document("ClusterConfiguration") | theirs
     world.store("ClusterConfiguration", upgraded)
     world.carry_out(changes.undo(earlier, world.cluster()))
-    assert world.document("ClusterConfiguration") == earlier.configuration | {"kubernetesVersion": "v1.35.0"}
+    assert world.document("ClusterConfiguration") == earlier.configuration | theirs
     assert world.cluster().record == {}
 
 
@@ -132,3 +132,11 @@ def test_image_that_someone_moved_keeps_its_place_when_only_its_version_is_set()
     images = world.apply({"flannel_version": "0.29.0"}).images["kube-flannel-ds"]
     assert images["kube-flannel"] == "docker.io/flannel/flannel:v0.29.0"
     assert images["install-cni"] == "ghcr.io/flannel-io/flannel:v0.29.0"
+
+
+def test_dropped_gate_leaves_before_an_upgrade_and_the_rest_follows_it():
+    world, wanted = World().apply({"kube_feature_gates": ["Gone=true"]}), {"kube_proxy_mode": "nftables"}
+    world.carry_out(changes.dropped_gates(world.planned(wanted)))
+    assert world.document("KubeProxyConfiguration") == World().document("KubeProxyConfiguration")
+    assert "KubeProxyConfiguration" in world.due({})
+    assert world.apply(wanted).state == World().apply(wanted).state

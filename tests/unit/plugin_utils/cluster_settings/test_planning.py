@@ -47,6 +47,7 @@ def calico(is_ours=True):
         (extra(ClusterConfiguration={"etcd": {"external": {"endpoints": ["e"]}}}), "ClusterConfiguration.etcd"),
         (extra(ClusterConfiguration={"proxy": {"disabled": True}}), "proxy.disabled"),
         (extra(KubeletConfiguration={"cgroupDriver": "cgroupfs"}), "KubeletConfiguration.cgroupDriver"),
+        (extra(ClusterConfiguration={"featureGates": {"PublicKeysECDSA": True}}), "PublicKeysECDSA"),
         (flag("controllerManager", "node-cidr-mask-size", "25"), "node-cidr-mask-size"),
     ],
 )
