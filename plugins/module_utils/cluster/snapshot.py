@@ -104,6 +104,12 @@ class Cluster:
         return self.planned[kind].document if kind in self.planned else self.stored(kind)
 
     @property
+    def image_repository_to_be(self) -> str:
+        if CLUSTER_CONFIGURATION not in self.planned:
+            return self.image_repository
+        return str(self.to_be(CLUSTER_CONFIGURATION).get("imageRepository", ""))
+
+    @property
     def releases(self) -> list[Version]:
         """Those that any part of the control plane has reached."""
         return [self.version, *self.versions.apiservers.values()]

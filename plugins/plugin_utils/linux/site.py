@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ansible.errors import AnsibleError
 
-from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, Cluster
+from ...module_utils.cluster.snapshot import KUBELET_CONFIGURATION, Cluster
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux import paths
 from ...module_utils.merging import merged
@@ -92,9 +92,7 @@ class Site:
     @property
     def image_repository(self) -> str:
         """Empty for kubeadm's own default."""
-        if self.cluster and CLUSTER_CONFIGURATION in self.cluster.planned:
-            return str(self.cluster.to_be(CLUSTER_CONFIGURATION).get("imageRepository", ""))
-        return self.cluster.image_repository if self.cluster else self.settings.kube_image_repo or ""
+        return self.cluster.image_repository_to_be if self.cluster else self.settings.kube_image_repo or ""
 
     @property
     def kubelet_configuration(self) -> dict[str, Any]:

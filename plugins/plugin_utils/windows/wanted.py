@@ -130,7 +130,7 @@ def _services(
 
 
 def pause_image_for(settings: WindowsSettings, cluster: Cluster | None) -> str:
-    repository = settings.kube_image_repo or (cluster and cluster.image_repository) or DEFAULT_IMAGE_REPOSITORY
+    repository = settings.kube_image_repo or (cluster and cluster.image_repository_to_be) or DEFAULT_IMAGE_REPOSITORY
     return settings.kube_windows_pause_image or f"{repository}/{containerd.PAUSE_IMAGE}"
 
 

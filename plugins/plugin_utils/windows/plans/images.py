@@ -26,6 +26,8 @@ def import_archives(situation: Situation, versions: Mapping[str, Version]) -> li
                 steps.write(mark, "", quiet=True),
                 steps.remove(archive, quiet=True),
             ]
+        elif situation.facts.has(archive):
+            planned.append(steps.remove(archive))
     return planned
 
 
