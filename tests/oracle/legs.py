@@ -21,10 +21,9 @@ from tests.lab.layout import REPOSITORY
 from tests.lab.shell import LabError, say, tail, write
 from tests.oracle.pairs import Inventory, added
 from tests.oracle.readings import read_fleet
-from tests.oracle.settings import in_folder
+from tests.oracle.settings import VERSION, in_folder, write_files
 
 LAB = ("--bare", "--linux", "1", "--windows", "1")
-_VERSION = "1.33.4"
 _COMMAND = ("cluster.yml", "--extra-vars=skip_confirmation=yes")
 _DRIFT = {"drift", "upgrade-due"}
 
@@ -54,6 +53,7 @@ class Leg:
         self._own, self._folder = yaml.safe_load(lab.inventory.read_text()), folder
         self._lab = copy.copy(lab)
         self._lab.inventory = lab.path / "oracle/inventory.yml"
+        write_files(self._lab.inventory.parent)
 
     def build(self, inventory: Inventory) -> None:
         self._use(inventory)
@@ -80,7 +80,7 @@ class Leg:
     def _use(self, inventory: Inventory) -> None:
         document, wanted = copy.deepcopy(self._own), in_folder(inventory, self._lab.inventory.parent)
         groups = document["all"]["children"]
-        document["all"]["vars"] |= {"kube_version": _VERSION, **wanted.get("all", {})}
+        document["all"]["vars"] |= {"kube_version": VERSION, **wanted.get("all", {})}
         for name, group in groups.items():
             own = wanted.get(name, {})
             if name != "kube_windows":

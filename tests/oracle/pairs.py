@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,11 +26,12 @@ def added(first: Any, second: Any) -> Any:
     return [*first, *second] if isinstance(first, list) else second
 
 
-def inventory(chosen: Iterable[tuple[Setting, Any]]) -> Inventory:
+def inventory(chosen: Sequence[tuple[Setting, Any]]) -> Inventory:
     found: Inventory = {}
+    for setting, _value in chosen:
+        found = added(found, {setting.group: setting.beside})
     for setting, value in chosen:
-        variables = {**setting.beside, **({} if value is None else {setting.variable: value})}
-        found = added(found, {setting.group: variables})
+        found = added(found, {setting.group: {} if value is None else {setting.variable: value}})
     return found
 
 

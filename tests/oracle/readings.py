@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from tests.lab.api import Lab
 from tests.lab.layout import API_PORT
+from tests.oracle.differences import by_flag, parsed
 
 _FILES = {
     "linux": (
@@ -40,25 +39,6 @@ print(json.dumps({
     "runs a deleted program": os.readlink(f"/proc/{pid}/exe").endswith("(deleted)"),
 }))
 """
-
-
-def parsed(name: str, text: str) -> Any:
-    """By meaning where the format is known, and otherwise by line."""
-    if name.endswith(".toml"):
-        return tomllib.loads(text)
-    if name.endswith((".yaml", ".json", ".conflist")):
-        return _by_flag(yaml.safe_load(text))
-    return dict.fromkeys(re.split(r'\r?\n|[ "](?=--)|"$', text, flags=re.MULTILINE), True)
-
-
-def _by_flag(part: Any) -> Any:
-    """The order of a command's flags, and of a certificate's names, means nothing."""
-    if isinstance(part, dict):
-        return {
-            key: dict.fromkeys(item, True) if key in ("command", "certSANs") and item else _by_flag(item)
-            for key, item in part.items()
-        }
-    return list(map(_by_flag, part)) if isinstance(part, list) else part
 
 
 def _files(disk: Path, system: str) -> Iterator[tuple[str, Any]]:
@@ -112,9 +92,9 @@ def _objects(lab: Lab) -> Iterator[tuple[str, Any]]:
         if kind == "ConfigMap" and about["name"] in _CONFIG_MAPS:
             yield title, {key: parsed(".yaml", text) for key, text in found["data"].items()}
         elif kind in ("DaemonSet", "Deployment"):
-            yield title, _by_flag(found["spec"]["template"]["spec"])
+            yield title, by_flag(found["spec"]["template"]["spec"])
         elif kind == "Pod" and "kubernetes.io/config.mirror" in about.get("annotations", {}):
-            yield title, {"labels": about["labels"], **_by_flag(found["spec"])}
+            yield title, {"labels": about["labels"], **by_flag(found["spec"])}
         elif kind == "Node":
             info, status = found["status"]["nodeInfo"], found["status"]
             taints = {

@@ -6,6 +6,7 @@ import inspect
 import json
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import PurePosixPath
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.taints import Taint
@@ -51,6 +52,16 @@ def _version_in(text):
     return re.search(r"[0-9]+\.[0-9]+\.[0-9]+", text)[0]
 
 
+@cache
+def _matches(path, *patterns):
+    return any(PurePosixPath(path).match(f"/{pattern.lstrip('/')}".replace("**/", "")) for pattern in patterns)
+
+
+@cache
+def _parents(path):
+    return list(map(str, PurePosixPath(path).parents))
+
+
 def _patch_folder(document):
     return document.get("patches", {}).get("directory")
 
@@ -79,11 +90,10 @@ class Host:
     def facts(self, site):
         asked, state, files = query(site), self.state, self.files
         self.shared = site.cluster.kubelet_configuration if site.cluster else {}
-        folders = {str(parent) for path in files for parent in PurePosixPath(path).parents}
+        folders = {parent for path in files for parent in _parents(path)}
 
         def matching(patterns, among):
-            patterns = [f"/{pattern.lstrip('/')}".replace("**/", "") for pattern in patterns]
-            return sorted(path for path in among if any(map(PurePosixPath(path).match, patterns)))
+            return sorted(path for path in among if _matches(path, *patterns))
 
         texts = matching([*asked.texts, SOURCES, *(state.previous.files if state.previous else ())], files)
         texts += (
