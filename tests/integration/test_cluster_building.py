@@ -18,6 +18,12 @@ from tests.lab.layout import REPOSITORY
 pytestmark = pytest.mark.slow
 LAB = ("--bare", "--windows", "0", "--linux", "1")
 VERSION = variables(kube_version="1.34.3")
+SETTINGS = variables(
+    flannel_backend_type="host-gw",
+    kube_pods_subnet="10.200.0.0/16",
+    supplementary_addresses_in_ssl_keys=["api.example.com"],
+    node_labels={"node-role.kubernetes.io/edge": "", "tier": "gold"},
+)
 
 
 def untouched(lab):
@@ -60,17 +66,10 @@ def test_no_cluster_is_created_while_a_host_cannot_be_asked(lab, fault):
 
 
 def test_an_init_that_was_killed_is_finished_with_the_operators_settings(lab, tmp_path):
-    wanted = variables(
-        flannel_backend_type="host-gw",
-        kube_pods_subnet="10.200.0.0/16",
-        supplementary_addresses_in_ssl_keys=["api.example.com"],
-        kubeconfig_localhost=True,
-        artifacts_dir=str(tmp_path),
-        node_labels={"node-role.kubernetes.io/edge": "", "tier": "gold"},
-    )
+    fetching = variables(kubeconfig_localhost=True, artifacts_dir=str(tmp_path))
     supplied = "/etc/kubernetes/manifests/.operators-own /etc/kubernetes/pki/front-proxy-notes"
     sh(lab, "cp-1", f"mkdir -p /etc/kubernetes/manifests /etc/kubernetes/pki; echo mine | tee {supplied}")
-    run = lab.start_playbook("cluster.yml", VERSION, wanted)
+    run = lab.start_playbook("cluster.yml", VERSION, SETTINGS, fetching)
     try:
         eventually(lambda: sh(lab, "cp-1", "pgrep -x etcd"), 180)
         sh(lab, "cp-1", "kill -9 $(pgrep -x kubeadm)")
@@ -78,7 +77,7 @@ def test_an_init_that_was_killed_is_finished_with_the_operators_settings(lab, tm
         os.killpg(run.pid, signal.SIGKILL)
         run.communicate()
 
-    play = lab.playbook("cluster.yml", VERSION, wanted).succeeded()
+    play = lab.playbook("cluster.yml", VERSION, SETTINGS, fetching).succeeded()
 
     assert play.says("cp-1: finish creating the cluster")
     assert sh(lab, "cp-1", f"cat {supplied}").split() == ["mine", "mine"]
@@ -98,14 +97,15 @@ def test_a_node_that_the_inventory_lacks_is_reported_and_kept(lab):
     stray = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "stray"}}
     lab.kubectl("create", "--filename=-", stdin=json.dumps(stray))
 
-    play = lab.playbook("cluster.yml").succeeded()
+    play = lab.playbook("cluster.yml", SETTINGS).succeeded()
 
+    assert not play.changed
     assert play.says("left alone: stray")
     lab.kubectl("delete", "node", "stray")
 
 
 def test_a_newer_version_needs_confirmation_before_anything_changes(lab):
-    play = lab.playbook("cluster.yml", variables(kube_version="1.34.4"))
+    play = lab.playbook("cluster.yml", SETTINGS, variables(kube_version="1.34.4"))
 
     assert play.code != 0
     assert play.says("skip_confirmation")
