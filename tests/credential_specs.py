@@ -1,7 +1,7 @@
 """A gMSA credential spec, as New-CredentialSpec writes one."""
 
 
-def credspec(account="WebApp", domain="corp.example"):
+def credspec(account: str = "WebApp", domain: str = "corp.example") -> dict[str, object]:
     short = domain.partition(".")[0].upper()
     return {
         "CmsPlugins": ["ActiveDirectory"],
