@@ -23,7 +23,6 @@ def files(lab, host):
 
 def run(lab, *arguments, playbook="cluster.yml", **settings):
     play = lab.playbook(playbook, variables(skip_confirmation=True, **settings), *arguments)
-    print(play.output)
     assert "sesame" not in play.output
     return play
 

@@ -134,6 +134,8 @@ class Facts:
     containerd: Optional[Program] = None
     # containerd, runc, cni and crictl. On a node, only containerd and those that are set or that we may have to change.
     runtime: Dict[str, Program] = field(default_factory=dict)
+    # The proxy's variables in Environment= of containerd's unit, in upper case.
+    containerd_proxy: Dict[str, str] = field(default_factory=dict, repr=False)
     # Whether config.toml was written after the host joined.
     containerd_config_is_newer: bool = False
     units: Dict[str, Unit] = field(default_factory=dict)
@@ -177,5 +179,6 @@ class Facts:
             withholds_texts=empty != self.files.texts,
             kubelet_config="",
             foreign_config=None,
+            containerd_proxy={},
             kubelet_log="",
         )

@@ -134,6 +134,8 @@ class State:
     kubelet: Optional[KubeletRecord] = None
     containerd_restart_due: bool = False
     masked_swap: bool = False
+    # Whether SELinux is permissive because that was set. The first release made it so by default.
+    selinux_was_set: bool = False
     # Each file that we put on the host, with the text that it replaced, if any.
     placed: Dict[str, Optional[str]] = field(default_factory=dict)
 

@@ -98,7 +98,8 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
     ours = [name for name, archive in state.archives.items() if not archive or not kubeconfig or state.building]
     runtime = find_runtime(shell, sorted({"containerd", *query.runtime, *state.pins, *ours}), query.runtime)
     containerd = runtime.get("containerd")
-    units = {name: Unit(*shell.unit(name, *_UNIT_PROPERTIES).values()) for name in _UNITS}
+    shown = {name: shell.unit(name, *_UNIT_PROPERTIES, "Environment") for name in _UNITS}
+    units = {name: Unit(*map(found.__getitem__, _UNIT_PROPERTIES)) for name, found in shown.items()}
     switch, selinux_config = files.read(paths.SELINUX_SWITCH), files.read(paths.SELINUX_CONFIG) or ""
     fstab = files.read(paths.FSTAB) or ""
     addresses, default_address = _addresses(shell)
@@ -129,6 +130,7 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
         programs=find_programs(shell),
         containerd=containerd,
         runtime=runtime,
+        containerd_proxy=_proxy_variables(shown["containerd"]["Environment"]),
         containerd_config_is_newer=_written(paths.CONTAINERD_CONFIG) > _written(paths.PKI / "ca.crt"),
         foreign_containerd=containerd.version if containerd and "containerd" not in state.archives else None,
         staged=[version for version in staged if version],
@@ -152,6 +154,13 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
         fingerprint=fingerprint(stored),
         clock=time.time(),
     )
+
+
+def _proxy_variables(environment: str) -> dict[str, str]:
+    """systemd quotes an assignment that holds a space or the like."""
+    words = (quoted or bare for quoted, bare in re.findall(r'"((?:[^"\\]|\\.)*)"|(\S+)', environment))
+    pairs = sorted((word.partition("=")[::2] for word in words), reverse=True)
+    return {name.upper(): re.sub(r"\\(.)", r"\1", value) for name, value in pairs if name.upper().endswith("_PROXY")}
 
 
 def _written(path: Path) -> float:

@@ -16,8 +16,8 @@ from .situation import Situation
 SOURCES: list[Callable[[Situation], Iterable[Difference]]] = [
     of_control_plane,
     runtime.differences,
-    kubelet.differences,
     swap.differences,
+    kubelet.differences,
     bundled_images.differences,
 ]
 

@@ -18,7 +18,7 @@ from . import preflight
 from .difference import Difference
 from .differences import differences
 from .kubelet import differences as kubelet
-from .plans import prepare, runtime_programs, switch
+from .plans import containerd_config, prepare, runtime_programs, switch
 from .programs import patches
 from .site import Site
 from .situation import JOIN, REPAIRS, LinuxHost, Situation, assess, credentials_of
@@ -97,6 +97,7 @@ def look(
     warnings = [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings]
     warnings += kubelet.warnings(situation)
     warnings += runtime_programs.doubts(situation) if (host.converges or is_built) and (steps or with_files) else ()
+    warnings += containerd_config.overridden(situation) if host.converges or is_built else ()
     trials = [*host_checks.first_validation(situation), *(step for difference in due for step in difference.trials)]
     return Look(host, [*warnings, *host_checks.warnings(situation)], Batch(trials))
 

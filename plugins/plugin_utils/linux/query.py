@@ -33,7 +33,6 @@ def query(site: Site) -> Query:
         present=[
             *map(str, (paths.STATE_FOLDER, paths.OURS, paths.KUBELET_KUBECONFIG, paths.BOOTSTRAP_KUBECONFIG)),
             *(f"{paths.RELEASES}/*", f"{paths.RELEASES}/*/*", f"{paths.CNI_PROGRAMS}/*", f"{certificates}/*ca.*"),
-            f"{paths.CONTAINERD_DROP_INS}/*.toml",
             *([escape(resolver)] if resolver else []),
             *([f"{certificates}/etcd/ca.*", *map(escape, volume_paths(site))] if site.is_control_plane else []),
         ],

@@ -18,6 +18,7 @@ from ...module_utils.release.route import route, waypoints
 from ...module_utils.release.versions import Version
 from ..certificates import read_certificates
 from ..fleet.host import FileChange, Host
+from ..runtime.headers import without_headers
 from .site import Site
 
 # What it takes to make the host a working node.
@@ -136,6 +137,7 @@ class Situation:
 
     def file_change(self, path: str, wanted: str) -> FileChange:
         texts = (text.encode(errors="replace").decode() for text in (self.text_of(Path(path)) or "", wanted))
+        texts = (without_headers(text) if path.endswith(".toml") else text for text in texts)
         return FileChange(path, *map(self.site.scrubber.text, texts))
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils.linux import paths, system
 from ...module_utils.linux.facts import BINARY
+from ..runtime.proxies import entries_for_go
 from .site import Site
 from .situation import Situation
 
@@ -22,6 +23,7 @@ TRUST_STORES = {
 _MODULES_FILE = Path("/etc/modules-load.d/mixedfleet.conf")
 # This name sorts after 99-sysctl.conf, in which hardening guides turn forwarding off.
 SYSCTLS_FILE = Path("/etc/sysctl.d/99-zz-mixedfleet.conf")
+KERNEL_FILES = (_MODULES_FILE, SYSCTLS_FILE)
 PROXY_FILE = paths.CONTAINERD_CONFIG.with_name("proxy.env")
 _PROXY_DROP_IN = paths.UNITS / "containerd.service.d/mixedfleet-proxy.conf"
 
@@ -47,9 +49,10 @@ _OF_SETTINGS = (
 )
 # A reading holds the text of every file that matches one of these, so each that `files` can give must.
 PATTERNS = (
-    *map(str, (_MODULES_FILE, SYSCTLS_FILE, paths.CONTAINERD_CONFIG)),
+    *map(str, (*KERNEL_FILES, paths.CONTAINERD_CONFIG)),
     *(str(unit_file(name)) for name in ("kubelet", "containerd")),
     *_OF_SETTINGS,
+    f"{paths.CONTAINERD_DROP_INS}/*.toml",
 )
 
 
@@ -80,7 +83,8 @@ def files(situation: Situation) -> Iterator[File]:
 def dropped(situation: Situation) -> list[str]:
     """The files that we wrote for a setting that is no longer set."""
     kept = {str(file.path) for file in files(situation)}
-    patterns = (*_OF_SETTINGS, str(paths.SELINUX_CONFIG))
+    was_set = situation.state.selinux_was_set or situation.site.settings.preinstall_selinux_state
+    patterns = (*_OF_SETTINGS, *([str(paths.SELINUX_CONFIG)] if was_set else []))
     return [path for path in situation.state.placed if path not in kept and any(map(Path(path).match, patterns))]
 
 
@@ -97,11 +101,23 @@ def _containerd_files(situation: Situation) -> Iterator[File]:
     for folder, text in site.registries.hosts_files().items():
         # Every containerd for Linux knows a port after a colon, and only newer ones the other spelling.
         yield File(paths.REGISTRY_HOSTS / re.sub(r"_([0-9]+)_$", r":\1", folder) / "hosts.toml", text, 0o600)
-    if site.proxy_environment:
+    if site.proxy_environment and not _has_the_proxy(situation):
         # A file of its own, since any user can read a unit's Environment= with `systemctl show`.
         text, earlier = (_environment_file(site.proxy_variables(as_written=first)) for first in (False, True))
         yield File(PROXY_FILE, text, 0o600, restarts_containerd=True, superseded=earlier)
         yield File(_PROXY_DROP_IN, f"{HEADER}[Service]\nEnvironmentFile={PROXY_FILE}\n", restarts_containerd=True)
+
+
+def _has_the_proxy(situation: Situation) -> bool:
+    """From a unit or drop-in of somebody else's."""
+    theirs, ours = situation.facts.containerd_proxy, situation.site.proxy_environment
+    is_same = all(theirs.get(name, "").rstrip("/") == ours.get(name, "") for name in ("HTTP_PROXY", "HTTPS_PROXY"))
+    has_exceptions = set(entries_for_go(situation.site.proxies.no_proxy)) <= set(bypassed(theirs))
+    return is_same and has_exceptions and situation.host.joined and str(PROXY_FILE) not in situation.state.placed
+
+
+def bypassed(environment: Mapping[str, str]) -> list[str]:
+    return re.findall(r"[^,\s]+", environment.get("NO_PROXY", ""))
 
 
 def _environment_file(variables: dict[str, str]) -> str:

@@ -120,6 +120,14 @@ def cri_plugins(
     return {IMAGES: {"pinned_images": {"sandbox": sandbox_image}, **registries}, RUNTIME: runtime}
 
 
+def local_pulls(layout: int) -> dict[str, Any]:
+    """The plugins' settings that keep containerd from pulling through its transfer service."""
+    if layout == OLD_LAYOUT:
+        # This layout lacks the switch. containerd documents that any number but 3 has the same effect.
+        return {OLD_CRI: {"max_concurrent_downloads": 4}}
+    return {IMAGES: {"use_local_image_pull": True}}
+
+
 def setting_problems(
     containerd: Version, extra: Mapping[str, Any], registries: Registries, *, has_hosts_folder: bool
 ) -> Iterator[str]:

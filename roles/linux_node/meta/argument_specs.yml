@@ -21,8 +21,8 @@ argument_specs:
         type: str
       preinstall_selinux_state:
         description: >-
-          V(enforcing) leaves SELinux as it is, and V(permissive) makes a host permissive. While this is
-          unset, an enforcing host does not join.
+          V(permissive) makes a host permissive. V(enforcing) takes that back, and otherwise leaves SELinux as it is.
+          While this is unset, an enforcing host does not join.
         type: str
       kubeadm_extra_config:
         description: >-

@@ -42,6 +42,7 @@ def place(host: Host, path: str, text: str, mode: int, restarts_containerd: bool
     wanted = text.replace(PAUSE_TAG, pause_tag(host.shell, pause_of)) if pause_of else text
     host.state.placed.setdefault(path, files.read(Path(path)))
     host.state.containerd_restart_due |= restarts_containerd
+    host.state.selinux_was_set |= Path(path) == paths.SELINUX_CONFIG
     host.state.save()
     files.write(Path(path), wanted, mode)
 

@@ -58,7 +58,9 @@ def stop_containers(host: Host) -> None:
     for signal in ("SIGTERM", "SIGKILL"):
         for task in running():
             host.shell.attempt(*_TASKS, "kill", f"--signal={signal}", task)
-        wait_until(lambda: not host.shell.attempt(*_TASKS, "list", "--quiet").stdout.strip(), _STOP_PATIENCE)
+        wait_until(lambda: not running(), _STOP_PATIENCE)
+    # A containerd that serves the kubelet now deletes them, which ends their shims.
+    wait_until(lambda: not host.shell.attempt(*_TASKS, "list", "--quiet").stdout.strip(), 5)
 
 
 def remove_cluster_rules(host: Host, family: str) -> None:

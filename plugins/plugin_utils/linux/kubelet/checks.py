@@ -14,6 +14,7 @@ from ....module_utils.three_way import Difference, leaves, value_at
 from ...executor.steps import Step
 from ...kubelet import checks, document, fields, flags, trial
 from .. import steps
+from ..plans import swap
 from ..programs import kubelet
 from .wanted import NODE_IP, Kubelet
 
@@ -91,7 +92,7 @@ def change_problems(wanted: Kubelet) -> Iterator[str]:
         if old.get(name) != new.get(name):
             change = Difference((name,), old.get(name), new.get(name))
             yield f"The kubelet's {change} cannot be changed on a node. {_REJOIN}, or take that setting back."
-    if facts.swap_is_on and new["failSwapOn"] and not old["failSwapOn"]:
+    if facts.swap_is_on and new["failSwapOn"] and not old["failSwapOn"] and not swap.is_ours(wanted.situation):
         yield "Its kubelet would exit, since the host has swap. Turn that off, or leave failSwapOn false."
     yield from _address_problems(wanted)
 

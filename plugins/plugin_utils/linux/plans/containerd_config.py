@@ -17,14 +17,24 @@ from ....module_utils.linux.facts import ForeignConfig
 from ....module_utils.linux.kubeadm import PAUSE_TAG
 from ....module_utils.linux.state import RuntimeSettings
 from ....module_utils.merging import merged
+from ....module_utils.release.differences import CONTAINERD_PULLS_EVERY_MATCHING_VARIANT
 from ....module_utils.release.releases import DEFAULT_IMAGE_REPOSITORY
 from ....module_utils.release.versions import Version
 from ....module_utils.three_way import Entry, leaves
+from ....module_utils.wording import listed
 from ...executor.steps import Step
 from ...own_settings.containerd_file import SANDBOX_IMAGE, plain_name, plain_values
 from ...own_settings.linux import lost_settings
 from ...own_settings.trees import Path, tree_of
-from ...runtime.containerd import OLD_LAYOUT, cri_plugins, layout_for, layout_of, reads_layout, sandbox_name
+from ...runtime.containerd import (
+    OLD_LAYOUT,
+    cri_plugins,
+    layout_for,
+    layout_of,
+    local_pulls,
+    reads_layout,
+    sandbox_name,
+)
 from ...runtime.toml import to_toml
 from .. import steps
 from ..programs import containerd
@@ -49,7 +59,7 @@ class Config:
     changes: list[Path]
     steps: list[Step] = field(repr=False)
     problems: list[str]
-    # The first release wrote it otherwise from the same settings.
+    # The file that is there was written from the same settings, by other defaults.
     is_superseded: bool = False
 
 
@@ -71,13 +81,31 @@ def wanted_config(situation: Situation, version: Version) -> Config:
         planned = [steps.note(containerd_settings=both), host_files.place(situation, file)]
     else:
         planned = []
-    if planned or (state.containerd_settings and _paths(record) < _paths(before)) or (not record and before):
+    # In a file of the first release's that was edited since, only what is set now can be told from those edits.
+    is_set = situation.site.settings.containerd_extra_config or situation.site.registries.are_set
+    is_unknown = before is not None and not before.entries and is_set
+    is_behind = bool(state.containerd_settings) and _paths(record) < _paths(before)
+    if planned or is_unknown or is_behind or (not record and before):
         planned.append(steps.note(containerd_settings=record))
     if changes and situation.host.joined:
         problems += _immovable(old, new)
     problems += _clashes(new) if changes else []
-    is_superseded = not state.containerd_settings and text == _as_first_released(situation, version, old)
-    return Config(document, record, changes, planned, problems, is_superseded and original != text)
+    is_old = not state.containerd_settings and original != text == _as_first_released(situation, version, old)
+    # Somebody else has brought a containerd with a newer layout.
+    lags = changes == [("version",)] and not layout_of(situation.site.settings.containerd_extra_config)
+    is_superseded = (is_old or lags) and reads_layout(version, _layout(there or {}) or OLD_LAYOUT)
+    return Config(document, record, changes, planned, problems, is_superseded)
+
+
+def overridden(situation: Situation) -> Iterator[str]:
+    """What containerd imports counts for more than the file."""
+    site, drop_ins = situation.site, situation.texts_in(paths.CONTAINERD_DROP_INS)
+    registry = site.registries.registry_table(str(paths.REGISTRY_HOSTS)) if site.registries.are_set else {}
+    ours = {(*_REGISTRY, *path): value for path, value in leaves(registry).items()} | plain_values(_extra(situation))
+    for path, text in drop_ins.items() if situation.runs_containerd else ():
+        theirs = plain_values(_parsed(text) or {})
+        if names := [".".join(name) for name, value in ours.items() if theirs.get(name, value) != value]:
+            yield f"{path} overrides the inventory's {listed(names)}, if containerd imports it. Take that out of it."
 
 
 def _merged(
@@ -111,9 +139,31 @@ def _merged(
     if not _fits(there, version, extra, is_changed=bool(ours)):
         lost = _lost(situation, to_toml({**theirs, "version": layout})) if situation.host.joined else []
         return *_anew(situation, version, there, entries), lost
+    ours = merged(_in_the_way(ours, theirs), ours)
     result = three_way.merge(there, ours, entries, None if is_whole else first)
-    is_untouched = not is_whole and leaves(result.document) == leaves(first or {})
-    return result.document, None if is_untouched else RuntimeSettings(is_whole, result.record), []
+    if is_whole:
+        return result.document, _whole_record(situation, result.record), []
+    is_untouched = leaves(result.document) == leaves(first or {})
+    return result.document, None if is_untouched else RuntimeSettings(False, result.record), []
+
+
+def _in_the_way(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
+    """Empties the other ways to log in to a registry whose login is set, since containerd may prefer them."""
+    logins = {path[:-1] for path in leaves(ours) if _is_login(path)}
+    return tree_of({path: "" for path in leaves(theirs) if path[:-1] in logins})
+
+
+def _is_login(path: Path) -> bool:
+    return plain_name(path)[:3] == (*_REGISTRY, "configs") and path[-2] == "auth"
+
+
+def _whole_record(situation: Situation, entries: Sequence[Entry]) -> RuntimeSettings:
+    """No earlier password comes back into our own file, and a pause image that nothing names is anybody's to change."""
+    site = situation.site
+    is_named = site.settings.kube_image_repo or site.image_repository not in ("", DEFAULT_IMAGE_REPOSITORY)
+    is_named = is_named or SANDBOX_IMAGE in plain_values(_extra(situation))
+    kept = [entry for entry in entries if is_named or plain_name(entry.path) != SANDBOX_IMAGE]
+    return RuntimeSettings(True, [Entry(entry.path) if _is_login(entry.path) else entry for entry in kept])
 
 
 def _anew(
@@ -125,7 +175,7 @@ def _anew(
     layout = layout_for(version, situation.site.settings.containerd_extra_config)
     ours = _whole(situation, version, layout, there, entries, keeps_pause=False)
     document = merged({"version": layout, **{name: folder for name, folder in folders.items() if folder}}, ours)
-    return document, RuntimeSettings(True, [Entry(path) for path in sorted(leaves(ours))])
+    return document, _whole_record(situation, [Entry(path) for path in sorted(leaves(ours))])
 
 
 def _whole(
@@ -143,7 +193,9 @@ def _whole(
     document = containerd.document(version, pause, site.uses_systemd_cgroups, {"version": layout, **extra}, registry)
     is_recorded = any(plain_name(entry.path) == SANDBOX_IMAGE for entry in entries)
     is_set = site.settings.kube_image_repo or SANDBOX_IMAGE in plain_values(extra)
-    if keeps_pause and found not in (None, pause) and not is_recorded and not is_set:
+    document = _with_local_pulls(situation, version, layout, document, {})
+    is_usual = found is None or _repository(found) in (_repository(pause), f"{DEFAULT_IMAGE_REPOSITORY}/pause")
+    if keeps_pause and not (is_usual or is_recorded or is_set):
         return tree_of({path: value for path, value in leaves(document).items() if plain_name(path) != SANDBOX_IMAGE})
     return document
 
@@ -163,8 +215,19 @@ def _part(situation: Situation, version: Version, layout: int, theirs: Mapping[s
     is_set = site.settings.kube_image_repo and _repository(pause) != _repository(values.get(SANDBOX_IMAGE, usual))
     plugins = leaves({"plugins": cri_plugins(layout, pause, {}, registry)})
     kept = {path: value for path, value in plugins.items() if is_set or plain_name(path) != SANDBOX_IMAGE}
-    ours = merged(tree_of(kept), _extra(situation))
+    ours = _with_local_pulls(situation, version, layout, merged(tree_of(kept), _extra(situation)), values)
     return {"version": layout, **ours} if leaves(ours) and "version" not in theirs else ours
+
+
+def _with_local_pulls(
+    situation: Situation, version: Version, layout: int, ours: dict[str, Any], theirs: Mapping[Path, Any]
+) -> dict[str, Any]:
+    """The transfer service takes a list of folders for the name of one, and so finds no mirror."""
+    values = {**theirs, **plain_values(ours)}
+    is_list = situation.site.registries.containerd_registries_mirrors and ":" in values.get(_HOSTS_FOLDER, "")
+    is_local = values.get(("cri", "max_concurrent_downloads"), 3) != 3
+    is_needed = is_list and version in CONTAINERD_PULLS_EVERY_MATCHING_VARIANT and not is_local
+    return merged({"plugins": local_pulls(layout)}, ours) if is_needed else ours
 
 
 def _extra(situation: Situation) -> dict[str, Any]:
@@ -202,7 +265,7 @@ def _as_first_released(situation: Situation, version: Version, there: Mapping[Pa
         **containerd.data_folders(situation.state.placed.get(_PATH) or ""),
         **site.settings.containerd_extra_config,
     }
-    extra = {"version": layout_for(version, {}), **extra}
+    extra = {"version": there.get(("version",), OLD_LAYOUT), **extra}
     registry = table if site.registries.are_set else {}
     return HEADER + to_toml(containerd.document(version, pause, site.uses_systemd_cgroups, extra, registry))
 
@@ -232,7 +295,7 @@ def _fits(document: Mapping[str, Any] | None, version: Version, extra: Mapping[s
 
 
 def _lost(situation: Situation, text: str) -> list[str]:
-    has_drop_ins = any(path.startswith(str(paths.CONTAINERD_DROP_INS)) for path in situation.facts.files.present)
+    has_drop_ins = bool(situation.texts_in(paths.CONTAINERD_DROP_INS))
     found = ForeignConfig(text, has_drop_ins=has_drop_ins)
     return lost_settings("Writing its config.toml in another layout", found, situation.site)
 

@@ -13,7 +13,17 @@ from ..situation import Situation
 
 
 def differing(situation: Situation) -> list[wanted.File]:
-    return [file for file in wanted.files(situation) if situation.text_of(file.path) != file.text]
+    return [file for file in wanted.files(situation) if not _serves(situation, file)]
+
+
+def _serves(situation: Situation, file: wanted.File) -> bool:
+    """No variable governs our units and kernel settings, so what others add to a node's stays."""
+    text = situation.text_of(file.path)
+    if text and situation.host.joined and file.path.suffix == ".service":
+        return True
+    if text and situation.host.joined and file.path in wanted.KERNEL_FILES:
+        return set(file.text.splitlines()) <= set(text.splitlines())
+    return text == file.text
 
 
 def place(situation: Situation, file: wanted.File) -> Step:

@@ -37,7 +37,8 @@ def _join(situation: Situation, token: str, certificate_key: str | None) -> Iter
     passing = Kubelet(situation).passing_patch(site.settings.kubeadm_patches_dir)
     folder = patches.setting(situation, always=bool(passing))
     documents = [kubeadm.join_document(site, host, folder, token, certificate_key)]
-    yield from fetch.require(situation, [("kubeadm", version)])
+    # A host that was prepared before there was a cluster has only the kubeadm of its own release.
+    yield from (fetch.require if version == situation.target else fetch.download)(situation, [("kubeadm", version)])
     yield from patches.writes(situation)
     yield steps.write(paths.DISCOVERY, kubeadm.kubeconfig(situation.cluster))
     yield steps.kubeadm(program, "config", "validate", documents=documents)

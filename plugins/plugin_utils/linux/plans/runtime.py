@@ -12,6 +12,7 @@ from ....module_utils.wording import listed
 from ...executor.steps import Batch, Step
 from ...fleet import preflight as shared
 from ...fleet.host import DRAIN, LIVE, RESTART
+from ...own_settings import edits
 from ...runtime.containerd import setting_problems
 from .. import steps, wanted
 from ..difference import Difference
@@ -52,6 +53,7 @@ def _problems(situation: Situation, moves: list[Move], config: Config | None, fi
         yield "kube_ca_certificates needs Debian, Ubuntu or a member of the RHEL family. Unset it for this host."
     if any(str(wanted.PROXY_FILE) in item.paths and not item.waits for item in files):
         yield from site.proxies.bypass_problems()
+        yield from _lost_exceptions(situation)
     is_new = _moves_containerd(moves)
     if is_new:
         yield from shared.release(situation.target, shared.Runtime(version))
@@ -59,6 +61,17 @@ def _problems(situation: Situation, moves: list[Move], config: Config | None, fi
         extra = site.settings.containerd_extra_config
         yield from setting_problems(version, extra, site.registries, has_hosts_folder=False)
         yield from config.problems
+
+
+def _lost_exceptions(situation: Situation) -> list[str]:
+    """Our file of variables overrides those that somebody else gave the unit."""
+    site, ours = situation.site, wanted.bypassed(situation.site.proxy_environment)
+    lost = [entry for entry in wanted.bypassed(situation.facts.containerd_proxy) if entry not in ours]
+    discarded = site.settings.kube_discard_host_edits
+    if not lost or discarded is True or str(wanted.PROXY_FILE) in situation.state.placed:
+        return []
+    edit = edits.Edit("containerd.NO_PROXY", "containerd.service or one of its drop-ins", {"no_proxy": lost})
+    return edits.problems("Giving containerd the inventory's proxy", [edit], discarded or [])
 
 
 def _moves_containerd(moves: list[Move]) -> bool:
@@ -95,7 +108,7 @@ def _settings(situation: Situation, config: Config, moves: list[Move]) -> Iterat
     if not config.steps:
         return
     if not config.changes and not any(step.do == "files.place" for step in config.steps):
-        yield Difference("note which of containerd's settings are no longer set", LIVE, config.steps)
+        yield Difference("note which of containerd's settings are set", LIVE, config.steps)
         return
     version = runtime_programs.containerd_version(situation)
     yield Difference(
@@ -106,7 +119,7 @@ def _settings(situation: Situation, config: Config, moves: list[Move]) -> Iterat
         trials=[] if _moves_containerd(moves) else _trials(situation, version, "containerd"),
         implied={"containerd_settings": containerd_config.recorded(situation)},
         restarts_containerd=True,
-        waits=config.is_superseded,
+        waits=config.is_superseded and not (_moves_containerd(moves) and ("version",) in config.changes),
     )
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ....module_utils.linux import paths
 from ...executor.steps import Step
 from ...fleet.host import DRAIN, LIVE
+from ...kubelet import flags
 from .. import steps, wanted
 from ..difference import Difference
 from ..kubelet.wanted import Kubelet
@@ -14,20 +16,24 @@ from ..situation import Situation
 
 
 def for_a_build(situation: Situation) -> list[Step]:
-    facts, is_refused = situation.facts, _is_refused(situation.site.kubelet_configuration)
-    has_swap = facts.swap_is_on or facts.swap_in_fstab
-    return steps.named("turn swap off", *_turn_off(situation)) if is_refused and has_swap else []
+    has_swap = situation.facts.swap_is_on or situation.facts.swap_in_fstab
+    return steps.named("turn swap off", *_turn_off(situation)) if has_swap and _will_refuse(situation) else []
+
+
+def is_ours(situation: Situation) -> bool:
+    """Whether we built the host."""
+    return str(wanted.SYSCTLS_FILE) in situation.state.placed
 
 
 def differences(situation: Situation) -> Iterator[Difference]:
-    """Only on a host that we built."""
-    kubelet, turning_off = Kubelet(situation), for_a_build(situation)
-    is_allowed = situation.state.masked_swap and not _is_refused(situation.site.kubelet_configuration)
-    if turning_off and str(wanted.SYSCTLS_FILE) in situation.state.placed and _is_refused(kubelet.configuration):
+    if is_ours(situation) and (turning_off := for_a_build(situation)):
         # What the pods have in it must fit into memory.
         yield Difference("turn swap off", DRAIN if situation.facts.swap_is_on else LIVE, turning_off)
-    elif is_allowed and not _is_refused(kubelet.configuration):
-        yield Difference("turn swap on again", DRAIN if _is_refused(kubelet.present or {}) else LIVE, _turn_on())
+    elif situation.state.masked_swap and not _will_refuse(situation):
+        kubelet = Kubelet(situation)
+        # A kubelet that allowed it all along has had no swap since its build, and keeps it that way.
+        if flags.in_effect(kubelet.present or {}, kubelet.present_flags)["failSwapOn"] and not _has_own_flag(situation):
+            yield Difference("turn swap on again", DRAIN, _turn_on())
 
 
 def rolling_back(situation: Situation, notes: Mapping[str, Any]) -> list[Step]:
@@ -37,8 +43,14 @@ def rolling_back(situation: Situation, notes: Mapping[str, Any]) -> list[Step]:
     return _turn_off(situation) if notes["masked_swap"] else _turn_on() * situation.state.masked_swap
 
 
-def _is_refused(configuration: Mapping[str, Any]) -> bool:
-    return bool(configuration.get("failSwapOn", True))
+def _will_refuse(situation: Situation) -> bool:
+    kubelet = Kubelet(situation)
+    return bool(flags.in_effect(kubelet.configuration, kubelet.flags)["failSwapOn"]) and not _has_own_flag(situation)
+
+
+def _has_own_flag(situation: Situation) -> bool:
+    places = situation.facts.kubelet_flags
+    return any("--fail-swap-on" in found for place, found in places.items() if place != str(paths.KUBELET_FLAGS))
 
 
 def _turn_off(situation: Situation) -> list[Step]:

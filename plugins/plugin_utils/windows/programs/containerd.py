@@ -15,12 +15,11 @@ from ....module_utils.release.versions import Version
 from ...executor.steps import Batch, Step
 from ...runtime.containerd import (
     IGNORED_KEY_REMEDY,
-    IMAGES,
-    OLD_CRI,
     OLD_LAYOUT,
     cri_plugins,
     ignored_key_pattern,
     layout_for,
+    local_pulls,
     sandbox_name,
     trial_file,
 )
@@ -52,17 +51,10 @@ def configuration(
     runtime = {"cni": cni, **({"containerd": handlers} if handlers else {})}
     plugins = cri_plugins(file_layout, sandbox_name(version, pause_image), runtime, registry)
     if version in differences.CONTAINERD_PULLS_EVERY_MATCHING_VARIANT and not as_first_released:
-        plugins = merged(plugins, _local_pulls(file_layout))
+        plugins = merged(plugins, local_pulls(file_layout))
     # containerd never rotates its log, and at the info level writes lines for every pod.
     document = {"version": file_layout, "debug": {"level": "warn"}, "plugins": plugins}
     return to_toml(merged(document, extra))
-
-
-def _local_pulls(file_layout: int) -> dict[str, Any]:
-    if file_layout == OLD_LAYOUT:
-        # This layout lacks the switch. containerd documents that any number but 3 has the same effect.
-        return {OLD_CRI: {"max_concurrent_downloads": 4}}
-    return {IMAGES: {"use_local_image_pull": True}}
 
 
 def try_extra_config(version: Version, folder: str, extra: Mapping[str, Any]) -> Batch:

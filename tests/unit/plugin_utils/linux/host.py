@@ -165,6 +165,7 @@ class Host:
     def _place(self, path, text, mode, restarts_containerd, pause_of):
         due = self.state.containerd_restart_due or restarts_containerd
         self._note({"placed": {path: self.files.get(path), **self.state.placed}, "containerd_restart_due": due})
+        self._note({"selinux_was_set": self.state.selinux_was_set or path == str(paths.SELINUX_CONFIG)})
         self.files[path] = text.replace(PAUSE_TAG, "3.10") if pause_of else text
 
     def _claim(self, path):

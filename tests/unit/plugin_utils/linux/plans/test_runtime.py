@@ -234,7 +234,10 @@ def test_settings_are_merged_into_a_file_of_somebody_elses():
 
     converge(host, {"containerd_registries_mirrors": [MIRROR], "containerd_version": "2.3.4"})
 
-    assert values(host) == {**before, "cri.registry.config_path": "/etc/containerd/certs.d:/certs"}
+    # Its transfer service would take the list for one folder.
+    local_pulls = {"cri.max_concurrent_downloads": 4}
+    assert values(host) == {**before, **local_pulls, "cri.registry.config_path": "/etc/containerd/certs.d:/certs"}
+    assert plan(host, {"containerd_registries_mirrors": [MIRROR], "containerd_version": "2.3.4"}) == []
 
 
 def as_first_released(variables):
@@ -301,6 +304,70 @@ def test_selinux_is_made_permissive_and_given_back():
 
     assert host.files[path] == enforcing
     assert [step.arguments["command"] for step in turn.steps if step.do == "system.run"] == [["setenforce", "1"]]
+
+
+def test_selinux_that_the_first_release_made_permissive_by_default_stays_so_until_enforcing_is_set():
+    host, facts = as_first_released({}), {"selinux_config": "SELINUX=permissive\n", "selinux_switch": "0"}
+    host._note_entry("placed", str(paths.SELINUX_CONFIG), "SELINUX=enforcing\n")
+
+    assert plan(host, {}, **facts) == []
+    assert plan(host, {"preinstall_selinux_state": "enforcing"}, **facts) == [
+        ("put back its own /etc/selinux/config", "restart")
+    ]
+
+
+@pytest.mark.parametrize("make", [built, as_first_released])
+def test_what_no_variable_governs_is_no_reason_for_a_restart(make):
+    host = make({"containerd_version": "1.7.28"})
+    host._note({"pins": {}})
+    host.files["/usr/local/bin/containerd"] = "2.3.4"
+    assert plan(host, {}) == []
+
+    host.files[CONFIG] = host.files[CONFIG].replace("registry.k8s.io/pause", "own.example/pause")
+    for path in ("/etc/systemd/system/kubelet.service", "/etc/sysctl.d/99-zz-mixedfleet.conf"):
+        host.files[path] += "more = 1\n"
+    assert plan(host, {}, containerd_config_is_newer=True) == []
+
+    del host.files["/etc/systemd/system/containerd.service"]
+    assert plan(host, {}) == [("write /etc/systemd/system/containerd.service", "restart")]
+
+
+@pytest.mark.parametrize("meanwhile", [LOGIN, {**LOGIN, "password": "sesame-2"}])
+def test_a_dropped_login_leaves_a_file_of_the_first_release_that_was_edited(meanwhile):
+    host = as_first_released({"containerd_registry_auth": [LOGIN]})
+    host.files[CONFIG] = f'temp = "/t"\n{host.files[CONFIG]}'
+    converge(host, {"containerd_registry_auth": [meanwhile]}, containerd_config_is_newer=True)
+
+    converge(host, {}, rollout="second", containerd_config_is_newer=True)
+
+    assert ("sesame" in host.files[CONFIG], values(host)["temp"]) == (False, "/t")
+
+
+def test_a_login_does_not_lose_to_another_kind_that_the_file_had():
+    theirs = THEIRS + f'[plugins."{OLD_CRI}".registry.configs."r.example".auth]\nusername = "old"\npassword = "old"\n'
+    host, variables = built_by_hand(theirs), {"containerd_registry_auth": [{"registry": "r.example", "auth": "YTpi"}]}
+
+    converge(host, variables)
+    assert ("old" in host.files[CONFIG], plan(host, variables)) == (False, [])
+
+    converge(host, {}, rollout="second")
+    assert host.files[CONFIG] == theirs
+
+
+def test_a_proxy_of_the_units_own_stays_if_it_is_the_same_and_loses_no_exception_unasked():
+    theirs = {"containerd_proxy": {"HTTPS_PROXY": "http://p.example/", "NO_PROXY": "localhost,harbor.corp"}}
+    assert plan(built_by_hand(), {"https_proxy": "p.example"}, **theirs) == []
+    with pytest.raises(Refusal, match=r"(?s)no_proxy:.*harbor\.corp"):
+        plan(built_by_hand(), {"https_proxy": "q.example"}, **theirs)
+    assert len(plan(built_by_hand(), {"https_proxy": "q.example", "no_proxy": "harbor.corp"}, **theirs)) == 2
+
+
+def test_a_drop_in_that_overrides_a_setting_is_named():
+    variables = {"containerd_extra_config": {"oom_score": 7, "temp": "/t"}}
+    host, wanted = built(variables), where(variables)
+    host.files["/etc/containerd/conf.d/99.toml"] = 'oom_score = 1\ntemp = "/t"'
+    (warning,) = jobs.look(host.facts(wanted), wanted, "cluster", 0).warnings
+    assert "99.toml overrides the inventory's oom_score," in warning
 
 
 PACKAGED = {"containerd": Program("/usr/bin/containerd", V("1.7.20"), "apt", "containerd.io")}
