@@ -94,6 +94,7 @@ class ControlPlaneChange:
     files: List[str] = field(default_factory=list)
     # The hash of each static pod that ran before.
     pods: Dict[str, str] = field(default_factory=dict)
+    has_coredns: bool = False
 
 
 @dataclass(frozen=True)

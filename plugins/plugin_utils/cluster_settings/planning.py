@@ -38,7 +38,7 @@ def planned(cluster: Cluster, sites: Mapping[str, Site]) -> Cluster:
     first = next(iter(sites.values()))
     if problems := list(dict.fromkeys(_unreadable(cluster, sites))) or list(_disagreements(sites)):
         return replace(cluster, setting_problems=problems)
-    sets = wanted.documents(first)
+    sets = wanted.documents(first, cluster)
     merges = _documents(cluster, without(sets, [*fixed.PATHS, _ALWAYS_ON]))
     merges |= _add_ons(cluster, first, merges[CLUSTER_CONFIGURATION])
     problems = [

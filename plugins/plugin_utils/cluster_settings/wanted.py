@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION
+from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION, Cluster
 from ...module_utils.merging import merged
 from ..addons.images import variables
 from ..control_plane.configuration import cluster_settings
 from ..linux.site import Site
 
 
-def cluster_configuration(site: Site) -> dict[str, Any]:
-    return cluster_settings(site)
+def cluster_configuration(site: Site, cluster: Cluster | None = None) -> dict[str, Any]:
+    return cluster_settings(site, cluster)
 
 
 def kubelet_configuration(site: Site) -> dict[str, Any]:
@@ -30,12 +30,12 @@ def images(site: Site, add_on: str) -> dict[str, str]:
     return {name: str(values[name]) for name in variables(add_on) if name in site.given}
 
 
-def documents(site: Site) -> dict[str, dict[str, Any]]:
+def documents(site: Site, cluster: Cluster | None = None) -> dict[str, dict[str, Any]]:
     """By kind."""
     domain = site.control_plane.dns_domain
     found = {
         CLUSTER_CONFIGURATION: merged(
-            {"networking": {"dnsDomain": domain}} if domain else {}, cluster_configuration(site)
+            {"networking": {"dnsDomain": domain}} if domain else {}, cluster_configuration(site, cluster)
         ),
         KUBELET_CONFIGURATION: kubelet_configuration(site),
         PROXY_CONFIGURATION: proxy_configuration(site),

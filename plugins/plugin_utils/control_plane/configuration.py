@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION
+from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, Cluster
 from ...module_utils.merging import merged
+from ...module_utils.three_way import value_at
 from ..linux.site import Site, section
 
 _GATES = "feature-gates"
 
 
-def cluster_settings(site: Site) -> dict[str, Any]:
-    """Where a variable and kubeadm_extra_config name the same flag or volume, kubeadm_extra_config counts."""
+def cluster_settings(site: Site, cluster: Cluster | None = None) -> dict[str, Any]:
+    """Where a variable and kubeadm_extra_config name the same flag or volume, kubeadm_extra_config counts.
+
+    With `cluster`, the feature gates that others have put there are kept in the flag that holds ours.
+    """
     wanted, theirs = site.control_plane, site.extra(CLUSTER_CONFIGURATION)
     components = {
         "apiServer": (
@@ -37,7 +41,7 @@ def cluster_settings(site: Site) -> dict[str, Any]:
         own = section(theirs, name)
         arguments = _beneath([{"name": flag, "value": value} for flag, value in flags.items()], own, "extraArgs")
         ours[name] = {
-            "extraArgs": _with_gates(arguments, gates or site.settings.kube_feature_gates),
+            "extraArgs": _with_gates(arguments, gates or site.settings.kube_feature_gates, _gates_of(cluster, name)),
             "extraVolumes": _beneath(volumes, own, "extraVolumes"),
         }
     ours["apiServer"]["certSANs"] = _names(site, section(theirs, "apiServer").get("certSANs") or [])
@@ -59,15 +63,29 @@ def _beneath(ours: list[dict[str, Any]], theirs: Mapping[str, Any], key: str) ->
     return [*(item for item in ours if item["name"] not in taken), *items]
 
 
-def _with_gates(arguments: list[Any], gates: Mapping[str, bool] | None) -> list[Any]:
-    """In one flag, since kubeadm sorts a flag's repetitions. A gate that the flag names already stays as it is."""
+def _with_gates(arguments: list[Any], gates: Mapping[str, bool], found: Any) -> list[Any]:
+    """In one flag, since kubeadm sorts a flag's repetitions. Where the flag itself is set, it has the last word."""
     if not gates:
         return arguments
     flags = [item for item in arguments if section(item).get("name") == _GATES]
-    theirs = [pair.strip() for item in flags for pair in str(item.get("value")).split(",") if pair.strip()]
-    named = {pair.partition("=")[0] for pair in theirs}
-    ours = [f"{name}={str(is_on).lower()}" for name, is_on in gates.items() if name not in named]
-    return [*(item for item in arguments if item not in flags), {"name": _GATES, "value": ",".join([*ours, *theirs])}]
+    ours = {name: str(is_on).lower() for name, is_on in gates.items()}
+    pairs = {**ours, **_pairs(flags)} if flags else {**_pairs(found), **ours}
+    flag = {"name": _GATES, "value": ",".join(map("=".join, pairs.items()))}
+    return [*(item for item in arguments if item not in flags), flag]
+
+
+def _gates_of(cluster: Cluster | None, component: str) -> Any:
+    """The flag as it was before we set it."""
+    if not cluster:
+        return None
+    path = (component, "extraArgs", _GATES)
+    replaced = {tuple(entry.path): entry.replaced for entry in cluster.record.get(CLUSTER_CONFIGURATION, ())}
+    return replaced.get(path, value_at(cluster.configuration, path))
+
+
+def _pairs(flags: Any) -> dict[str, str]:
+    words = [word.strip() for flag in flags or () for word in str(section(flag).get("value", "")).split(",")]
+    return {name: value for name, _sign, value in (word.partition("=") for word in words if word)}
 
 
 def _names(site: Site, theirs: Any) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..executor.steps import Step
-from ..fleet.host import CONTROL_PLANE
+from ..fleet.host import CONTROL_PLANE, LIVE
 from ..linux import steps
 from ..linux.difference import Difference
 from ..linux.plans import fetch
@@ -21,6 +21,9 @@ def differences(situation: Situation) -> Iterator[Difference]:
     if situation.state.control_plane_change:
         yield Difference("put back what an interrupted change of the control plane left", CONTROL_PLANE)
     found = drift.changes(situation)
+    if not found and drift.lacks_record(situation):
+        noting = steps.note(control_plane=drift.record(situation, documents.to_be(situation)))
+        yield Difference("note which of the control plane's settings are set", LIVE, [noting])
     for number, change in enumerate(found):
         files = pod_patches.of_target(pod_patches.pending(situation), change.part)
         yield Difference(
@@ -46,6 +49,7 @@ def summary(situation: Situation, change: Change) -> str:
 def _staging(situation: Situation, found: list[Change]) -> Iterator[Step]:
     """An upgrade brings its own kubeadm and images."""
     if situation.host.needs_control_plane_upgrade:
+        yield steps.routine(steps.note(control_plane=drift.record_ahead(situation)))
         return
     release, program = documents.running_release(situation), documents.running_kubeadm(situation)
     if program == fetch.staged("kubeadm", release.upstream):

@@ -8,7 +8,7 @@ from __future__ import annotations
 import ipaddress
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION
@@ -34,6 +34,13 @@ ETCD_TAG = ("etcd", "local", "imageTag")
 _HEADING = ("apiVersion", "kind")
 _REPOSITORY = ("imageRepository",)
 _DNS_IMAGE = (_REPOSITORY, ("dns", "imageRepository"), ("dns", "imageTag"))
+# The API server's flags that kubeadm makes from the place of an external etcd.
+_EXTERNAL_ETCD = {
+    "endpoints": "etcd-servers",
+    "caFile": "etcd-cafile",
+    "certFile": "etcd-certfile",
+    "keyFile": "etcd-keyfile",
+}
 _SUBJECTS = {"extraArgs": "--{}", "extraEnvs": "variable {}", "extraVolumes": "volume {}"}
 
 
@@ -60,6 +67,8 @@ class Change:
     # None is for nothing.
     old: str | None = None
     new: str | None = None
+    # A patch speaks of it too, and has the last word.
+    is_patched: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,10 +84,14 @@ class _Spoken:
         return present is not None and (self.was_applied or present == former)
 
 
+def is_compared(situation: Situation) -> bool:
+    """A job that leaves the cluster's settings alone has planned none, and all would seem to be dropped."""
+    is_control_plane = situation.host.converges and bool(situation.facts.components)
+    return is_control_plane and CLUSTER_CONFIGURATION in situation.cluster.planned
+
+
 def changes(situation: Situation) -> list[Change]:
-    if not (situation.host.converges and situation.facts.components):
-        return []
-    if CLUSTER_CONFIGURATION not in situation.cluster.planned:
+    if not is_compared(situation):
         return []
     spoken = _spoken(situation)
     return [
@@ -97,12 +110,32 @@ def record(situation: Situation, configuration: Mapping[str, Any]) -> AppliedCon
     files = pod_patches.wanted_files(situation)
     digests = {target: pod_patches.digest(pod_patches.of_target(files, target)) for target in (*SECTIONS, COREDNS)}
     patched = {target: digest for target, digest in digests.items() if digest}
+    # On a running cluster, what cannot change is no part of the merge.
+    merge = situation.site.cluster and situation.site.cluster.planned.get(CLUSTER_CONFIGURATION)
+    paths = [entry.path for entry in merge.record] if merge else leaves(cluster_settings(situation.site))
     return AppliedControlPlane(
-        paths=[list(path) for path in sorted(leaves(cluster_settings(situation.site))) if path[0] not in _HEADING],
+        paths=sorted(list(path) for path in paths if path[0] not in _HEADING),
         patches=patched,
         patches_dir=situation.site.settings.kubeadm_patches_dir if patched else "",
         dns_image=_dns_image(configuration),
     )
+
+
+def lacks_record(situation: Situation) -> bool:
+    """Only the host knows of its patches. And what is no longer set must not be taken back once somebody adds it."""
+    if not is_compared(situation) or situation.state.control_plane_change:
+        return False
+    applied, wanted = situation.state.control_plane, record(situation, to_be(situation))
+    still_set = {*leaves(cluster_settings(situation.site)), *map(tuple, wanted.paths)}
+    return any(tuple(path) not in still_set for path in applied.paths) if applied else bool(wanted.patches)
+
+
+def record_ahead(situation: Situation) -> AppliedControlPlane:
+    """With what is to be taken back, for a run that writes the cluster's record before this host has followed."""
+    applied = situation.state.control_plane or AppliedControlPlane(
+        dns_image=_dns_image(situation.cluster.configuration)
+    )
+    return replace(applied, paths=sorted(map(list, _spoken(situation))))
 
 
 def is_spoken(situation: Situation, path: Path) -> bool:
@@ -114,13 +147,14 @@ def spoken_places(situation: Situation, component: str) -> list[Place]:
     container, spoken = main_container(component), _spoken(situation)
     places = list(pod_patches.demands(situation.site.settings.kubeadm_patches or (), component))
     places += [(*container, IMAGE)] * any(path in spoken for path in _image_paths(component))
-    for kind, name in (path[-2:] for path in spoken if path[:-2] == SECTIONS[component]):
-        if kind == "extraVolumes":
-            mounts = _mounts(_tree(situation, component), component, name)
-            places += [("spec", "volumes", Item("name", name)), *((*container, "volumeMounts", key) for key in mounts)]
-        elif kind in _SUBJECTS:
-            places.append(_place(component, kind, name))
+    for kind, name in _of_lists(situation, component, spoken):
+        mounts = _mounts(_tree(situation, component), component, name) if kind == "extraVolumes" else {}
+        places += [_place(component, kind, name), *((*container, "volumeMounts", key) for key in mounts)]
     return places
+
+
+def has_patched_image(situation: Situation, component: str) -> bool:
+    return pod_patches.overrules(situation, component, (*main_container(component), IMAGE), IMAGE)
 
 
 def certificate_names(situation: Situation, name: str) -> tuple[str, ...] | None:
@@ -148,23 +182,38 @@ def _of_pod(situation: Situation, component: str, spoken: Mapping[Path, _Spoken]
     manifest = situation.manifest(component)
     if not manifest:
         return
-    own = {path[-2:]: one for path, one in spoken.items() if path[:-2] == SECTIONS[component] and path[-2] in _SUBJECTS}
+    own = _of_lists(situation, component, spoken)
     tree = _tree(situation, component) if own else {}
     for (kind, name), setting in own.items():
         present, wanted = _in_manifest(tree, component, kind, name), _as_set(kind, setting.wanted)
         differs = present != wanted if wanted is not None else setting.is_left(present, _as_set(kind, setting.former))
         word = f"--{name}" if kind == "extraArgs" else name
-        if differs and not (setting.former == setting.wanted and pod_patches.mentions(situation, component, word)):
-            yield Change(component, _SUBJECTS[kind].format(name), present, wanted)
+        is_patched = differs and pod_patches.overrules(situation, component, _place(component, kind, name), word)
+        if differs and not (is_patched and setting.former == setting.wanted):
+            yield Change(component, _SUBJECTS[kind].format(name), present, wanted, is_patched)
     yield from _of_image(situation, component, spoken)
     yield from _of_patches(situation, component)
+
+
+def _of_lists(situation: Situation, component: str, spoken: Mapping[Path, _Spoken]) -> dict[Path, _Spoken]:
+    """The component's flags, variables and volumes, each by its list and its name."""
+    own = {path[-2:]: one for path, one in spoken.items() if path[:-2] == SECTIONS[component] and path[-2] in _SUBJECTS}
+    for key, flag in _EXTERNAL_ETCD.items() if component == "kube-apiserver" else ():
+        setting = spoken.get(("etcd", "external", key))
+        if setting and not value_at(to_be(situation), ("apiServer", "extraArgs", flag)):
+            own["extraArgs", flag] = replace(setting, former=_as_flag(setting.former), wanted=_as_flag(setting.wanted))
+    return own
+
+
+def _as_flag(value: Any) -> list[dict[str, Any]] | None:
+    return [{"value": ",".join(map(str, value)) if isinstance(value, list) else value}] if value else None
 
 
 def _in_manifest(tree: Any, component: str, kind: str, name: str) -> str | None:
     if kind != "extraVolumes":
         found = at(tree, _place(component, kind, name))
         return found and _as_set(kind, [{"value": value} for value in found] if kind == "extraArgs" else [found])
-    source = at(tree, ("spec", "volumes", Item("name", name), "hostPath"))
+    source = at(tree, (*_place(component, kind, name), "hostPath"))
     mounts = _mounts(tree, component, name).values()
     return source and _as_set(
         kind, [{**next(iter(mounts), {}), "hostPath": source.get("path"), "pathType": source.get("type")}]
@@ -182,10 +231,12 @@ def _as_set(kind: str, items: Any) -> str | None:
 
 
 def _place(component: str, kind: str, name: str) -> Place:
-    return (
-        *main_container(component),
-        *(("command", Flag(name)) if kind == "extraArgs" else ("env", Item("name", name))),
-    )
+    places: dict[str, Place] = {
+        "extraArgs": (*main_container(component), "command", Flag(name)),
+        "extraEnvs": (*main_container(component), "env", Item("name", name)),
+        "extraVolumes": ("spec", "volumes", Item("name", name)),
+    }
+    return places[kind]
 
 
 def _mounts(tree: Any, component: str, name: str) -> dict[Item, Any]:
@@ -200,15 +251,18 @@ def _image_paths(component: str) -> list[Path]:
 
 def _of_image(situation: Situation, component: str, spoken: Mapping[Path, _Spoken]) -> Iterator[Change]:
     paths, tag = _image_paths(component), spoken.get(ETCD_TAG) if component == "etcd" else None
-    if not (tag or any(path in spoken for path in paths)) or pod_patches.mentions(situation, component, IMAGE):
+    if not (tag or any(path in spoken for path in paths)):
+        return
+    is_patched = has_patched_image(situation, component)
+    if is_patched and all(spoken[path].former == spoken[path].wanted for path in (*paths, ETCD_TAG) if path in spoken):
         return
     manifest = situation.manifest(component)
     name, present_tag = split_image(manifest.image if manifest else "")
     repository = next(filter(None, (value_at(to_be(situation), path) for path in paths)), "registry.k8s.io")
     if any(path in spoken for path in paths) and name != f"{repository}/{component}":
-        yield Change(component, IMAGE, name, f"{repository}/{component}")
+        yield Change(component, IMAGE, name, f"{repository}/{component}", is_patched)
     if tag and (present_tag != tag.wanted if tag.wanted else tag.is_left(present_tag, tag.former)):
-        yield Change(component, f"{IMAGE} tag", present_tag, tag.wanted)
+        yield Change(component, f"{IMAGE} tag", present_tag, tag.wanted, is_patched)
 
 
 def _of_patches(situation: Situation, target: str) -> Iterator[Change]:

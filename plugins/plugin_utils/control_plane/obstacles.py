@@ -11,7 +11,7 @@ from ...module_utils.release.versions import image_version
 from ...module_utils.three_way import value_at
 from ..linux.site import Site, section
 from ..linux.situation import Situation
-from . import documents, drift, pod_patches
+from . import documents, drift
 from .configuration import cluster_settings
 from .drift import Change
 from .hand_edits.pod_trees import Flag, Item, at, main_container, pod_in, split_image, tree_of
@@ -48,8 +48,7 @@ def obstacles(situation: Situation, found: list[Change], planned: Mapping[str, s
         )
     afterwards = situation.with_texts({str(manifest_path(name)): text for name, text in planned.items()})
     for change in drift.changes(afterwards):
-        word = change.subject.split()[-1]
-        if change.part in planned and change.new and not pod_patches.mentions(situation, change.part, word):
+        if change.part in planned and change.new and not change.is_patched:
             yield (
                 f"{change.part} would not get {change.subject} as it is set, since a patch or a repetition undoes it. "
                 "Take one of the two out."
@@ -128,7 +127,7 @@ def _other_release(situation: Situation, component: str, old: str, new: str) -> 
             "Set etcd.local.imageTag accordingly in kubeadm_extra_config."
         )
     is_moved = component != "etcd" and split_image(old)[1] != split_image(new)[1]
-    if is_moved and not pod_patches.mentions(situation, component, drift.IMAGE):
+    if is_moved and not drift.has_patched_image(situation, component):
         yield (
             f"{component} runs {old}, and a change of its settings would make that {new}. "
             "Bring this host's components to one release first, with kube_version."

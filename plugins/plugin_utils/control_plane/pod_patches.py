@@ -53,11 +53,13 @@ def digest(files: Mapping[str, str | None]) -> str:
     return hashlib.sha256(json.dumps(patched).encode()).hexdigest() if patched else ""
 
 
-def mentions(situation: Situation, component: str, word: str) -> bool:
-    """kubeadm applies patches last, so one that speaks of a setting may overrule it. The operator's own files too."""
-    files = {**situation.texts_in(Path(patches.upgrade_folder(situation.site))), **wanted_files(situation)}
+def overrules(situation: Situation, component: str, place: Place, word: str) -> bool:
+    """kubeadm applies patches last. Of a file that is not from kubeadm_patches, only its words can be asked."""
+    listed, ours = situation.site.settings.kubeadm_patches or (), wanted_files(situation)
+    files = of_target(situation.texts_in(Path(patches.upgrade_folder(situation.site))), component)
     pattern = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")
-    return any(text and pattern.search(text) for text in of_target(files, component).values())
+    is_in_theirs = any(pattern.search(text or "") for path, text in files.items() if path not in ours)
+    return is_in_theirs or any(demanded[: len(place)] == place for demanded in demands(listed, component))
 
 
 def demands(listed: Sequence[Document], component: str) -> dict[Place, Any]:

@@ -1,14 +1,14 @@
 ---
-- name: Read the cluster as it is now
-  ansible.builtin.import_role:
-    name: mixedfleet.kubeadm.fleet
-    tasks_from: read_cluster
-
 - name: Write the configuration from which kubeadm makes this host's manifests
   ansible.builtin.import_tasks: settings.yml
   vars:
     kube_settings_kinds: [ClusterConfiguration]
   when: not fleet_plan.first
+
+- name: Read the cluster as it is now
+  ansible.builtin.import_role:
+    name: mixedfleet.kubeadm.fleet
+    tasks_from: read_cluster
 
 - name: Look at the host again
   ansible.builtin.import_role:

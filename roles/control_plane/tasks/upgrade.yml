@@ -35,13 +35,12 @@
             host: "{{ kube_host }}"
             cluster: "{{ kube_cluster }}"
       rescue:
-        - name: Take back the configuration, which no host has shown to work
+        - name: Take back the configuration, which this host has not shown to work
           block:
             - name: Write the configuration as it was
               ansible.builtin.import_tasks: settings.yml
               vars:
                 kube_settings_undo: true
-              when: control_plane_next.needs_snapshot
           always:
             - name: Stop, since the upgrade has failed
               ansible.builtin.fail:

@@ -13,7 +13,7 @@ from ...waiting import wait_until
 from .. import files, kubelet, paths
 from ..shell import Shell
 from ..state import ControlPlaneChange, State
-from . import local_api, pod_logs
+from . import coredns, local_api, pod_logs
 from .manifests import manifest, manifest_path
 
 _STEADY_SECONDS = 5
@@ -85,6 +85,8 @@ def put_back(shell: Shell, state: State, change: ControlPlaneChange) -> None:
 
     if change.files:
         local_api.wait_until_steady(shell, change.node_name, _STEADY_SECONDS, why_not_back)
+    if change.has_coredns:
+        coredns.put_back()
     state.control_plane_change = ControlPlaneChange(change.node_name)
     state.save()
 

@@ -10,7 +10,7 @@ from typing import Any, Mapping, Sequence
 from ...errors import Refusal
 from ...waiting import attempts
 from .. import files, paths
-from ..control_plane import local_api, replacement
+from ..control_plane import coredns, local_api, replacement
 from ..kubeadm import failure, run_kubeadm
 from ..lock import UPGRADE_UNIT
 from ..state import ControlPlaneChange
@@ -51,9 +51,8 @@ def put_back(host: Host) -> None:
 
 
 def write_coredns(host: Host, program: str, documents: Sequence[Mapping[str, Any]]) -> None:
-    """A cluster that has another DNS gets none."""
-    if local_api.local_client().find("/apis/apps/v1/namespaces/kube-system/deployments/coredns"):
-        run_kubeadm(host.shell, program, "init", "phase", "addon", "coredns", documents=documents)
+    command = ("init", "phase", "addon", "coredns")
+    coredns.replace(host.state, _change(host), lambda: run_kubeadm(host.shell, program, *command, documents=documents))
 
 
 def upgrade(host: Host, program: str, arguments: Sequence[str]) -> None:

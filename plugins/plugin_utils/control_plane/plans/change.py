@@ -37,13 +37,15 @@ def put_back(situation: Situation) -> Batch:
 
 def change(situation: Situation, send: Send) -> Batch:
     """`send` is for kubeadm's dry runs, whose manifests are the ones that are put in place."""
-    found = drift.changes(situation)
-    if not found:
+    if not drift.is_compared(situation):
         return Batch()
+    found, applied = drift.changes(situation), drift.record(situation, documents.to_be(situation))
+    if not found:
+        # An upgrade may have brought the settings.
+        return Batch([steps.routine(steps.note(control_plane=applied))] * (applied != situation.state.control_plane))
     verdict = judge_settings(send, situation)
     refuse_if_any(verdict.problems)
     node_name = situation.host.node_name
-    applied = drift.record(situation, documents.to_be(situation))
     planned = [
         steps.wait_until_steady(node_name, seconds=0),
         steps.remove(paths.CONTROL_PLANE_CHANGE),

@@ -28,6 +28,7 @@ from tests.unit.plugin_utils.linux.host import Host
 
 # Every component exits on this one.
 UNKNOWN_FLAG = "no-such-flag"
+_SAVED_COREDNS = f"{paths.CONTROL_PLANE_CHANGE}/coredns.json"
 
 
 class ControlPlaneHost(Host):
@@ -45,7 +46,7 @@ class ControlPlaneHost(Host):
             for ending in ("crt", "key"):
                 self.files.setdefault(f"{paths.PKI}/{certificate.authority}.{ending}", "made")
             self._issue(name, documents)
-        self._write_coredns("", documents)
+        self.coredns = self._coredns(documents)
 
     def change_settings(self, site):
         """As the role does. A failure is put back, and raised."""
@@ -97,8 +98,13 @@ class ControlPlaneHost(Host):
         return {Path(path).name: self.files[path] for path in self.below(folder)} if folder else {}
 
     def _write_coredns(self, program, documents):
+        self.files[_SAVED_COREDNS] = json.dumps(self.coredns)
+        self._note({"control_plane_change": dump(replace(self.state.control_plane_change, has_coredns=True))})
+        self.coredns = self._coredns(documents)
+
+    def _coredns(self, documents):
         own = [text for name, text in sorted(self._patches(documents).items()) if name.startswith("coredns")]
-        self.coredns = (documents[1].get("imageRepository") or "registry.k8s.io", own)
+        return (documents[1].get("imageRepository") or "registry.k8s.io", own)
 
     def _replace_files(self, replaced):
         noted = self.state.control_plane_change
@@ -118,4 +124,6 @@ class ControlPlaneHost(Host):
         noted = self.state.control_plane_change
         for path in noted.files:
             self._write(path, self.files.get(f"{paths.CONTROL_PLANE_CHANGE}/old{path}"))
-        self._note({"control_plane_change": dump(replace(noted, files=[]))})
+        if noted.has_coredns:
+            self.coredns = tuple(json.loads(self.files[_SAVED_COREDNS]))
+        self._note({"control_plane_change": dump(replace(noted, files=[], has_coredns=False))})

@@ -37,6 +37,7 @@ def manifests(documents, patches=None):
     }
     if "external" in cluster.get("etcd", {}):
         del own_flags["etcd"]
+        own_flags["kube-apiserver"]["etcd-servers"] = ",".join(cluster["etcd"]["external"]["endpoints"])
     pods = {name: _pod(name, flags, cluster, pki) for name, flags in own_flags.items()}
     for file, text in sorted((patches or {}).items()):
         for name in (name for name in pods if file.startswith(name)):

@@ -2,12 +2,14 @@
 
 import hashlib
 import time
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import files, kubelet, paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane import (
+    coredns,
     local_api,
     pod_logs,
     replacement,
@@ -129,3 +131,23 @@ def test_etcds_complaint_is_found_above_its_usage():
     lines = ["flag provided but not defined: -x", "Usage:", *(["  --log-level error"] * 20)]
 
     assert pod_logs.complaint("".join(f"2020-01-01T00:00:00Z stderr F {line}\n" for line in lines)) == lines[0]
+
+
+@pytest.mark.parametrize(("available", "fails"), [((2, 2), False), ((2, 1), True), ((0, 0), False)])
+def test_coredns_is_waited_for_where_it_ran_before_and_can_be_put_back(node, available, fails):
+    def deployment(image, generation):
+        counts = {"replicas": 2, "updatedReplicas": 2, "availableReplicas": available[generation - 1]}
+        status = {**counts, "observedGeneration": generation}
+        return {"metadata": {"generation": generation}, "spec": {"replicas": 2, "template": image}, "status": status}
+
+    held, state = deployment("old", 1), State(control_plane_change=ControlPlaneChange("cp"))
+    node.find = node.get = lambda _path: dict(held)
+    node.replace = lambda _path, body: held.update(body)
+
+    with pytest.raises(Refusal, match="not ready") if fails else nullcontext():
+        coredns.replace(state, state.control_plane_change, lambda: held.update(deployment("new", 2)))
+    assert held["spec"]["template"] == "new"
+
+    put_back()
+
+    assert held["spec"]["template"] == "old"

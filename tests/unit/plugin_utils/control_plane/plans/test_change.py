@@ -52,6 +52,7 @@ def etcd(**fields):
 
 
 CHOICES = {
+    "kube_service_addresses": ["10.96.0.0/12"],
     "kube_kubeadm_apiserver_extra_args": [{"event-ttl": "2h"}, {"event-ttl": "3h", "authorization-mode": "RBAC"}],
     "kube_kubeadm_controller_extra_args": [{"bind-address": "0.0.0.0"}, {"bind-address": "127.0.0.1", "v": 2}],
     "kube_kubeadm_scheduler_extra_args": [{"profiling": False}, {"feature-gates": "A=false,C=true"}],
@@ -88,6 +89,7 @@ class Fleet:
         self.cluster = Cluster(V(VERSION), FleetVersions({}), configuration=configuration, nodes={NODE.name: NODE})
         # By its Flannel, the cluster is known for a build of ours.
         self.cluster = replace(self.cluster, daemonsets=World().cluster().daemonsets)
+        self.cluster = replace(self.cluster, external_etcd="external" in configuration.get("etcd", {}))
         self.publish(**variables)
 
     def site(self, **variables):
@@ -158,7 +160,7 @@ def test_building_one_inventory_and_applying_another_gives_what_building_that_on
 @pytest.mark.parametrize("seed", range(2))
 def test_a_change_that_is_killed_at_any_step_is_finished_or_taken_back(seed):
     dice = random.Random(seed)
-    first, second = inventory(dice), inventory(dice)
+    first, second = inventory(dice), {**inventory(dice), "kube_image_repo": "other.example"}
     start = Fleet(**first)
     plan = change.change(start.situation(**second), start.host.send)
     outcomes = [start.outcome(), Fleet(**second).outcome()]
@@ -176,6 +178,9 @@ def test_a_look_that_finds_nothing_asks_no_kubeadm_also_with_no_record_and_an_ed
     everything = {name: values[-1] for name, values in CHOICES.items()}
     fleet = Fleet(**everything)
     fleet.forget()
+    (noting,) = differences(fleet.situation(**everything))
+    assert noting.cost == "live"
+    fleet.host.carry_out(Batch(noting.steps))
     fleet.edit(SERVER, "    - kube-apiserver\n", "    - kube-apiserver\n    - --profiling=false\n")
 
     assert (fleet.lines(**everything), fleet.refusal(**everything), fleet.host.dry_runs) == ([], "", 0)
@@ -195,6 +200,62 @@ def test_patches_leave_the_folder_that_is_no_longer_named(patches):
 
     assert fleet.converge(kubeadm_patches=patches) == ([] if patches else [SERVER])
     assert fleet.outcome() == Fleet(kubeadm_patches=patches).outcome()
+
+
+def test_patches_of_an_earlier_release_are_taken_back_once_a_run_has_seen_them_set():
+    fleet = Fleet(kubeadm_patches=[OWNER])
+    fleet.forget()
+
+    assert (fleet.converge(kubeadm_patches=[OWNER]), fleet.converge()) == ([], [SERVER])
+    assert fleet.outcome() == Fleet().outcome()
+
+
+def test_a_host_knows_what_to_take_back_before_an_upgrade_closes_the_clusters_record():
+    fleet = Fleet(supplementary_addresses_in_ssl_keys="a")
+    fleet.host._note({"control_plane": None})
+    (found,) = differences(fleet.situation(kube_version="1.34.3"))
+    fleet.host.carry_out(Batch(found.staging))
+
+    fleet.publish()
+
+    assert fleet.lines() == ["certificate apiserver.crt: remove a"]
+
+
+def test_the_api_server_follows_an_external_etcd_to_its_new_members():
+    old, new = (
+        cluster_config(etcd={"external": {"endpoints": [f"https://{n}:2379" for n in names]}}) for names in ("a", "bc")
+    )
+    fleet = Fleet(kubeadm_extra_config=old)
+
+    assert fleet.converge(kubeadm_extra_config=new) == [SERVER]
+    assert "--etcd-servers=https://b:2379,https://c:2379" in fleet.manifest(SERVER)
+
+
+def test_a_sidecars_image_does_not_keep_the_component_from_a_new_repository():
+    patches = [{"target": SERVER, "patch": {"spec": {"containers": [{"name": "kms", "image": "kms.example/kms:1"}]}}}]
+    fleet = Fleet(kubeadm_patches=patches)
+
+    assert SERVER in fleet.converge(kubeadm_patches=patches, kube_image_repo="mirror.example")
+
+
+def test_gates_that_others_put_in_the_cluster_stay_beside_ours():
+    fleet = Fleet(kube_kubeadm_apiserver_extra_args={"feature-gates": "Theirs=true,A=false"})
+    fleet.forget()
+    before = fleet.outcome()
+
+    fleet.converge(kube_apiserver_feature_gates=["A=true", "B=true"])
+    fleet.converge(kube_apiserver_feature_gates=["C=true"])
+
+    assert "--feature-gates=Theirs=true,A=false,C=true\n" in fleet.manifest(SERVER)
+    fleet.converge()
+    assert fleet.outcome() == before
+
+
+def test_a_flag_that_cannot_change_and_is_set_as_it_is_leaves_no_drift():
+    same = etcd(extraArgs=[{"name": "data-dir", "value": "/var/lib/etcd"}], dataDir="/var/lib/etcd")
+    fleet = Fleet(kubeadm_extra_config=etcd(dataDir="/var/lib/etcd"))
+
+    assert fleet.converge(kubeadm_extra_config=same, kube_kubeadm_apiserver_extra_args={"v": 2}) == [SERVER]
 
 
 def test_the_plan_gives_old_and_new_values_and_no_secret():
