@@ -30,7 +30,8 @@ argument_specs:
           C(kube_checksums).
         type: str
       flannel_cni_version:
-        description: On Windows a new host gets 1.9.1-flannel3. A node keeps its version until this names another, or is dropped.
+        description: >-
+          On Windows a new host gets 1.9.1-flannel3. A node keeps its version until this names another, or is dropped.
         type: str
       kube_windows_reserved:
         description: >-
