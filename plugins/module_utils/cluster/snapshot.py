@@ -78,7 +78,7 @@ class Cluster:
     has_shared_proxy_token: bool = False
     # The nodes for which a join's token exists.
     token_nodes: List[str] = field(default_factory=list)
-    # By node name, the job that has begun its turn, and not ended it.
+    # By node name, the job that has begun its turn, and not ended it. The control plane's lock counts as one.
     claimed_nodes: Dict[str, str] = field(default_factory=dict)
     # Where api_server leads to only one of several control-plane nodes, that one.
     endpoint_node: str = ""

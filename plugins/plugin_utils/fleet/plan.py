@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils.cluster.node_labels import registration_differences
+from ...module_utils.cluster.rollout.ledger import API_SERVERS
 from ...module_utils.errors import refuse_if_any
 from ..cluster_settings.steps import SettingsPlan, settings_plan
 from . import refusals
@@ -62,10 +63,12 @@ def make_plan(
     }
     installs_network = job == CLUSTER and (fleet.cluster is None or fleet.cluster.lacks_network)
     of_control_plane = [hosts[name] for name in fleet.inventory.control_plane if name in hosts]
+    unlocks = job != JOIN and _is_only_locked(fleet)
     plan = Plan(
         steps={name: found for name, found in steps.items() if found},
         cluster_steps=[PlanStep("install the pod network")] * installs_network
         + [PlanStep(f"apply {title}") for title in add_ons]
+        + [PlanStep("take the lock off the control plane, if the run that holds it has ended")] * unlocks
         + own.steps,
         settings=own.kinds,
         notices=own.notices,
@@ -84,6 +87,8 @@ def make_plan(
     # Check mode cannot try a join on a cluster that has yet to be built or upgraded.
     is_blind = check_mode and (installs_network or any(map(_gets_an_api_server, of_control_plane)))
     parts = {name: list(_parts(fleet, job, plan, name, is_blind)) for name in hosts}
+    for name in fleet.inventory.control_plane if unlocks else ():
+        parts[name] += ["rollout"] * (hosts[name].joined and "rollout" not in parts[name])
     if any(host.needs_control_plane_upgrade for host in of_control_plane):
         parts = {name: [*own, *["route"] * ("rollout" in own)] for name, own in parts.items()}
     # The admission policy names the taints that all Windows nodes have, which it can know only once they have them.
@@ -137,6 +142,14 @@ def _first(fleet: Fleet) -> str:
     """An interrupted init is finished where it began, whatever the inventory's order is now."""
     control_plane = fleet.inventory.control_plane
     return next((name for name in control_plane if fleet.hosts[name].init_interrupted), control_plane[0])
+
+
+def _is_only_locked(fleet: Fleet) -> bool:
+    """Whether a run has left its lock on a control plane of which no host has work, which would take it off."""
+    if not (fleet.cluster and API_SERVERS in fleet.cluster.claimed_nodes):
+        return False
+    hosts = [fleet.hosts.get(name) for name in fleet.inventory.control_plane]
+    return bool(hosts) and all(host and not (_gets_an_api_server(host) or host.upgrade_interrupted) for host in hosts)
 
 
 def _gets_an_api_server(host: Host) -> bool:

@@ -220,7 +220,7 @@ def _inventory_checks(scene: Scene) -> Iterator[Check]:
         "drift",
         WARNING,
         "Drifted from the inventory",
-        "The playbook puts this right without a drain.",
+        "The playbook puts this right. It asks before any drain or change of the control plane.",
         lambda row: [] if row.is_held else row.needs_upkeep,
         remedies.converge,
     )
@@ -228,7 +228,7 @@ def _inventory_checks(scene: Scene) -> Iterator[Check]:
         "upgrade-due",
         NOTICE,
         "Due for an upgrade",
-        "The inventory asks for versions or settings that take a restart, a drain or new static pods.",
+        "The inventory asks for versions or settings that take a drain.",
         lambda row: row.needs_roll,
         remedies.upgrade,
     )

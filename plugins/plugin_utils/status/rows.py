@@ -37,7 +37,7 @@ class Row:
     is_held: bool = False
     is_foreign: bool = False
     wave: int | None = None
-    # Differences from the inventory, by what ends them: an upgrade, a join, or a person.
+    # Differences from the inventory, by what ends them: an upgrade, a join or cluster.yml, or a person.
     needs_roll: list[str] = field(default_factory=list)
     needs_upkeep: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
@@ -101,8 +101,10 @@ def _add_drift(row: Row, host: HostStatus, fleet: Fleet) -> None:
     row.is_foreign = bool(reading and reading.joined) and fleet.is_of_another_cluster(host.name)
     try:
         if reading and reading.joined and reading.is_compared:
-            row.needs_roll = [step.summary for step in reading.host.steps if step.cost != LIVE]
-            row.needs_upkeep = [step.summary for step in reading.host.steps if step.cost == LIVE]
+            # For a Windows node, the playbook of upkeep is the join, which takes no turn.
+            is_upgraded = reading.host.gets_a_version or row.is_windows
+            for step in sorted(reading.host.steps, key=lambda step: step.cost == LIVE):
+                (row.needs_roll if is_upgraded and step.cost != LIVE else row.needs_upkeep).append(step.summary)
             row.needs_upkeep += [step.summary for step in label_steps(fleet, host.name)]
         elif row.status and wanted and fleet.cluster:
             target = wanted.kube_version or fleet.cluster.version

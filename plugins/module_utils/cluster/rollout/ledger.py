@@ -74,12 +74,12 @@ class Ledger:
 
 
 def claimed_nodes(client: Client) -> dict[str, str]:
-    """The job of each turn that has begun. A damaged ledger stops only a rollout, which reads it again."""
+    """The job of each turn that has begun, and of the lock. A damaged ledger is for a rollout to refuse."""
     try:
         claims = Ledger.read(client).claims
     except DamagedRecord:
         return {}
-    return {name: claim.job for name, claim in claims.items() if claim.stage != CLAIMED}
+    return {name: claim.job for name, claim in claims.items() if claim.stage != CLAIMED or name == API_SERVERS}
 
 
 def renewals(claims: Mapping[str, Claim], run: str, expires: int) -> dict[str, Claim]:

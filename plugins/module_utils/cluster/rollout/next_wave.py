@@ -30,7 +30,9 @@ def claim_wave(move: Move, seen: Sight) -> str | None:
         return None
     nodes, claims = seen.nodes(), seen.ledger().claims
     standing = Standing(nodes, claims, held_by_others(claims, move.caller, seen.now()))
-    stale, rollout.deleted = set(rollout.deleted).intersection(claims).difference(standing.held), []
+    if API_SERVERS in rollout.stale_claims and API_SERVERS in standing.held:
+        return _wait_for_others(rollout, standing, [API_SERVERS], seen.now())
+    stale, rollout.stale_claims = set(rollout.stale_claims).intersection(claims).difference(standing.held), []
     if stale:
         move.claims = {name: claim for name, claim in claims.items() if name not in stale}
         return None

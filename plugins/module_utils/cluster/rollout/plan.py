@@ -64,6 +64,7 @@ class Plan:
     api_servers: list[Host] = field(default_factory=list)
     # What comes before their last step, by node name.
     legs: list[Leg] = field(default_factory=list)
+    stale_claims: list[str] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
     waves: list[Wave] = field(default_factory=list)
     rooms: dict[str, Room] = field(default_factory=dict)
@@ -158,6 +159,9 @@ def _plan_control_plane(plan: Plan, hosts: Sequence[Host], view: View) -> set[st
     plan.warnings += verdict.warnings
     changed = [host for host in hosts if host.changes_control_plane or host.upgrade_interrupted]
     plan.api_servers = sorted(changed, key=lambda host: not host.upgrade_interrupted)
+    # A host's steps outlive a killed run, so its lock can be all that is left. Only the whole control plane shows that.
+    if API_SERVERS in view.standing.claims and not plan.api_servers and control_plane <= set(members):
+        plan.stale_claims = [API_SERVERS]
     if verdict.deferred:
         plan.notes.append(
             f"{listed(verdict.deferred)}: the kubelet stays as it is until every API server is upgraded. "

@@ -135,8 +135,8 @@ class Rollout:
     # Whether the nodes are leaving the cluster. They then make one wave, whatever kube_max_unavailable says.
     for_good: bool = False
     place: str = AT_THE_START
-    # Nodes that an interrupted removal deleted before it could give up its claims on them.
-    deleted: List[str] = field(default_factory=list)
+    # Claims whose work an interrupted run finished, and that it did not give up: on deleted nodes, or the lock.
+    stale_claims: List[str] = field(default_factory=list)
     # The settings of the run as a whole.
     settings: RolloutSettings = field(default_factory=RolloutSettings)
     wave_number: int = 0
@@ -162,7 +162,7 @@ class Rollout:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.pending or self.deleted)
+        return bool(self.pending or self.stale_claims)
 
     @property
     def is_under_way(self) -> bool:

@@ -32,10 +32,10 @@ def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
     if rollout.job == REMOVAL:
         plan = plan_removal(hosts, view)
         lines = removal_lines(plan, hosts, view)
-        rollout.deleted = deleted_but_claimed(hosts, view.standing)
+        rollout.stale_claims = deleted_but_claimed(hosts, view.standing)
     else:
         plan = make_plan(rollout.job, hosts, view, rollout.place)
-        lines = plan_lines(plan, hosts, view)
+        lines, rollout.stale_claims = plan_lines(plan, hosts, view), plan.stale_claims
         # An upgrade's plan is the fleet's, which has said so.
         if rollout.job != UPGRADE and not (plan.targets or plan.problems):
             lines.insert(0, "Nothing to do.")

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import write_record
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import API_SERVERS, write_record
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON, FAILED
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
@@ -319,6 +319,15 @@ def test_a_turn_that_left_no_cordon_is_in_the_plan(job, left):
     made = plan(found, job)
     assert list(log.plan_lines(found, made)) == ["Plan: an unfinished turn for 1 node."]
     assert log.closing_line(made, 9, rolled=["win-1"], failed=()) == "Done in 9 s: 1 finished."
+
+
+def test_a_lock_that_a_killed_run_left_is_work_for_a_run_that_sees_the_whole_control_plane():
+    found = fleet(joined("cp-1"), joined("win-1"))
+    found.cluster.claimed_nodes[API_SERVERS] = "upgrade"
+    assert parts(found) == {"cp-1": "rollout"}
+    assert "take the lock off" in list(log.plan_lines(found, plan(found)))[1]
+    limited = replace(found, inventory=inventory(["cp-1", "cp-2", "win-1"], ["cp-1", "win-1"]))
+    assert plan(limited).cluster_steps == plan(found, "join").cluster_steps == []
 
 
 def named(**hosts):

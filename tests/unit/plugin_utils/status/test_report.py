@@ -68,6 +68,7 @@ def test_sound_fleet_needs_no_attention_and_its_waves_are_rehearsed(fleet):
             "upgrade-due",
             f"{PLAY} upgrade-cluster.yml --limit win-1",
         ),
+        ("linux-1", {"steps": [PlanStep("maxPods", DRAIN)]}, "drift", f"{PLAY} cluster.yml --limit linux-1"),
         ("linux-1", {"joined": False}, "not-in-cluster", f"{PLAY} cluster.yml --limit linux-1"),
         ("win-1", {"identity": Identity("win-1", ["sha256:theirs"])}, "conflict", "status.yml"),
         ("win-1", {"refusals": ["Docker is in the way."]}, "refused", "status.yml"),

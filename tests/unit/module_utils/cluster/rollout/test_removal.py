@@ -18,6 +18,6 @@ def test_removal_that_was_killed_after_deleting_the_node_loses_its_claim(api, st
     start("here:1", ["win-1"]).steps("claim", "drain")
     del api.nodes["win-1"]
     again = start("here:2", [])
-    again.alive, again.rollout.deleted = {"here:1": first_is_alive}, ["win-1"]
+    again.alive, again.rollout.stale_claims = {"here:1": first_is_alive}, ["win-1"]
     again.steps("claim")
     assert list(api.claims()) == claimed

@@ -82,6 +82,13 @@ FURTHER_CUTS = {
         "> skew.allowed",
         ">= skew.allowed",
     ),
+    "a lock that is all that is left goes": (
+        SettingsStory,
+        "rerun",
+        plan._plan_control_plane,
+        "if API_SERVERS in view.standing.claims",
+        "if False",
+    ),
     "a node stops in time": (RouteStory, "rerun", legs._stops, "skew.allowed_lag(kubelet)", "4"),
     "a half-done step is finished first": (RouteStory, "route", route.waypoints, "if begun and", "if False and"),
     "an unfinished turn ends before the next minor": (RouteStory, "rerun", legs._stops, " or name in unfinished", ""),

@@ -80,6 +80,7 @@ def check_wave(machines):
 
 def check_finished(world, target, verdict):
     demand(verdict == "finished", "rerun", verdict)
+    demand("the control plane" not in world.ledger.claims, "rerun", "the control plane is still locked")
     for machine in world.machines.values():
         name, annotations = machine.name, machine.raw["metadata"]["annotations"]
         demand(machine.is_running and machine.version == target, "rerun", f"{name} is at {machine.version}")

@@ -163,7 +163,7 @@ class Run:
         view = View(standing, fleet, pods, seen.workloads_on(world.nodes), world.budgets())
         plan = make_plan("upgrade", hosts, view, place)
         refuse_if_any(plan.problems)
-        self.rollout = Rollout("upgrade", plan.targets, settings=self.settings)
+        self.rollout = Rollout("upgrade", plan.targets, settings=self.settings, stale_claims=plan.stale_claims)
         return plan
 
     def _advance(self, phase):

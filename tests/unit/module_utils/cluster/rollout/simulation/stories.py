@@ -3,6 +3,7 @@
 import math
 from random import Random
 
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import API_SERVERS, Claim
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 
@@ -140,6 +141,10 @@ class SettingsStory(Story):
             [math.inf, self.random.randrange(15 * len(everyone))]
         )
         self.wait()
+        if self.random.random() < 0.2:
+            # Of a run that was killed while its host went on to finish the change.
+            lock = Claim("elsewhere:1", expires=int(world.clock) + 30)
+            world.write_claims(world.ledger, {**world.ledger.claims, API_SERVERS: lock})
         marked = [machine for machine in everyone if world.nodes[machine.name].failure]
         mend(world)
         rerun = self.run(everyone, NEW)
