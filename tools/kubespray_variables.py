@@ -21,9 +21,9 @@ import yaml
 from plugins.plugin_utils.kubespray.catalogue import FILE, spelling
 
 RELEASE = "v2.31.0"
-# An inventory is a copy of the sample of its day, and keeps that one's values.
-EARLIER_SAMPLES = ("v2.24.0", "v2.25.0", "v2.26.0", "v2.27.0", "v2.28.0", "v2.29.0", "v2.30.0")
-_DEFAULTS = ("roles/*/defaults/*.yml", "roles/kubespray_defaults/vars/*.yml")
+# An inventory is a copy of the sample of its day, and keeps that one's values, and variables that have gone since.
+EARLIER = ("v2.24.0", "v2.25.0", "v2.26.0", "v2.27.0", "v2.28.0", "v2.29.0", "v2.30.0")
+_DEFAULTS = ("roles/*/defaults/*.y*ml", "roles/kubespray_defaults/vars/*.yml")
 _SAMPLE = ("inventory/sample/group_vars/*.yml",)
 # A single word would too often be somebody else's variable.
 _NAME = r"(?!ansible_|inventory_)(?:[a-z][a-z0-9]*(?:_[A-Za-z0-9]+)+|ip6)"
@@ -72,9 +72,12 @@ def catalogue(files: Mapping[str, str], earlier: list[dict[str, str]]) -> dict[s
     values = [item for each in earlier for item in _values(_texts(each, *_SAMPLE))]
     values += _values(_texts(files, *_SAMPLE)) + _values(_texts(files, *_DEFAULTS))
     by_name = dict(values)
+    gone = dict(item for each in earlier for item in _values(_texts(each, *_DEFAULTS)) if item[0] not in by_name)
+    values += [item for item in gone.items() if re.fullmatch(_NAME, item[0])]
     for name, value in values:
         found[name] |= {spelling(value), spelling(_resolved(value, by_name))}
-    for name in _OFFERED.findall("\n".join(_texts(files, *_SAMPLE, *_DEFAULTS))):
+    offered = [*_texts(files, *_SAMPLE, *_DEFAULTS), *(text for each in earlier for text in _texts(each, *_SAMPLE))]
+    for name in _OFFERED.findall("\n".join(offered)):
         found.setdefault(name, set())
     for name, default in _optional(files):
         found[name] |= {default} if name not in by_name else set()
@@ -82,7 +85,7 @@ def catalogue(files: Mapping[str, str], earlier: list[dict[str, str]]) -> dict[s
 
 
 def main(clone: str) -> None:
-    found = catalogue(files_at(clone, RELEASE), [files_at(clone, release) for release in EARLIER_SAMPLES])
+    found = catalogue(files_at(clone, RELEASE), [files_at(clone, release) for release in EARLIER])
     source = f"kubespray {RELEASE}, by the Kubernetes authors, Apache-2.0. Listed by tools/kubespray_variables.py."
     lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(known)}" for name, known in found.items())
     FILE.write_text(f'{{"source": {json.dumps(source)},\n"defaults": {{\n{lines}\n}}}}\n')

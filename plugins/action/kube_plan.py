@@ -13,8 +13,8 @@ from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.plan_groups import new_groups
 from ..plugin_utils.fleet.refusals import NewCluster
 from ..plugin_utils.fleet.variables import fleet_in
-from ..plugin_utils.inventory.documented import documented_variables
-from ..plugin_utils.kubespray.unapplied import Variables, find_unapplied
+from ..plugin_utils.kubespray.unapplied import find_unapplied
+from ..plugin_utils.kubespray.variables import of_task
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.linux.site import section
 from ..plugin_utils.playbook.action import Action
@@ -57,11 +57,8 @@ class ActionModule(Action):
         return replace(fleet, inventory=replace(fleet.inventory, selected=selected))
 
     def _judge_kubesprays_variables(self, fleet: Fleet) -> None:
-        hostvars, etcd_hosts = self.variables["hostvars"], self.variables["groups"].get("etcd", [])
-        variables = Variables(hostvars.raw_get, lambda host, name: hostvars[host][name])
-        if fleet.cluster.external_etcd if fleet.cluster else self._wants_external_etcd():
-            etcd_hosts = []
-        found = find_unapplied(fleet, variables, {variable.name for variable in documented_variables()}, etcd_hosts)
+        is_external = not fleet.cluster and self._wants_external_etcd()
+        found = find_unapplied(fleet, of_task(self.variables, self._templar), gets_external_etcd=is_external)
         for notice in found.notices():
             self.warn(notice)
         refuse_if_any(found.problems())

@@ -18,6 +18,8 @@ from ..module_utils.records import dump, load
 from ..module_utils.status.cluster_status import ClusterStatus
 from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.inventory.groups import Inventory
+from ..plugin_utils.kubespray.unapplied import find_unapplied
+from ..plugin_utils.kubespray.variables import of_task
 from ..plugin_utils.playbook.quiet_action import QuietAction, brief, failure_of
 from ..plugin_utils.status import report_files as writing
 from ..plugin_utils.status.cells import headline
@@ -48,6 +50,9 @@ class ActionModule(QuietAction):
         fleet, read = fleet_in(self.variables), self._read_cluster if self.variables["kube_access"]["reached"] else None
         hosts, problems = list(self._hosts(fleet.inventory)), self.variables["kube_access_problems"]
         scene = make_scene(fleet, hosts, read, problems, self._commands(), time.time())
+        asked = replace(fleet, hosts={host.name: host.reading.host for host in hosts if host.reading})
+        refused = find_unapplied(asked, of_task(self.variables, self._templar), gets_external_etcd=True).causes()
+        scene = replace(scene, settings=replace(scene.settings, problems=[*scene.settings.problems, *refused]))
         add_ons = self.variables.get("status_add_ons", {})
         problem = brief(add_ons.get("msg", ""))
         report = make_report(replace(scene, add_ons=list(add_ons.get("objects", ())), add_ons_problem=problem))

@@ -15,12 +15,12 @@ def vaulted(text, password="right"):
     return "!vault |\n" + textwrap.indent(sealed, " " * 4)
 
 
-def plan(folder, *lines):
+def plan(folder, *lines, playbook=PLAN, options=()):
     (folder / "group_vars").mkdir()
     (folder / "hosts.ini").write_text("[kube_control_plane]\ncp\n[kube_node]\nlinux\n[etcd]\ncp\n")
     (folder / "group_vars/all.yml").write_text("\n".join(lines))
     (folder / "password").write_text("right")
-    return run_locally("-i", folder / "hosts.ini", "--vault-password-file", folder / "password", PLAN)
+    return run_locally("-i", folder / "hosts.ini", "--vault-password-file", folder / "password", playbook, *options)
 
 
 def test_no_template_or_vault_of_an_unused_variable_breaks_the_run(tmp_path):
@@ -51,3 +51,16 @@ def test_safeguard_is_refused_also_from_a_template_or_vault(tmp_path):
     said = ("cp: kubespray's kube_encrypt_secret_data", "cp, linux: kubespray's containerd_state_dir", "state: /state")
     assert [each for each in (*said, "value: A,B", "dataDir: YOUR_VALUE") if not play.says(each)] == []
     assert (bool(play.code), play.says("hunter2"), play.says("Plan:")) == (True, False, False)
+
+
+def test_safeguard_among_the_variables_of_a_users_playbook_is_refused(tmp_path):
+    variables = "{kubernetes_audit: '{{ 2 > 1 }}', helm_enabled: true, ndots: 2}"
+    (tmp_path / "own.yml").write_text(f"- import_playbook: {PLAN}\n  vars: {variables}")
+    play = plan(tmp_path, "kubernetes_audit: false", "ndots: 5", playbook=tmp_path / "own.yml")
+    assert play.says("cp: kubespray's kubernetes_audit is not applied")
+    assert play.says("are not applied: helm_enabled. ")
+
+
+def test_report_names_a_safeguard_and_is_not_blocked_by_it(tmp_path):
+    play = plan(tmp_path, "kube_encrypt_secret_data: true", options=("--tags=report", "--check")).succeeded()
+    assert play.says("kubespray's kube_encrypt_secret_data is not applied")

@@ -25,7 +25,8 @@ from tests.oracle.settings import VERSION, in_folder, write_files
 
 LAB = ("--bare", "--linux", "1", "--windows", "1")
 _COMMAND = ("cluster.yml", "--extra-vars=skip_confirmation=yes")
-_DRIFT = {"drift", "upgrade-due"}
+# These findings are about the machine that the lab runs on.
+_OF_THE_MACHINE = {"low-disk"}
 
 
 class Killer(Listener):
@@ -65,6 +66,8 @@ class Leg:
         self._use(inventory)
         found = self._status("status-before")
         yield from (f"status.yml showed no drift on {name}" for name, drift in found["drift"].items() if not drift)
+        if "cluster-drift" not in found["kinds"]:
+            yield "status.yml showed no drift in the cluster's settings"
         for number in range(kills):
             yield from self._killed_run(f"killed-{number + 1}", dice)
         self._play("apply", *_COMMAND)
@@ -72,7 +75,7 @@ class Leg:
         yield from (
             f"status.yml still shows drift on {name}: {drift}" for name, drift in found["drift"].items() if drift
         )
-        yield from (f"status.yml still reports {kind}" for kind in found["kinds"] & {*_DRIFT, "conflict", "refused"})
+        yield from (f"status.yml still reports {kind}" for kind in found["kinds"] - _OF_THE_MACHINE)
         if changed := self._play("rerun", *_COMMAND).changed:
             yield f"a rerun changed {', '.join(sorted(changed))}"
         self._keep("changed", read_fleet(self._lab))

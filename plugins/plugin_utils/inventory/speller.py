@@ -12,7 +12,7 @@ _SHORTEST_WITH_SLIP = 8
 _SHORTEST_WITH_TWO_SLIPS = 20
 # csi_version is no slip of cni_version.
 _LONGEST_ABBREVIATION = 3
-_SYNONYMS = {"k8s": "kube", "kubernetes": "kube", "win": "windows"}
+_SYNONYMS = {"k8s": "kube", "kubernetes": "kube", "win": "windows", "registries": "registry", "patches": "patch"}
 # Beside kubespray's variables, these look like slips of ours.
 _NOT_OURS = frozenset({"kube_node", "runsc_version"})
 

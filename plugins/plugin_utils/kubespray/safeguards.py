@@ -12,8 +12,8 @@ from .catalogue import as_switch
 
 # Whose variable counts: kubespray too reads most of them on the control-plane hosts alone.
 CONTROL_PLANE, LINUX, EVERY_NODE = ("control plane",), ("control plane", "linux"), ("control plane", "linux", "windows")
-# In a remedy, these stand for the variable's value: as it is, as a list, and with commas.
-VALUE, ITEMS, JOINED = "<value>", "<items>", "<joined>"
+# In a remedy, these stand for the variable's value: as text with commas between its items, and as a list.
+VALUE, ITEMS = "<value>", "<items>"
 _FILES, _LOGS = "/etc/kube-apiserver", "/var/log/kubernetes/audit"
 _EVERYWHERE = ("0.0.0.0", "::")
 _RUNTIME = "io.containerd.cri.v1.runtime"
@@ -29,6 +29,8 @@ class Safeguard:
     hosts: tuple[str, ...] = CONTROL_PLANE
     # Whether a value, which is not the default, is one whose loss matters.
     matters: Callable[[Any], bool] = lambda value: as_switch(value) is not False
+    # The items of kubeadm's own value, which the remedy's must not drop.
+    keeps: tuple[str, ...] = ()
 
 
 def _cluster(**fields: Any) -> dict[str, Any]:
@@ -54,7 +56,7 @@ def _api_files(
     """`files` are by the flag that names each."""
     paths = {flag: f"{_FILES}/{name}" for flag, name in files.items()}
     settings = _flags({**paths, **dict(more)}, _volume("settings", _FILES, readOnly=True), *volumes)
-    action = f"Put {what} in {' and '.join(paths.values())} on each control-plane host."
+    action = f"Put {what} in {' and '.join(paths.values())} on each control-plane host. {rest.pop('then', '')}"
     return Safeguard(loss, action, _cluster(apiServer=settings), **rest)
 
 
@@ -67,7 +69,7 @@ def _containerd(loss: str, extra: Mapping[str, Any], action: str = "") -> Safegu
 
 
 def _tls(loss: str, flag: str, key: str, value: str, **rest: Any) -> Safeguard:
-    flags = _flags({flag: JOINED})
+    flags = _flags({flag: VALUE})
     instead = _cluster(apiServer=flags, controllerManager=flags, scheduler=flags)
     return Safeguard(loss, "", {**instead, "kubelet_config_extra_args": {key: value}}, EVERY_NODE, **rest)
 
@@ -118,6 +120,8 @@ SAFEGUARDS = {
         "Secrets would be stored in plain text",
         {"encryption-provider-config": "encryption.yaml"},
         "the same EncryptionConfiguration",
+        then="In a cluster that exists, end its providers with `identity`, and once every API server has it, encrypt "
+        "what is stored: `kubectl get secrets -A -o json | kubectl replace -f -`.",
     ),
     "kubernetes_audit": _api_files(
         "there would be no audit log",
@@ -171,13 +175,13 @@ SAFEGUARDS = {
         "an AuthorizationConfiguration",
     ),
     "authorization_modes": _api_flag(
-        "only Node and RBAC would authorize requests", "authorization-mode", JOINED, matters=_other_than("Node", "RBAC")
+        "only Node and RBAC would authorize requests", "authorization-mode", VALUE, matters=_other_than("Node", "RBAC")
     ),
     "kube_apiserver_enable_admission_plugins": _api_flag(
         "those admission plugins would be off",
         "enable-admission-plugins",
-        JOINED,
-        action="Keep NodeRestriction among them, which kubeadm turns on.",
+        VALUE,
+        keeps=("NodeRestriction",),
         matters=_other_than("NodeRestriction"),
     ),
     "kube_apiserver_admission_control_config_file": _ADMISSION,
@@ -199,7 +203,7 @@ SAFEGUARDS = {
     ),
     "tls_cipher_suites": _tls("other ciphers would be accepted", "tls-cipher-suites", "tlsCipherSuites", ITEMS),
     "etcd_tls_cipher_suites": Safeguard(
-        "etcd would accept other ciphers", instead=_cluster(etcd={"local": _flags({"cipher-suites": JOINED})})
+        "etcd would accept other ciphers", instead=_cluster(etcd={"local": _flags({"cipher-suites": VALUE})})
     ),
     "kube_external_ca_mode": Safeguard(
         "kubeadm would make a CA of its own, and keep its key on the hosts",

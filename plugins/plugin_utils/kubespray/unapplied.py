@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,9 +12,11 @@ from typing import Any
 from ...module_utils.settings import text_list
 from ...module_utils.wording import listed
 from ..fleet.fleet import Fleet
+from ..inventory.documented import documented_variables
 from ..inventory.yaml_snippets import as_yaml
 from . import catalogue
-from .safeguards import ITEMS, JOINED, SAFEGUARDS, SEPARATE_ETCD, VALUE, Safeguard
+from .safeguards import ITEMS, SAFEGUARDS, SEPARATE_ETCD, VALUE, Safeguard
+from .variables import Variables
 
 # These values ask for what is done here anyway.
 _AS_WE_DO = {
@@ -31,46 +33,39 @@ _HIDDEN = "YOUR_VALUE"
 _UNREADABLE = object()
 
 
-@dataclass(frozen=True)
-class Variables:
-    # Gives all of a host's, with templates and vaulted values left as they are.
-    written: Callable[[str], Mapping[str, Any]]
-    # Gives one variable of a host. It may fail in any way that a user's template can.
-    resolved: Callable[[str, str], Any]
-
-
 @dataclass
 class Unapplied:
     names: set[str] = field(default_factory=set)
     # Those among them that are refused, each with the hosts that have it.
     hosts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # The values that a remedy may repeat: none from a vault or a template, and none that differs between hosts.
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, list[str]] = field(default_factory=dict)
     etcd_hosts: list[str] = field(default_factory=list)
 
     def notices(self) -> Iterator[str]:
         if names := ", ".join(sorted(self.names.difference(self.hosts))):
             yield f"These variables of kubespray's are set, and are not applied: {names}. See docs/kubespray.md."
 
-    def problems(self) -> Iterator[str]:
-        instead: dict[str, Any] = {}
+    def causes(self) -> Iterator[str]:
         for name, hosts in sorted(self.hosts.items()):
             yield _sentence(f"{listed(hosts, 3)}: kubespray's {name} is not applied", SAFEGUARDS[name])
-            instead = _added(instead, _filled(SAFEGUARDS[name].instead, self.values[name]))
         if self.etcd_hosts:
             yield _sentence(f"{listed(self.etcd_hosts, 3)}: kubespray's group etcd is not used", SEPARATE_ETCD)
-            instead = _added(instead, SEPARATE_ETCD.instead)
+
+    def problems(self) -> Iterator[str]:
+        yield from self.causes()
+        instead = SEPARATE_ETCD.instead if self.etcd_hosts else {}
+        for name in sorted(self.hosts):
+            instead = _added(instead, _filled(SAFEGUARDS[name].instead, [*SAFEGUARDS[name].keeps, *self.values[name]]))
         if self.hosts:
             yield f"Then take {', '.join(sorted(self.hosts))} out of the inventory."
         if instead:
             yield f"This does the same here. Add it to what the inventory has:\n{as_yaml(_as_variables(instead))}"
 
 
-def find_unapplied(
-    fleet: Fleet, variables: Variables, applied: Collection[str], etcd_hosts: Sequence[str] = ()
-) -> Unapplied:
-    """`etcd_hosts` is kubespray's group of that name, unless the cluster's etcd is external."""
-    found, foreign = Unapplied(), catalogue.defaults().keys() - set(applied)
+def find_unapplied(fleet: Fleet, variables: Variables, *, gets_external_etcd: bool = False) -> Unapplied:
+    """`gets_external_etcd` is for a cluster that has yet to be built."""
+    found, foreign = Unapplied(), catalogue.defaults().keys() - {each.name for each in documented_variables()}
     # Hosts share their groups' values, which are compared once. Holding a value keeps its id from being used again.
     compared: dict[tuple[str, int], tuple[Any, bool]] = {}
     for host, kind, written in _judged(fleet, variables):
@@ -84,8 +79,9 @@ def find_unapplied(
             if not compared[name, id(value)][1]:
                 _judge(found, variables, host, name, value, guard)
     is_ours = any(name in fleet.hosts and not fleet.hosts[name].of_kubespray for name in fleet.inventory.control_plane)
-    if is_ours and not _is_kubesprays(fleet):
-        found.etcd_hosts = [name for name in etcd_hosts if name not in fleet.inventory.control_plane]
+    is_external = fleet.cluster.external_etcd if fleet.cluster else gets_external_etcd
+    if is_ours and not is_external and not _is_kubesprays(fleet):
+        found.etcd_hosts = [name for name in variables.etcd if name not in fleet.inventory.control_plane]
     return found
 
 
@@ -127,7 +123,16 @@ def _judge(found: Unapplied, variables: Variables, host: str, name: str, value: 
     found.names.add(name)
     if guard and value is not _UNREADABLE and _matters(guard, value):
         found.hosts[name].append(host)
-        found.values[name] = value if is_open and found.values.get(name, value) == value else _HIDDEN
+        items = _items(value) if is_open else [_HIDDEN]
+        found.values[name] = items if found.values.get(name, items) == items else [_HIDDEN]
+
+
+def _items(value: Any) -> list[str]:
+    try:
+        # Joining makes plain text of Ansible's own kinds, which YAML cannot write.
+        return ",".join(text_list(value)).split(",")
+    except ValueError:
+        return [_HIDDEN]
 
 
 def _is_open(value: Any) -> bool:
@@ -150,19 +155,15 @@ def _sentence(beginning: str, guard: Safeguard) -> str:
     return f"{beginning}, so {guard.loss}. {guard.action}".rstrip()
 
 
-def _filled(part: Any, value: Any) -> Any:
+def _filled(part: Any, items: list[str]) -> Any:
     if isinstance(part, Mapping):
-        return {key: _filled(item, value) for key, item in part.items()}
+        return {key: _filled(item, items) for key, item in part.items()}
     if isinstance(part, list):
-        return [_filled(item, value) for item in part]
-    if part not in (VALUE, ITEMS, JOINED):
+        return [_filled(item, items) for item in part]
+    if part not in (VALUE, ITEMS):
         return part
-    items = [_HIDDEN]
-    with suppress(ValueError):
-        # Joining makes plain text of Ansible's own kinds, which YAML cannot write.
-        items = ",".join(text_list(value)).split(",")
-    text = ",".join(items)
-    return items if part == ITEMS else int(text) if part == VALUE and text.isdecimal() else text
+    text = ",".join(dict.fromkeys(items))
+    return items if part == ITEMS else int(text) if text.isdecimal() else text
 
 
 def _added(first: Any, second: Any) -> Any:

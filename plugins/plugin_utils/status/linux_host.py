@@ -14,7 +14,7 @@ from .hosts import KUBELET_CERTIFICATE, Reading, lifetimes
 def who_it_is(facts: Facts, site: Site) -> Host:
     identity = identity_of(facts.ca_certificate, facts.client_certificate, facts.addresses, facts.kubelet_server)
     name = identity.node_name or site.settings.kube_override_hostname or facts.hostname.lower()
-    return Host(name, identity=identity, joined=facts.has_kubeconfig)
+    return Host(name, identity=identity, of_kubespray=facts.kubespray, joined=facts.has_kubeconfig)
 
 
 def linux_reading(facts: Facts, extras: LinuxExtras, site: Site, now: float) -> Reading:

@@ -9,11 +9,16 @@ FILES = {
 
 
 def test_defaults_come_from_roles_samples_and_conditions():
-    assert catalogue(FILES, [{"inventory/sample/group_vars/all.yml": "since_removed: 1\n"}]) == {
+    earlier = {
+        "inventory/sample/group_vars/all.yml": "old_sample: 1",
+        "roles/a/defaults/main.yml": "since_gone: 1\ntop_dir: /",
+    }
+    assert catalogue(FILES, [earlier]) == {
         "an_option": ["false"],
         "is_on": ["false", "true"],
         "only_offered": [],
-        "since_removed": ["1"],
+        "old_sample": ["1"],
+        "since_gone": ["1"],
         "sub_dir": [spelling("{{ top_dir }}/sub"), "/top/sub"],
         "top_dir": ["/top"],
     }

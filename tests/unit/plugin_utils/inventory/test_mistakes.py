@@ -48,6 +48,9 @@ def missing(groups, *sources, limit=("cp", "linux", "win")):
         ("kube_windows_defendr_exclusion", "kube_windows_defender_exclusions"),
         ("kube_drain_timeout", "drain_timeout"),
         ("IP", "ip"),
+        ("containerd_registry_mirrors", "containerd_registries_mirrors"),
+        ("kubeadm_patch", "kubeadm_patches"),
+        ("kubelet_max_pod", "kubelet_max_pods"),
     ],
 )
 def test_near_miss_is_traced_to_our_variable(written, meant):

@@ -9,7 +9,8 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.docum
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.groups import Inventory
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray import catalogue
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.safeguards import SAFEGUARDS
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.unapplied import Variables, find_unapplied
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.unapplied import find_unapplied
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.variables import Variables
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
 
 from tests.unit.plugin_utils.windows.world import cluster
@@ -26,8 +27,8 @@ def judged(shared, *, own=None, selected=EVERY_HOST, of_kubespray=(), within=Non
         for name in selected
     }
     fleet = Fleet(Inventory(["cp"], ["linux"], ["win"], list(selected), []), within, hosts)
-    variables = Variables(lambda host: shared | (own or {}).get(host, {}), resolve)
-    found = find_unapplied(fleet, variables, OURS, etcd)
+    variables = Variables(lambda host: shared | (own or {}).get(host, {}), resolve, etcd)
+    found = find_unapplied(fleet, variables)
     return "\n".join(found.notices()), "\n".join(found.problems())
 
 
@@ -104,6 +105,11 @@ def test_remedies_come_as_one_block_that_loses_none_of_them():
     assert [volume["name"] for volume in document["apiServer"]["extraVolumes"]] == ["settings", "audit-log"]
 
 
+def test_remedy_for_admission_plugins_keeps_the_one_that_kubeadm_turns_on():
+    problems = judged({"kube_apiserver_enable_admission_plugins": ["AlwaysPullImages"]})[1]
+    assert "value: NodeRestriction,AlwaysPullImages" in problems
+
+
 def test_variable_of_the_control_plane_blocks_no_run_for_workers():
     notice, problems = judged({"kubernetes_audit": True, "gvisor_enabled": True}, selected=("linux", "win"))
     assert "kubernetes_audit" in notice
@@ -149,13 +155,13 @@ def test_large_fleet_costs_one_comparison_for_a_value_and_no_lookup(monkeypatch)
     monkeypatch.setattr(catalogue, "is_default", lambda *given: compared.append(given) or is_default(*given))
     fleet = Fleet(Inventory([], names, [], names, []), None, {name: Host(name) for name in names})
     variables = Variables(lambda host: dict(shared), lambda host, name: resolved.append(name) or True)
-    assert find_unapplied(fleet, variables, OURS).names == {"helm_enabled", "kube_encrypt_token"}
+    assert find_unapplied(fleet, variables).names == {"helm_enabled", "kube_encrypt_token"}
     assert (len(compared), resolved) == (4, ["helm_enabled"])
 
 
 def test_nothing_that_our_own_tasks_set_is_taken_for_kubesprays():
-    files = [*REPOSITORY.glob("roles/*/tasks/*.yml"), *REPOSITORY.glob("playbooks/*.yml")]
+    files = [*REPOSITORY.glob("roles/*/[dtv]*/*.yml"), *REPOSITORY.glob("playbooks/*.yml")]
     text = "\n".join(path.read_text() for path in files)
-    names = {*re.findall(r"register: (\w+)", text), *re.findall(r"(?m)^ +(kube_\w+):", text)}
+    names = {*re.findall(r"register: (\w+)", text), *re.findall(r"(?m)^(?: +(?=kube_))?(\w+):", text)}
     assert "kube_host" in names
     assert names & catalogue.defaults().keys() <= OURS
