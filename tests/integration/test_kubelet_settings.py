@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
 LAB = ("--version", NEW[1:], "--worker-version", OLD[1:], "--linux", "1", "--windows", "1")
 CONTROL_PLANE, WORKER, WINDOWS = HOSTS = ("cp-1", "linux-1", "win-1")
 CONFIG = "/var/lib/kubelet/config.yaml"
+QUICKLY = {"skip_confirmation": True, "kube_max_unavailable": "100%", "kube_probe_gate": False}
 PINNED = {"cpuManagerPolicy": "static", "registryPullQPS": 9}
 SETTINGS = {
     "kubeadm_extra_config": [*kubeadm_documents(), {"kind": "KubeletConfiguration", "imageMinimumGCAge": "5m"}],
@@ -31,9 +32,7 @@ SETTINGS = {
 
 
 def run(lab, *arguments, playbook="cluster.yml", **settings):
-    play = lab.playbook(
-        playbook, variables(skip_confirmation=True, kube_max_unavailable="100%", **settings), *arguments
-    )
+    play = lab.playbook(playbook, variables(**QUICKLY, **settings), *arguments)
     print(play.output)
     return play
 
