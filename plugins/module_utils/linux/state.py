@@ -106,6 +106,8 @@ class KubeletRecord:
     flags: List[Entry] = field(default_factory=list)
     # From kubeadm_patches. On a control-plane host, only those for the kubelet count.
     has_patches: bool = False
+    # Where those are, and the patch for the host's own variables. Two while the files move.
+    patch_folders: List[str] = field(default_factory=list)
     # The kind of kubeadm's document with which we made it a node.
     built_by: str = ""
 

@@ -65,6 +65,8 @@ def read_files(query: Query) -> Files:
     wanted = [*_matching(query.texts), *(Path(path) for path, text in state.placed.items() if text is not None)]
     if state.control_plane and state.control_plane.patches_dir:
         wanted += Path(state.control_plane.patches_dir).glob("*")
+    for folder in state.kubelet.patch_folders if state.kubelet else ():
+        wanted += Path(folder).glob("*")
     if query.for_switch:
         wanted += map(Path, state.previous.files if state.previous else ())
         wanted += [path for manager in MANAGERS.values() for path in manager.configuration()]

@@ -7,6 +7,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
 
+from ...module_utils.three_way import Difference
 from .quantities import amount_of
 from .settings import RESOURCES
 
@@ -16,6 +17,9 @@ _SIGNALS = (
 )
 _POLICIES = {"cpuManagerPolicy": ("none", "static"), "memoryManagerPolicy": ("None", "Static", "BestEffort")}
 _RESERVATIONS = ("kubeReserved", "systemReserved")
+# A node's name, credentials and volumes were made under these.
+_FIXED = ("--root-dir", "--cert-dir", "--hostname-override")
+REJOIN = "Remove the node with remove-node.yml, and let it join anew"
 
 
 def problems(settings: Mapping[str, Any], capacity: Mapping[str, int]) -> Iterator[str]:
@@ -23,6 +27,14 @@ def problems(settings: Mapping[str, Any], capacity: Mapping[str, int]) -> Iterat
     yield from _reservations(settings, capacity)
     yield from _thresholds(settings)
     yield from _policies(settings)
+
+
+def fixed(old: Mapping[str, Any], new: Mapping[str, Any], *others: str) -> Iterator[str]:
+    """The changes that a node cannot make, between two sets of settings in effect."""
+    for name in (*others, *_FIXED):
+        if old.get(name) != new.get(name):
+            change = Difference((name,), old.get(name), new.get(name))
+            yield f"The kubelet's {change} cannot be changed on a node. {REJOIN}, or take that setting back."
 
 
 def meant(name: str, known: Collection[str]) -> str:

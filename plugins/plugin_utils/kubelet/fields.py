@@ -31,7 +31,7 @@ _OPTIONAL = """
 """
 PLAIN = frozenset(_PLAIN.split())
 NAMES = PLAIN | frozenset(_OPTIONAL.split())
-# The kubelet's own, for the fields that an inventory often spells out or that are compared by their effect.
+# The kubelet's own, for the settings that an inventory often spells out or that are compared by their effect.
 DEFAULTS = {
     "maxPods": 110,
     "cgroupDriver": "cgroupfs",
@@ -40,6 +40,8 @@ DEFAULTS = {
     "failSwapOn": True,
     "cpuManagerPolicy": "none",
     "memoryManagerPolicy": "None",
+    "--root-dir": "/var/lib/kubelet",
+    "--cert-dir": "/var/lib/kubelet/pki",
 }
 _BY_FLAG = {
     **{name.lower(): name for name in NAMES},

@@ -35,7 +35,9 @@ def _flags(value: Any) -> list[str]:
     # A flag's own value may hold commas, so text is split only where the next flag begins.
     value = settings.from_json(value)
     items = value.replace(",--", "\n--").replace(" --", "\n--").splitlines() if isinstance(value, str) else value
-    flags = [flag.rstrip(",") for flag in settings.text_list(items)]
+    # kubespray joins the items with spaces, so one may hold several flags, or a space in place of the equals sign.
+    words = [flag for item in settings.text_list(items) for flag in re.split(r"\s+(?=--)", item)]
+    flags = [re.sub(r"^(--[\w-]+)\s+", r"\1=", flag.rstrip(",")) for flag in words]
     for flag in flags:
         if not flag.startswith("--"):
             raise ValueError(f"holds '{flag}'. Write each flag as one item, like --name=value.")

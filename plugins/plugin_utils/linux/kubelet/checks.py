@@ -10,19 +10,15 @@ from ....module_utils.cluster.snapshot import KUBELET_CONFIGURATION
 from ....module_utils.linux import paths
 from ....module_utils.linux.kubelet import UNIT
 from ....module_utils.release.versions import Version
-from ....module_utils.three_way import Difference, leaves, value_at
+from ....module_utils.three_way import leaves, value_at
 from ...executor.steps import Step
 from ...kubelet import checks, document, fields, flags, trial
 from .. import steps
-from ..plans import swap
 from ..programs import kubelet
 from .wanted import NODE_IP, Kubelet
 
-# The pods, volumes and credentials that a node holds were made under these.
-_FIXED = (
-    *("cgroupDriver", "cgroupRoot", "cgroupsPerQOS", "containerRuntimeEndpoint"),
-    *("--root-dir", "--cert-dir", "--hostname-override"),
-)
+# Beside what no node can change: the pods' cgroups and containers were made under these.
+_FIXED = ("cgroupDriver", "cgroupRoot", "cgroupsPerQOS", "containerRuntimeEndpoint")
 _USE_CRI_SOCKET = "Set nodeRegistration.criSocket in kubeadm_extra_config."
 _USE_FIELD = "kubeadm and the health check look for that in config.yaml, so set it in kubelet_config_extra_args."
 _NOT_FOR_THE_INVENTORY = {
@@ -34,7 +30,6 @@ _NOT_FOR_THE_INVENTORY = {
 _OF_WINDOWS = re.compile(r"--windows-|\bnpipe:|\b[A-Za-z]:[\\/]")
 # Usual on Windows. A Linux kubelet takes them, and then runs pods without limits or without DNS.
 _USUAL_ON_WINDOWS = {"cgroupsPerQOS": False, "resolvConf": ""}
-_REJOIN = "Remove the node with remove-node.yml, and let it join anew"
 
 
 def problems(wanted: Kubelet) -> Iterator[str]:
@@ -61,6 +56,11 @@ def problems(wanted: Kubelet) -> Iterator[str]:
                 f"kubelet_custom_flags gives --{name} a space, quote, backslash or dollar sign, which "
                 f"{paths.KUBELET_FLAGS} cannot carry. Leave it out, or set the field in kubelet_config_extra_args."
             )
+    if extra.get("evictionHard") == {}:
+        yield (
+            "kubelet_config_extra_args has an empty evictionHard, which would be merged, and change nothing. "
+            "Set the thresholds to 0% to turn them off, or evictionHard to null for the kubelet's own."
+        )
     if "containerRuntimeEndpoint" in extra and not of_windows:
         yield f"kubelet_config_extra_args sets containerRuntimeEndpoint, which kubeadm decides. {_USE_CRI_SOCKET}"
     yield from (overridden for is_own, overridden in _overridden(wanted) if is_own)
@@ -88,11 +88,9 @@ def change_problems(wanted: Kubelet) -> Iterator[str]:
     if wanted.is_new:
         return
     old = flags.in_effect(wanted.configuration if wanted.present is None else wanted.present, wanted.present_flags)
-    for name in (*_FIXED, *["staticPodPath"] * bool(facts.components)):
-        if old.get(name) != new.get(name):
-            change = Difference((name,), old.get(name), new.get(name))
-            yield f"The kubelet's {change} cannot be changed on a node. {_REJOIN}, or take that setting back."
-    if facts.swap_is_on and new["failSwapOn"] and not old["failSwapOn"] and not swap.is_ours(wanted.situation):
+    yield from checks.fixed(old, new, *_FIXED, *["staticPodPath"] * bool(facts.components))
+    # On a host that we built, the same turn takes the swap away.
+    if facts.swap_is_on and new["failSwapOn"] and not old["failSwapOn"] and not wanted.is_our_build:
         yield "Its kubelet would exit, since the host has swap. Turn that off, or leave failSwapOn false."
     yield from _address_problems(wanted)
 
@@ -116,6 +114,7 @@ def trials(wanted: Kubelet, program: object, version: Version) -> list[Step]:
 def _overridden(wanted: Kubelet) -> Iterator[tuple[bool, str]]:
     """Each flag that undoes a setting, after whether that setting is from the host's own variables."""
     custom = kubelet.custom_flags(wanted.situation.site)
+    coming = _coming_flags(wanted)
     for place, found in wanted.situation.facts.kubelet_flags.items():
         is_ours = place == str(paths.KUBELET_FLAGS)
         for name in (flag.removeprefix("--") for flag in ([] if is_ours and wanted.is_new else found)):
@@ -125,6 +124,8 @@ def _overridden(wanted: Kubelet) -> Iterator[tuple[bool, str]]:
                 continue
             if name in custom and name != "feature-gates":
                 yield True, f"--{name} is in kubelet_custom_flags, and also in {place}. Take it out of there."
+            elif name in coming:
+                yield True, f"--{name} in {place} would override the one that the inventory sets. Take it out of there."
             elif hit:
                 yield (
                     any(path in wanted.own_paths for path in hit),
@@ -132,9 +133,21 @@ def _overridden(wanted: Kubelet) -> Iterator[tuple[bool, str]]:
                 )
 
 
+def _coming_flags(wanted: Kubelet) -> list[str]:
+    """Those that are set and not yet in effect on a node, where the last value is all that counts."""
+    site, host = wanted.situation.site, wanted.situation.host
+    node = site.cluster.nodes.get(host.node_name) if site.cluster else None
+    names = [name for name, values in wanted.set_flags.items() if values and values != wanted.present_flags.get(name)]
+    is_elsewhere = node and site.settings.ip and site.settings.ip != node.address
+    names += [NODE_IP] if is_elsewhere else []
+    return (
+        [] if wanted.is_new else [name for name in names if name not in ("feature-gates", *kubelet.REGISTRATION_FLAGS)]
+    )
+
+
 def _address_problems(wanted: Kubelet) -> Iterator[str]:
     situation = wanted.situation
-    old, new = (each.get(NODE_IP, [""])[-1] for each in (wanted.present_flags, wanted.flags))
+    old, new = (each.get(NODE_IP, [""])[-1].partition(",")[0] for each in (wanted.present_flags, wanted.flags))
     if old == new or new not in (situation.site.settings.ip, situation.facts.default_address):
         return
     server, addresses = situation.manifest("kube-apiserver"), situation.facts.addresses
@@ -144,5 +157,5 @@ def _address_problems(wanted: Kubelet) -> Iterator[str]:
         held = server.flag("advertise-address")
         yield (
             f"ip would be {new}, but this control-plane host's certificates and etcd member are made for {held}. "
-            f"{_REJOIN}, or set `ip: {held}`."
+            f"{checks.REJOIN}, or set `ip: {held}`."
         )

@@ -115,6 +115,7 @@ def _with_earlier(wanted: Kubelet) -> KubeletRecord:
         settings=[*record.settings, *(entry for entry in earlier.settings if entry not in record.settings)],
         flags=[*record.flags, *(entry for entry in earlier.flags if entry not in record.flags)],
         has_patches=record.has_patches or earlier.has_patches,
+        patch_folders=sorted({*earlier.patch_folders, *record.patch_folders}),
     )
 
 
@@ -128,7 +129,7 @@ def _forget(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Step]:
         return [*reserved, *map(settings.get, (policy, *others))]
 
     stale = [name for name, causes in _CHECKPOINTS.items() if made_by(old, *causes) != made_by(new, *causes)]
-    folder = Path(str(old.get("--root-dir", paths.KUBELET)))
+    folder = Path(str(old["--root-dir"]))
     return (
         [steps.run("systemctl", "stop", "kubelet"), *(steps.remove(folder / name) for name in stale)] if stale else []
     )

@@ -20,6 +20,7 @@ from ...kubelet.document import Document
 from ...kubelet.flags import Flags
 from ..programs import kubelet, patches
 from ..situation import JOIN, Situation
+from ..wanted import SYSCTLS_FILE
 
 NODE_IP = "node-ip"
 # kubeadm works this out on each host.
@@ -37,6 +38,10 @@ class Kubelet:
     @property
     def is_new(self) -> bool:
         return self.situation.host.step == JOIN
+
+    @property
+    def is_our_build(self) -> bool:
+        return self.is_new or bool(self.earlier.built_by) or str(SYSCTLS_FILE) in self.situation.state.placed
 
     @cached_property
     def present(self) -> Document | None:
@@ -135,13 +140,15 @@ class Kubelet:
         """Only a value of the host's own is kept. Any other follows the cluster's when its setting is dropped."""
         site = self.situation.site
         targets = [item["target"] for item in site.settings.kubeadm_patches or ()]
+        has_patches = patching.TARGET in targets if site.is_control_plane else bool(targets)
         settings = {entry.path: entry for entry in self.earlier.settings}
         flags = {entry.path[0]: entry for entry in self.earlier.flags}
         given = [flags.get(name) or Entry((name,), self._own_flag(name)) for name in sorted(self.set_flags)]
         return KubeletRecord(
             [settings.get(path) or Entry(path, self._own_value(path)) for path in self.set_paths],
             [entry for entry in given if entry.replaced or self.set_flags[entry.path[0]]],
-            has_patches=patching.TARGET in targets if site.is_control_plane else bool(targets),
+            has_patches=has_patches,
+            patch_folders=[site.settings.kubeadm_patches_dir] if has_patches or self.own_paths else [],
             built_by=self.earlier.built_by,
         )
 
@@ -207,7 +214,9 @@ class Kubelet:
         if not address:
             return {}
         if present:
-            return {NODE_IP: present if present[-1].partition(",")[0] == address else [address]}
+            # A node of both families keeps its address of the other.
+            others = [each for each in present[-1].split(",")[1:] if (":" in each) != (":" in address)]
+            return {NODE_IP: present if address in present[-1].split(",") else [",".join([address, *others])]}
         node = site.cluster.nodes.get(self.situation.host.node_name) if site.cluster else None
         is_elsewhere = any(f"--{NODE_IP}" in flags for flags in facts.kubelet_flags.values())
         has_it = node.address == address if node else is_elsewhere
@@ -217,7 +226,8 @@ class Kubelet:
         if self.present is None:
             return None
         found = value_at(self.present, path)
-        usual = (self._as_it_was_written, self.rendered)
+        # In a build of ours, a value that is in effect came from this very inventory.
+        usual = [self._as_it_was_written, *[self.rendered] * self.is_our_build]
         return None if any(document.is_same(path, found, value_at(each, path)) for each in usual) else found
 
     @cached_property
@@ -227,7 +237,7 @@ class Kubelet:
     def _own_flag(self, name: str) -> list[str] | None:
         found = self.present_flags.get(name)
         is_ours = self.earlier.built_by and name in kubelet.REGISTRATION_FLAGS
-        if found and sorted(found) != sorted(self.set_flags[name]) and not is_ours:
+        if found and not is_ours and not (self.is_our_build and sorted(found) == sorted(self.set_flags[name])):
             return found
         address = self.situation.facts.default_address
         return [address] if name == NODE_IP and address and (found or self.earlier.built_by) else None

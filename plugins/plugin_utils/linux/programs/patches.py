@@ -48,7 +48,10 @@ def ours(situation: Situation) -> dict[str, str | None]:
     if _is_listed(situation):
         found = [Path(path).name for path in situation.texts_in(folder) if MARK in Path(path).name]
         files = {**dict.fromkeys(found), **patch_files(site.settings.kubeadm_patches or ()), **files}
-    return {str(folder / name): text for name, text in files.items()}
+    record = situation.state.kubelet
+    earlier = [path for each in (record.patch_folders if record else ()) for path in situation.texts_in(Path(each))]
+    left = [path for path in earlier if Path(path).name in files or (_is_listed(situation) and MARK in Path(path).name)]
+    return {**dict.fromkeys(left), **{str(folder / name): text for name, text in files.items()}}
 
 
 def is_for_resolver(path: str) -> bool:

@@ -9,7 +9,6 @@ from ...executor.steps import Step
 from ...kubelet import flags
 from .. import hyperv, layout, services, steps
 from ..facts import HostFacts, digest
-from ..originals.command_lines import flags_in
 from ..programs import containerd, kube_proxy
 from ..situation import Situation
 from ..wanted import MANAGED_FILES, WantedNode
@@ -104,9 +103,7 @@ def _service_line(situation: Situation, wanted: WantedNode, name: str) -> str:
     line, found = f"new settings for the {name} service", situation.facts.services.get(name)
     if name != "kubelet" or found is None or situation.is_hand_built:
         return line
-    old, new = (
-        {flag[2:]: [value] for flag, value in flags_in(each.command).items()} for each in (found, wanted.services[name])
-    )
+    old, new = (kubelet_config.service_flags(each.command) for each in (found, wanted.services[name]))
     given = ", ".join(map(str, flags.changes(old, new)))
     return situation.settings.scrubber.text(f"{line} ({given})") if given else line
 

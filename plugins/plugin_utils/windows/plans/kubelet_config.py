@@ -15,6 +15,7 @@ from ...kubelet import checks, document, flags, patching, trial
 from ...kubelet.document import Document
 from ...own_settings.trees import leaves
 from .. import layout, steps
+from ..originals.command_lines import flags_in
 from ..programs import kubelet
 from ..records import to_json
 from ..situation import Situation
@@ -54,7 +55,22 @@ def file_changes(situation: Situation) -> list[FileChange]:
 
 
 def problems(situation: Situation) -> Iterator[str]:
-    return checks.problems(flags.in_effect(_expected(situation), _custom_flags(situation)), {})
+    yield from checks.problems(flags.in_effect(_expected(situation), _custom_flags(situation)), {})
+    if situation.is_joined and not situation.is_hand_built and "kubelet" in situation.facts.services:
+        old = flags.in_effect({}, service_flags(situation.facts.services["kubelet"].command))
+        ours = {"hostname-override": [situation.node_name], "cert-dir": [layout.KUBELET_PKI]}
+        custom = service_flags(steps.command_line(situation.settings.kubelet_custom_flags))
+        yield from checks.fixed(old, flags.in_effect({}, ours | custom))
+
+
+def service_flags(command: str) -> flags.Flags:
+    return {flag[2:]: [value] for flag, value in flags_in(command).items()}
+
+
+def stand_in(situation: Situation) -> list[Step]:
+    """kubeadm copies and reads the old config.yaml before it writes the new one."""
+    is_lost = layout.KUBELET_CONFIG not in situation.facts.documents and not situation.is_hand_built
+    return [steps.write(layout.KUBELET_CONFIG, document.text_of(_expected(situation)), quiet=True)] * is_lost
 
 
 def by_kubeadm(situation: Situation, runs: Sequence[Step], *, keeps_edits: bool = False) -> list[Step]:
@@ -112,8 +128,7 @@ def _paths(situation: Situation) -> list[Path]:
     plan = situation.cluster.planned.get(KUBELET_CONFIGURATION) if situation.cluster else None
     earlier = patching.paths_of(situation.facts.documents.get(layout.KUBELET_PATCH, {}))
     shared = (path for path in (plan.paths if plan else ()) if not document.is_among(path, kubelet.SET_BY_KUBEADM))
-    # The service has that one as a flag.
-    return sorted({*_set_paths(situation), *earlier, *shared} - {("containerRuntimeEndpoint",)})
+    return sorted({*_set_paths(situation), *earlier, *shared} - set(kubelet.OVERRIDDEN))
 
 
 def _passing_patch(situation: Situation, *, keeps_edits: bool) -> Document:

@@ -64,6 +64,7 @@ def switch(
     planned = [
         *_save(facts, [*foreign_files, *moved], rollout, restarts_runtime, is_resumed=is_resumed),
         steps.write(layout.SWITCHING, "", quiet=True),
+        *kubelet_config.stand_in(situation),
         *(_restore_emptied_files(facts) if is_resumed else []),
         replace(configure.write_file(layout.KUBELET_PATCH, wanted), quiet=True),
         *(steps.write(path, text) for path, text in moved.items()),

@@ -10,7 +10,7 @@ from ....module_utils.cluster.snapshot import KUBELET_CONFIGURATION, Cluster
 from ....module_utils.merging import merged
 from ....module_utils.node import eviction
 from ....module_utils.node.registration import kubelet_may_set
-from ....module_utils.three_way import value_at
+from ....module_utils.three_way import value_at, without
 from ... import kubeconfigs
 from ...kubelet.document import is_among
 from ...kubelet.flags import in_effect, parsed
@@ -26,14 +26,17 @@ from . import packages
 _RESERVED = {"cpu": "500m", "memory": "2Gi", "ephemeral-storage": "1Gi"}
 _EVICTION = {"memory.available": "500Mi", **eviction.DISK_THRESHOLDS}
 _LINUX_ONLY_SIGNALS = ("nodefs.inodesFree", "imagefs.inodesFree", "pid.available")
+_LINUX_ONLY_PATHS = (("kubeReserved", "pid"), ("evictionHard", "containerfs.inodesFree"))
 _LINUX_ONLY_FIELDS = ("kubeletCgroups", "kubeReservedCgroup", "systemCgroups", "systemReservedCgroup", "memorySwap")
 # With any of these in the cluster's shared configuration, a Windows kubelet does not start.
 _REFUSED_FIELDS = ("singleProcessOOMKill", "userNamespaces", "defaultPodSysctls")
 WITHOUT_LINUX = ("--cgroups-per-qos=false", "--enforce-node-allocatable=none", "--resolv-conf=")
+# The service has each of these as a flag, which wins.
+OVERRIDDEN = (("cgroupsPerQOS",), ("containerRuntimeEndpoint",), ("enforceNodeAllocatable",), ("resolvConf",))
 # kubeadm adapts these to each host, and our service's flags or our patch set most of them again.
 SET_BY_KUBEADM = (
-    *(("authentication", "x509", "clientCAFile"), ("cgroupDriver",), ("cgroupsPerQOS",), ("staticPodPath",)),
-    *(("containerRuntimeEndpoint",), ("enforceNodeAllocatable",), ("resolvConf",), ("apiVersion",), ("kind",)),
+    *OVERRIDDEN,
+    *(("authentication", "x509", "clientCAFile"), ("cgroupDriver",), ("staticPodPath",), ("apiVersion",), ("kind",)),
 )
 
 
@@ -80,16 +83,12 @@ def own_patch(cluster: Cluster | None, settings: WindowsSettings) -> dict[str, A
         "systemReserved": _RESERVED,
         "evictionHard": _EVICTION,
     }
-    named = settings.named_kubelet_fields(is_linux=False)
+    named = without(settings.named_kubelet_fields(is_linux=False), _LINUX_ONLY_PATHS)
     lacking: dict[str, Any] = {
         "systemReserved": {"pid": None, **_as_text(settings.kube_windows_reserved)},
         "evictionHard": dict.fromkeys(_LINUX_ONLY_SIGNALS),
         **dict.fromkeys((*_LINUX_ONLY_FIELDS, *_REFUSED_FIELDS)),
     }
-    if "pid" in named.get("kubeReserved", ()):
-        lacking["kubeReserved"] = {"pid": None}
-    if "containerfs.inodesFree" in settings.eviction_hard:
-        lacking["evictionHard"]["containerfs.inodesFree"] = None
     if cluster and cluster.dns_address:
         # The shared configuration may name a node-local cache, which Windows nodes do not run.
         lacking["clusterDNS"] = [cluster.dns_address]

@@ -44,6 +44,11 @@ def test_kubelets_gates_replace_the_common_ones_and_win_over_extra_args():
     }
 
 
+def test_flags_may_be_written_as_for_a_shell():
+    flags = ["--v 2", "--a=1 --b", r"--root-dir=D:\my pods"]
+    assert read(kubelet_custom_flags=flags).kubelet_custom_flags == ["--v=2", "--a=1", "--b", r"--root-dir=D:\my pods"]
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [

@@ -95,7 +95,8 @@ class Host:
         def matching(patterns, among):
             return sorted(path for path in among if _matches(path, *patterns))
 
-        texts = matching([*asked.texts, SOURCES, *(state.previous.files if state.previous else ())], files)
+        earlier = [f"{folder}/*" for folder in state.kubelet.patch_folders] if state.kubelet else []
+        texts = matching([*asked.texts, *earlier, SOURCES, *(state.previous.files if state.previous else ())], files)
         texts += (
             self.below(state.control_plane.patches_dir) if state.control_plane and state.control_plane.patches else []
         )

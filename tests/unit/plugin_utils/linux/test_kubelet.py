@@ -55,6 +55,7 @@ CHOICES = {
     ],
     "kubelet_custom_flags": [["--v=4"], ["--v 2 --rotate-server-certificates", "--max-pods=33"]],
     "kubeadm_extra_config": [joining_with(v="1"), joining_with(cloud_provider="external", max_pods="44")],
+    "kubeadm_patches_dir": ["/etc/own-patches"],
     "ip": [NODE.address, OTHER_ADDRESS],
     "node_labels": [{"rack": "a"}, {"rack": "b", "tier": "c"}],
     "node_taints": [["slow=yes:NoSchedule"]],
@@ -286,6 +287,37 @@ def test_value_of_the_hosts_own_comes_back_when_the_setting_is_dropped():
     assert (fleet.config["maxPods"], fleet.host.files[FLAGS]) == (7, flags)
 
 
+def test_host_that_others_built_keeps_what_it_had_before_the_inventory_said_the_same():
+    fleet = Fleet()
+    fleet.host._note({"kubelet": None, "placed": {}})
+    fleet.edit(maxPods=77)
+    fleet.host.files[FLAGS] = 'KUBELET_KUBEADM_ARGS="--cloud-provider=external"\n'
+
+    fleet.converge({"kubelet_max_pods": 77, "kubelet_custom_flags": ["--cloud-provider=external"]})
+
+    assert [cost for summary, cost in fleet.plan()] == ["live"]
+
+
+def test_new_address_keeps_the_one_of_the_other_family():
+    fleet = Fleet()
+    fleet.host.files[FLAGS] = f'KUBELET_KUBEADM_ARGS="--node-ip={NODE.address},fd00::5"\n'
+
+    assert fleet.plan(ip=OTHER_ADDRESS)[0][0].endswith(f"-> {OTHER_ADDRESS},fd00::5")
+
+
+def test_swap_is_in_the_way_only_on_a_host_that_others_built():
+    fleet = Fleet(kubelet_config_extra_args={"failSwapOn": False})
+    fleet.facts = {"swap_is_on": True}
+    assert fleet.plan() == [("kubelet failSwapOn: false -> unset", "drain")]
+    fleet.host._note({"kubelet": None, "placed": {}})
+
+    assert "the host has swap" in fleet.refusal()
+
+
+def test_flag_that_spells_out_a_default_folder_is_not_refused():
+    assert Fleet().plan(kubelet_custom_flags=["--root-dir=/var/lib/kubelet"])
+
+
 def test_damaged_file_is_written_anew():
     fleet = Fleet(kubelet_max_pods=50)
     built = fleet.outcome()
@@ -343,13 +375,14 @@ def test_cpu_managers_checkpoint_goes_with_its_policy_also_in_a_rollback():
     ("variables", "words"),
     [
         ({"kubelet_config_extra_args": {"cgroupDriver": "cgroupfs"}}, "cgroupDriver: systemd -> cgroupfs cannot be"),
-        ({"kubelet_custom_flags": ["--root-dir=/data"]}, "--root-dir: unset -> /data cannot be changed"),
+        ({"kubelet_custom_flags": ["--root-dir=/data"]}, "--root-dir: /var/lib/kubelet -> /data cannot be changed"),
         ({"kubelet_custom_flags": ["--hostname-override=a"]}, "Set kube_override_hostname"),
         ({"kubelet_custom_flags": ["--healthz-port=1"]}, "set it in kubelet_config_extra_args"),
         ({"kubelet_custom_flags": ["--node-labels='a b'"]}, "cannot carry"),
         ({"kubelet_custom_flags": [r"--root-dir=D:\pods"]}, "set it for kube_windows only"),
         ({"kubelet_custom_flags": ["--windows-priorityclass=HIGH_PRIORITY_CLASS"]}, "meant for Windows"),
         ({"kubelet_config_extra_args": {"podLogsDir": "D:/logs"}}, "sets podLogsDir, which is meant for Windows"),
+        ({"kubelet_config_extra_args": {"evictionHard": {}}}, "Set the thresholds to 0%"),
         ({"eviction_hard": {"memory.availble": "1Gi"}}, "Did you mean memory.available?"),
         ({"kube_memory_reserved": "9Gi"}, "more memory from pods than the host has"),
         ({"ip": "192.0.2.99"}, "ip is 192.0.2.99, which it does not have"),
@@ -387,6 +420,8 @@ def test_flag_in_a_file_of_the_operators_that_would_undo_a_setting_is_named():
     assert words in fleet.refusal(kubelet_max_pods=50)
     assert words in fleet.look(shared={"maxPods": 200}).warnings[0]
     assert "and also in /etc/default/kubelet" in fleet.refusal(kubelet_custom_flags=["--max-pods=5"])
+    fleet.facts = {"kubelet_flags": {"/etc/default/kubelet": ["--node-ip"]}}
+    assert "--node-ip in /etc/default/kubelet would override" in fleet.refusal(ip=OTHER_ADDRESS)
 
 
 def test_flag_that_the_next_release_lacks_may_be_dropped_in_the_run_that_upgrades():

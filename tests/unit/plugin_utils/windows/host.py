@@ -197,6 +197,7 @@ class Host:
             self.do_start_service("kubelet")
             self.pod_networks = sorted({*self.pod_networks, "flannel.4096"})
         elif arguments.startswith("upgrade node"):
+            assert self.files.get(layout.KUBELET_CONFIG), "kubeadm cannot do without the old file"
             self._write_kubelet_config(path)
         elif path.endswith("tar.exe") and "containerd-" in arguments:
             self.put(arguments.split(" -C ")[1].split()[0] + r"\containerd.exe")

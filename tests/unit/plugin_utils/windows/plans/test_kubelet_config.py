@@ -142,7 +142,26 @@ def test_patch_of_the_first_release_is_no_difference_and_shows_what_that_applied
     assert (len(reported(**variables)), reported(kubelet_custom_flags="--v=2")) == (1, [])
 
 
-def test_setting_that_is_in_effect_needs_no_drain():
+def test_lost_file_is_written_anew():
+    host = built(kubelet_max_pods=50)
+    before = host.state(STORES)
+    del host.files[layout.KUBELET_CONFIG]
+
+    converge(host, within({}, {}), kubelet_max_pods=50)
+
+    assert host.state(STORES) == before
+
+
+@pytest.mark.parametrize("flag", [r"--root-dir=D:\my pods", "--hostname-override=x", r"--cert-dir=D:\pki"])
+def test_flag_that_a_node_cannot_change_is_refused_unless_it_joined_with_it(flag):
+    assert plan(built(kubelet_custom_flags=[flag]), within({}, {}), kubelet_custom_flags=[flag]) == []
+    with pytest.raises(Refusal, match=f"{flag.partition('=')[0]}: .* cannot be changed on a node"):
+        plan(built(), within({}, {}), kubelet_custom_flags=[flag])
+
+
+def test_setting_that_is_in_effect_or_that_a_flag_overrides_needs_no_drain():
+    overridden = {"kubelet_config_extra_args": {"resolvConf": "/etc/own.conf"}}
+    assert [cost for line, cost in plan(built(), within({}, {}), **overridden)] == ["live"]
     assert [cost for line, cost in plan(built(), within({}, {}), kubelet_max_pods=110)] == ["live"]
 
 
@@ -159,7 +178,7 @@ def test_windows_keeps_its_own_reserve_and_is_spared_what_it_lacks():
         )
     )
 
-    assert (found["systemReserved"], found["kubeReserved"]) == (
+    assert (found["systemReserved"], found.get("kubeReserved", {})) == (
         {"cpu": "1", "memory": "3Gi", "ephemeral-storage": "1Gi"},
         {},
     )
