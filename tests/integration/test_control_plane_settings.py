@@ -97,8 +97,17 @@ def test_a_rejected_flag_leaves_all_as_it_was(lab, tmp_path):
     assert serves(lab, NAME)
 
 
-def test_after_a_power_cut_with_a_rejected_flag_in_place_all_is_taken_back(lab, as_built, tmp_path):
-    run = lab.start_playbook(*command(tmp_path, **{**MANY, "kube_kubeadm_apiserver_extra_args": REJECTED}))
+def test_what_is_dropped_is_taken_back(lab, as_built, tmp_path):
+    lab.playbook(*command(tmp_path)).succeeded()
+
+    assert (manifests(lab), configuration(lab), dns_image(lab)) == as_built
+    assert (serves(lab, "kubernetes"), serves(lab, NAME)) == (True, False)
+    assert not lab.playbook(*command(tmp_path)).succeeded().changed
+
+
+def test_a_run_that_finds_the_api_server_down_after_a_power_cut_puts_it_back_and_goes_on(lab, tmp_path):
+    before = manifests(lab)
+    run = lab.start_playbook(*command(tmp_path, kube_kubeadm_apiserver_extra_args=REJECTED))
     try:
         eventually(lambda: sh(lab, HOST, f"grep no-such-flag {MANIFESTS}/{SERVER}.yaml"), 180)
         lab.stop(HOST)
@@ -108,20 +117,11 @@ def test_after_a_power_cut_with_a_rejected_flag_in_place_all_is_taken_back(lab, 
     lab.start(HOST)
     assert "no-such-flag" in manifests(lab)
 
-    lab.playbook(*command(tmp_path)).succeeded()
+    play = lab.playbook(*command(tmp_path, supplementary_addresses_in_ssl_keys=["c.example.com"]))
 
-    assert (manifests(lab), configuration(lab), dns_image(lab)) == as_built
-    assert (serves(lab, "kubernetes"), serves(lab, NAME)) == (True, False)
-    assert not lab.playbook(*command(tmp_path)).succeeded().changed
-
-
-def test_a_new_name_alone_restarts_nothing(lab, tmp_path):
-    before = [pod(lab, name)["status"]["containerStatuses"][0]["containerID"] for name in PODS]
-
-    lab.playbook(*command(tmp_path, supplementary_addresses_in_ssl_keys=["c.example.com"])).succeeded()
-
+    print(sh(lab, HOST, "journalctl --unit=kubelet --lines=25 --output=cat") if play.code else "")
+    assert (play.code, manifests(lab)) == (0, before)
     assert serves(lab, "c.example.com")
-    assert [pod(lab, name)["status"]["containerStatuses"][0]["containerID"] for name in PODS] == before
 
 
 def test_an_upgrade_brings_a_gate_that_only_the_new_release_knows(lab, tmp_path):

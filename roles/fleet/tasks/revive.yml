@@ -3,9 +3,7 @@
 - name: Put back what an interrupted change left
   ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: put_back}
   when: inventory_hostname in kube_fleet.control_plane
-  # Why a host is of no use is said below.
   ignore_unreachable: true
-  ignore_errors: true # noqa: ignore-errors
 
 - name: Read the cluster again
   ansible.builtin.import_tasks: read_cluster.yml

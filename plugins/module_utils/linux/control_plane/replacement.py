@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import ssl
 import time
 from pathlib import Path
@@ -20,6 +21,8 @@ _STEADY_SECONDS = 5
 # The third start comes about ten seconds after the second failure.
 _MOST_STARTS = 2
 _START_PATIENCE = 120
+# More than a pod has to stop in.
+_STUCK_SECONDS = 45
 _RELOAD_PATIENCE = 90
 
 
@@ -79,7 +82,15 @@ def put_back(shell: Shell, state: State, change: ControlPlaneChange) -> None:
         if files.read(manifest_path(component)) == files.read(_saved(manifest_path(component)))
     }
 
+    restart_at = time.monotonic() + _STUCK_SECONDS
+
     def why_not_back(hashes: Mapping[str, str]) -> str:
+        nonlocal restart_at
+        # A kubelet that has seen no API server since it started unmounts no volume. So it stops the failed pod, but is
+        # never through with it, and starts no other of that name.
+        if not hashes and time.monotonic() >= restart_at:
+            shell.attempt("systemctl", "restart", "kubelet")
+            restart_at = math.inf
         lacking = [component for component, pod in awaited.items() if hashes.get(component) != pod]
         return f"the previous {lacking[0]} has not come back." if lacking else ""
 

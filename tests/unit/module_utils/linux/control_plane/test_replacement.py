@@ -29,11 +29,17 @@ def uid(text):
 class Node:
     def __init__(self):
         self.now, self.running, self.noticed, self.starts = 0, OLD, 0, 0
+        # As a kubelet that has started while no API server was up.
+        self.is_stuck = False
+
+    def attempt(self, *command):
+        assert (command, self.is_stuck) == (("systemctl", "restart", "kubelet"), True)
+        self.is_stuck = False
 
     def sleep(self, seconds):
         self.now += seconds
         text = files.read(manifest_path(SERVER))
-        if text in (self.running, IGNORED):
+        if text in (self.running, IGNORED) or self.is_stuck:
             self.noticed = self.now
         elif self.now - self.noticed >= LAG:
             self.running = text
@@ -61,7 +67,7 @@ def node(tmp_path, monkeypatch):
     found = Node()
     monkeypatch.setattr(time, "sleep", found.sleep)
     monkeypatch.setattr(time, "monotonic", lambda: found.now)
-    monkeypatch.setattr(replacement, "time", SimpleNamespace(time=lambda: found.now))
+    monkeypatch.setattr(replacement, "time", SimpleNamespace(time=time.monotonic, monotonic=time.monotonic))
     monkeypatch.setattr(local_api, "local_client", lambda *_options, **_more: found)
     monkeypatch.setattr(kubelet, "log", lambda _shell: "the kubelet's log")
     files.write(manifest_path(SERVER), OLD, 0o600)
@@ -75,10 +81,10 @@ def replace_with(text, *others):
     replacement.replace_pods(None, state, state.control_plane_change, [SERVER])
 
 
-def put_back():
+def put_back(shell=None):
     """As a later run does, which knows only what was saved."""
     state = State.read()
-    replacement.put_back(None, state, state.control_plane_change)
+    replacement.put_back(shell, state, state.control_plane_change)
 
 
 def test_the_old_pod_is_not_taken_for_the_new_one_though_it_is_ready_on_the_same_image(node):
@@ -113,6 +119,16 @@ def test_putting_back_waits_for_the_previous_pod_though_the_new_one_is_well(node
     replace_with(GOOD)
 
     put_back()
+
+    assert node.running == OLD
+
+
+def test_a_kubelet_that_booted_with_the_failed_pod_is_restarted_to_let_go_of_it(node):
+    with pytest.raises(Refusal):
+        replace_with(BAD)
+    node.is_stuck = True
+
+    put_back(node)
 
     assert node.running == OLD
 
