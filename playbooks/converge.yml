@@ -26,6 +26,16 @@
       run_once: true
       when: kube_job == 'cluster' and kube_plan.disturbed | length > 0
 
+- name: Confirm a change of the add-ons that workloads would feel
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'settings') }}"
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Ask before kube-proxy's rules are removed
+      mixedfleet.kubeadm.kube_confirm:
+        question: "{{ fleet_plan.settings_question }}"
+      when: kube_job == 'cluster' and fleet_plan.settings_question | length > 0
+
 - name: Make the cluster ready for Windows nodes
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'add_ons') }}"
   gather_facts: false

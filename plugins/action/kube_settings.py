@@ -60,7 +60,10 @@ class ActionModule(ClusterAction):
     def _send(self, change: changes.Change) -> bool:
         request = json.dumps({"steps": [*change.opening, *change.steps], "on_failure": change.on_failure})
         arguments = {**self._access, "timeout": self.arguments["timeout"], "request": request}
-        return bool(_succeeded(self.execute("kube_settings", arguments))["changed"])
+        answer = _succeeded(self.execute("kube_settings", arguments))
+        for notice in answer["notices"]:
+            self.warn(notice)
+        return bool(answer["changed"])
 
 
 def _succeeded(answer: dict[str, Any]) -> dict[str, Any]:

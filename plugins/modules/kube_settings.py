@@ -62,7 +62,7 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     if module.check_mode:
         return {"changed": bool(request)}
     steps, on_failure = request.get("steps", []), request.get("on_failure", [])
-    return {"changed": carry_out(connect(module), steps, on_failure, module.params["timeout"])}
+    return carry_out(connect(module), steps, on_failure, module.params["timeout"])
 
 
 def main() -> None:

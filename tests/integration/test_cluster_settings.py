@@ -99,3 +99,14 @@ def test_kube_proxy_that_cannot_start_gets_its_settings_back(lab):
     assert documents(lab) == before
     assert pods(lab, "kube-system", "k8s-app=kube-proxy")
     assert proxy_modes(lab, 10239) == ["iptables", "iptables"]
+
+
+def test_leaving_ipvs_removes_every_rule_and_kube_proxy_writes_its_own_again(lab):
+    """The lab has no IPVS, so only the ConfigMap says that mode."""
+    text = yaml.safe_dump(documents(lab)["kube-proxy"] | {"mode": "ipvs"})
+    patch = json.dumps({"data": {"config.conf": text}})
+    lab.kubectl("patch", "configmap", "kube-proxy", "--namespace=kube-system", f"--patch={patch}")
+    lab.exec("linux-1", "iptables", "--table=nat", "--new-chain=KUBE-LOAD-BALANCER")
+    lab.playbook("cluster.yml", inventory(**CHANGED, kube_proxy_mode="iptables")).succeeded()
+    rules = lab.exec("linux-1", "iptables", "--table=nat", "--list-rules")
+    assert ("KUBE-LOAD-BALANCER" in rules, "10.96.0.1/32" in rules) == (False, True)

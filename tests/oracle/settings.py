@@ -210,7 +210,7 @@ _WINDOWS = (
 )
 _ADD_ONS = (
     document("KubeProxyConfiguration", {"configSyncPeriod": "10m0s"}, {"iptables": {"masqueradeAll": True}}),
-    optional("kube_proxy_mode", ALL, "iptables", "nftables", on_lab=False),
+    optional("kube_proxy_mode", ALL, "iptables", "ipvs", "nftables", on_lab=False),
     optional("flannel_version", ALL, "0.29.0", beside=_pinned(_FLANNELD), on_lab=False, network=FLANNEL),
     optional("flannel_cni_version", ALL, "1.9.2-flannel1", on_lab=False, network=FLANNEL),
     optional("github_image_repo", ALL, "quay.io/github", network=FLANNEL),

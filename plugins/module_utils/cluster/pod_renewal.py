@@ -11,6 +11,7 @@ from typing import Mapping, Sequence
 
 from ..errors import Refusal
 from ..waiting import pause
+from . import proxy_cleanup
 from .client import STRATEGIC_PATCH, ApiError, Client
 from .daemonsets import THIS_DAEMONSET, DaemonSet
 from .nodes import Pod, delete_pod, read_nodes, read_pods
@@ -42,27 +43,39 @@ def set_images(client: Client, namespace: str, name: str, images: Mapping[str, s
 
 
 def renew(
-    client: Client, namespace: str, name: str, seconds: float, restarts: bool = False, images: Sequence[str] = ()
-) -> None:
+    client: Client,
+    namespace: str,
+    name: str,
+    seconds: float,
+    *,
+    restarts: bool = False,
+    cleans: bool = False,
+    images: Sequence[str] = (),
+) -> list[str]:
     """`restarts` also replaces pods that match the template. An operator has yet to put one of `images` there.
 
-    `seconds` is the time for each next pod.
+    `cleans` removes kube-proxy's rules from a node before its pod is replaced. `seconds` is the time for each next pod.
+    Gives warnings.
     """
     daemonset, revision = _settled(client, namespace, name, seconds, images)
     pods = _Pods(client, daemonset, revision, restarts)
-    size = 1
+    size, warnings = 1, []
     while True:
         look = pods.steady(seconds)
         if not look.stale:
             break
-        for pod in sorted(look.stale, key=lambda pod: (pod.ready, pod.node))[:size]:
+        batch = sorted(look.stale, key=lambda pod: (pod.ready, pod.node))[:size]
+        if cleans:
+            warnings += proxy_cleanup.clean(client, daemonset, [pod.node for pod in batch], seconds)
+        for pod in batch:
             delete_pod(client, pod)
         # kube-proxy's rules stay in force while it restarts, so after the first a tenth go together.
-        size = max(1, (len(look.stale) + len(look.fresh)) // 10) if restarts else 1
+        size = max(1, (len(look.stale) + len(look.fresh)) // 10) if restarts and not cleans else 1
     # A node that is down starts a new pod when it is back.
     for pod in pods.read():
         if pod.uid in pods.doomed:
             delete_pod(client, pod)
+    return warnings
 
 
 def _settled(client: Client, namespace: str, name: str, seconds: float, images: Sequence[str]) -> tuple[DaemonSet, str]:

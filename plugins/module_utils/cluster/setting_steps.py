@@ -12,8 +12,8 @@ from .client import ApiUnavailable, Client
 Steps = Sequence[Mapping[str, Any]]
 
 
-def carry_out(client: Client, steps: Steps, on_failure: Steps, seconds: float) -> bool:
-    """Returns whether anything changed."""
+def carry_out(client: Client, steps: Steps, on_failure: Steps, seconds: float) -> dict[str, Any]:
+    """Gives `changed` and `notices`."""
     try:
         return _run(client, steps, seconds)
     except (ApiUnavailable, config_maps.Outdated):
@@ -31,7 +31,7 @@ def carry_out(client: Client, steps: Steps, on_failure: Steps, seconds: float) -
     )
 
 
-def _run(client: Client, steps: Steps, seconds: float) -> bool:
+def _run(client: Client, steps: Steps, seconds: float) -> dict[str, Any]:
     known: dict[str, Callable[..., object]] = {
         "record": config_maps.write_record,
         "write": config_maps.write,
@@ -39,4 +39,5 @@ def _run(client: Client, steps: Steps, seconds: float) -> bool:
         "renew": partial(pod_renewal.renew, seconds=seconds),
     }
     results = [known[step["do"]](client, **{key: step[key] for key in step if key != "do"}) for step in steps]
-    return any(result is not False for result in results)
+    notices = [notice for result in results if isinstance(result, list) for notice in result]
+    return {"changed": any(result is not False for result in results), "notices": notices}

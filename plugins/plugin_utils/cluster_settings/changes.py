@@ -56,6 +56,15 @@ def renews_pods(cluster: Cluster, kind: str) -> bool:
     return kind in images.IMAGES and bool(differences)
 
 
+def leaves_old_rules(cluster: Cluster, kind: str) -> bool:
+    """kube-proxy removes the other modes' rules only when it goes to nftables or leaves it."""
+    if kind != PROXY_CONFIGURATION:
+        return False
+    earlier = [cluster.unfinished[kind].document] if kind in cluster.unfinished else []
+    new, *old = (each.get("mode") or "iptables" for each in (cluster.to_be(kind), cluster.stored(kind), *earlier))
+    return any([new, mode] in (["iptables", "ipvs"], ["ipvs", "iptables"]) for mode in old)
+
+
 def change(cluster: Cluster, kind: str) -> Change:
     if not is_due(cluster, kind):
         return Change()
@@ -67,10 +76,12 @@ def change(cluster: Cluster, kind: str) -> Change:
         return Change([_record(kind, both)] if writes else [], [*writes, closing])
     there = cluster.stored(kind) if kind in PLACES else images.found_in(cluster, kind)
     before = cluster.unfinished.get(kind) or Merge(there, recorded)
-    steps = [*_renewal(cluster, kind, planned.document, cluster.digests.get(kind)), closing]
+    steps = _renewal(cluster, kind, planned.document, cluster.digests.get(kind))
+    # Only once the new mode works everywhere, so that the old rules serve until then.
+    steps += [{**steps[-1], "cleans": True}] if leaves_old_rules(cluster, kind) else []
     # Calico's way back is its earlier operator, whose manifest may have no checksum in the inventory any more.
     back = [] if kind == images.CALICO else [*_renewal(cluster, kind, before.document), _record(kind, before.record)]
-    return Change([_record(kind, both, before)], steps, back)
+    return Change([_record(kind, both, before)], [*steps, closing], back)
 
 
 def dropped_gates(cluster: Cluster) -> Change:

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from ...module_utils.cluster import flannel
 from ...module_utils.cluster.daemonsets import OWN_NETWORK
-from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION, Cluster
-from ...module_utils.three_way import Merge, Path, same, value_at
+from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, Cluster
+from ...module_utils.three_way import Path, same, value_at
 from ..linux.site import Site
 from ..windows.networks.calico.state import State
 from . import defaults
@@ -98,18 +98,6 @@ def problems(cluster: Cluster, site: Site, sets: Mapping[str, Any]) -> Iterator[
         there = "external" if cluster.external_etcd else "local"
         yield _refusal(f"{CLUSTER_CONFIGURATION}.etcd", other, there, _ETCD)
     yield from _network_problems(cluster, site)
-
-
-def proxy_mode_problems(merges: Mapping[str, Merge]) -> Iterator[str]:
-    """kube-proxy removes the other modes' rules only when it goes to nftables or leaves it."""
-    for change in merges.get(PROXY_CONFIGURATION, Merge()).differences:
-        old, new = str(change.old or "iptables"), str(change.new or "iptables")
-        if change.path == ("mode",) and {old, new} == {"iptables", "ipvs"}:
-            yield (
-                f"kube_proxy_mode cannot go from {old} straight to {new}, since kube-proxy would leave the old rules "
-                "in force. Run once with kube_proxy_mode: nftables, which removes them and needs Linux 5.13. Or set "
-                f"the mode in ConfigMap kube-system/kube-proxy and restart every Linux node. Or set it to {old}."
-            )
 
 
 def _network_problems(cluster: Cluster, site: Site) -> Iterator[str]:

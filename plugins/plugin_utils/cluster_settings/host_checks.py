@@ -17,6 +17,8 @@ from ..linux import steps
 from ..linux.programs import kubeadm
 from ..linux.query import KUBELET_FILES
 from ..linux.situation import Situation
+from . import wanted
+from .planning import beyond
 
 _REJOIN = "That takes remove-node.yml for this host, and then cluster.yml."
 _INIT, _JOIN = "InitConfiguration", "JoinConfiguration"
@@ -78,6 +80,14 @@ def warnings(situation: Situation) -> Iterator[str]:
     node = situation.cluster.nodes.get(situation.host.node_name) if situation.host.converges else None
     if node is None or node.is_control_plane:
         return
+    site, cluster = situation.site, situation.cluster
+    # With control-plane hosts, a worker's other variables are either theirs too, or meant for its own programs.
+    sets = {kind: site.extra(kind) for kind in PLACES} if cluster.planned else wanted.documents(site, cluster)
+    if not cluster.setting_problems and (ignored := beyond(cluster, sets)):
+        yield (
+            f"Its {', '.join(ignored)} has no effect, since only the hosts of kube_control_plane set the cluster's "
+            "documents. For one host or group, use kubelet_config_extra_args."
+        )
     taints = value_at(situation.site.extra(_JOIN), ("nodeRegistration", "taints"))
     keys = [value_at(taint, ("key",)) for taint in taints] if isinstance(taints, list) else []
     if lacking := [str(key) for key in keys if key not in (re.split("[=:]", taint)[0] for taint in node.taints)]:
@@ -95,5 +105,5 @@ def _socket(address: str) -> str:
     return address.removeprefix("unix://").removeprefix("/var")
 
 
-def _refusal(name: str, wanted: Any, there: Any) -> str:
-    return f"{name} cannot change on a node: kubeadm_extra_config has {wanted}, and the host {there}. {_REJOIN}"
+def _refusal(name: str, value: Any, there: Any) -> str:
+    return f"{name} cannot change on a node: kubeadm_extra_config has {value}, and the host {there}. {_REJOIN}"

@@ -39,11 +39,10 @@ def planned(cluster: Cluster, sites: Mapping[str, Site]) -> Cluster:
     if problems := list(dict.fromkeys(_unreadable(cluster, sites))) or list(_disagreements(sites)):
         return replace(cluster, setting_problems=problems)
     sets = wanted.documents(first, cluster)
-    merges = _documents(cluster, without(sets, [*fixed.PATHS, _ALWAYS_ON]))
+    merges = _documents(cluster, sets)
     merges |= _add_ons(cluster, first, merges[CLUSTER_CONFIGURATION])
     problems = [
         *(problem for site in sites.values() for problem in fixed.problems(cluster, site, sets)),
-        *fixed.proxy_mode_problems(merges),
         *_obstacles(cluster, first, merges),
     ]
     if problems:
@@ -55,7 +54,7 @@ def planned(cluster: Cluster, sites: Mapping[str, Site]) -> Cluster:
 
 
 def _documents(cluster: Cluster, sets: Mapping[str, Any]) -> dict[str, Merge]:
-    merges = {}
+    merges, sets = {}, without(sets, [*fixed.PATHS, _ALWAYS_ON])
     for kind, usual in defaults.documents(cluster).items():
         if kind == PROXY_CONFIGURATION and not images.is_ours(cluster, KUBE_PROXY):
             continue
@@ -66,6 +65,14 @@ def _documents(cluster: Cluster, sets: Mapping[str, Any]) -> dict[str, Merge]:
         document = {key: value for key, value in result.document.items() if key not in needless}
         merges[kind] = replace(result, document=document)
     return merges
+
+
+def beyond(cluster: Cluster, sets: Mapping[str, Any]) -> list[str]:
+    """Those of these settings that the cluster's documents are not to have."""
+    documents = (cluster.to_be(kind) for kind in (CLUSTER_CONFIGURATION, KUBELET_CONFIGURATION, PROXY_CONFIGURATION))
+    names = ("configuration", "kubelet_configuration", "proxy_configuration")
+    coming = replace(cluster, record={}, **dict[str, Any](zip(names, documents, strict=True)))
+    return [".".join((kind, *each.path)) for kind, own in _documents(coming, sets).items() for each in own.differences]
 
 
 def _is_our_build(cluster: Cluster) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...module_utils.cluster.config_maps import PLACES
 from ...module_utils.cluster.daemonsets import KUBE_PROXY
@@ -17,6 +17,7 @@ from . import changes
 
 # In the order in which they go out.
 KINDS = (CLUSTER_CONFIGURATION, KUBE_PROXY, PROXY_CONFIGURATION, images.FLANNEL, images.CALICO, KUBELET_CONFIGURATION)
+_KUBESPRAYS_CERTIFICATES = "/etc/kubernetes/ssl"
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,16 @@ class SettingsPlan:
     steps: list[PlanStep] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    # Set where workloads would feel a step.
+    question: str = ""
 
 
 def drift(fleet: Fleet) -> SettingsPlan:
-    """Nothing where kubespray manages the Linux hosts, or may do so since none was looked at."""
+    """Nothing where kubespray manages the Linux hosts. If none was looked at, its folder of certificates tells."""
     cluster, of_linux = fleet.cluster, [host for host in fleet.hosts.values() if host.os != "windows"]
-    if cluster is None or not of_linux or any(host.of_kubespray for host in of_linux):
+    if cluster is None or any(host.of_kubespray for host in of_linux):
+        return SettingsPlan()
+    if not of_linux and cluster.configuration.get("certificatesDir") == _KUBESPRAYS_CERTIFICATES:
         return SettingsPlan()
     kinds = [kind for kind in KINDS if changes.is_due(cluster, kind)]
     steps = [_step(cluster, kind) for kind in kinds if changes.differs(cluster, kind)]
@@ -44,6 +49,10 @@ def settings_plan(fleet: Fleet) -> SettingsPlan:
     # What a build sets goes on record.
     if cluster is None:
         return SettingsPlan(list(KINDS))
+    if all(host.os == "windows" for host in fleet.hosts.values()):
+        # They are no reason to hold up Windows nodes, which then follow the ConfigMaps as they are.
+        said = [f"The cluster's settings are left as they are. {problem}" for problem in found.problems]
+        found = replace(found, problems=[], notices=said)
     causes = {kind: _why_withheld(fleet, cluster, kind) for kind in found.kinds}
     steps = {kind: _step(cluster, kind) for kind in found.kinds if changes.differs(cluster, kind)}
     notices = [
@@ -54,7 +63,9 @@ def settings_plan(fleet: Fleet) -> SettingsPlan:
     kinds = [kind for kind in found.kinds if not causes[kind]]
     networks = [images.FLANNEL, images.CALICO] * cluster.lacks_network
     taken = [step for kind, step in steps.items() if kind in kinds]
-    return SettingsPlan(kinds + networks, taken, found.problems, found.notices + notices)
+    is_felt = any(changes.leaves_old_rules(cluster, kind) for kind in kinds)
+    question = "Change kube-proxy's mode, which leaves each Linux node without Services for some seconds?" * is_felt
+    return SettingsPlan(kinds + networks, taken, found.problems, found.notices + notices, question)
 
 
 def _why_withheld(fleet: Fleet, cluster: Cluster, kind: str) -> str:
@@ -73,6 +84,8 @@ def _step(cluster: Cluster, kind: str) -> PlanStep:
     planned, cost = cluster.planned[kind], RESTART if changes.renews_pods(cluster, kind) else LIVE
     title = f"ConfigMap {PLACES[kind].title}" if kind in PLACES else kind if kind == KUBE_PROXY else kind.title()
     restart = f", and restart {'kube-proxy' if kind in PLACES else 'it'} node by node" * (cost == RESTART)
+    if changes.leaves_old_rules(cluster, kind):
+        restart += ". Each node is without Services for some seconds, while the old mode's rules are removed"
     if planned.differences:
         values = "; ".join(map(_masked, planned.differences))
         return PlanStep(f"change {title} ({values}){restart}", cost, [_file(cluster, kind, title)])

@@ -47,4 +47,8 @@ class ClusterAction(QuietAction):
         return {"changed": False, "cluster": dump(planned(cluster, sites))}
 
     def _site(self, name: str) -> Site:
-        return read_site(self.variables["hostvars"][name], self._templar, None, names_host=False)
+        """From what this task would see on that host. hostvars lacks the variables of plays, roles and imports."""
+        manager = self._task.get_variable_manager()
+        variables = manager.get_vars(self._task.get_play(), manager._inventory.get_host(name), self._task)
+        templar = self._templar.copy_with_new_env(available_variables=variables)
+        return read_site(variables, templar, None, names_host=False)

@@ -27,6 +27,7 @@ class Plan:
     applies_add_ons: bool = False
     # The cluster's documents and add-ons that are to be written, by kind or name.
     settings: list[str] = field(default_factory=list)
+    settings_question: str = ""
     notices: list[str] = field(default_factory=list)
     joins: list[str] = field(default_factory=list)
     # The nodes that get a turn in a wave, or new static pods.
@@ -71,6 +72,7 @@ def make_plan(
         + [PlanStep("take the lock off the control plane, if the run that holds it has ended")] * unlocks
         + own.steps,
         settings=own.kinds,
+        settings_question=own.question,
         notices=own.notices,
         first=first,
         installs_network=installs_network,

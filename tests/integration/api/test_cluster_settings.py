@@ -1,6 +1,7 @@
 """kubeadm's ConfigMaps as the real kubeadm writes them, and pods under the real DaemonSet controller."""
 
 import json
+import os
 import subprocess
 import threading
 from dataclasses import replace
@@ -19,6 +20,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.
 
 from tests.api_server import api_server, controllers
 from tests.integration.api.clients import client_of
+from tests.integration.local_runs import run_locally
 from tests.lab.api import eventually
 from tests.lab.layout import VERSIONS, kubernetes_program
 from tests.unit.plugin_utils.cluster_settings.world import BARE, extra, site
@@ -70,7 +72,7 @@ def build(api, folder, variables, version=VERSIONS[-1]):
     (folder / "kubeadm.yml").write_text("\n---\n".join(map(json.dumps, documents)))
     api.request("POST", "/api/v1/nodes", {"metadata": {"name": "cp-1", "labels": {"kubernetes.io/hostname": "cp-1"}}})
     api.request("DELETE", config_maps.RECORD.path)
-    for phase in (("upload-config", "all"), ("addon", "kube-proxy")):
+    for phase in (("upload-config", "all"), ("addon", "kube-proxy"), ("bootstrap-token", "--skip-token-print")):
         command = [kubernetes_program(version, "kubeadm"), "init", "phase", *phase, f"--kubeconfig={api.kubeconfig}"]
         subprocess.run([*command, f"--config={folder}/kubeadm.yml"], check=True)
 
@@ -112,6 +114,7 @@ class Kubelets(threading.Thread):
     def __init__(self, api):
         super().__init__()
         self.client, self.is_over, self.modes = client_of(api), threading.Event(), {}
+        self.cleaned = set()
 
     def run(self):
         while not self.is_over.wait(0.1):
@@ -120,6 +123,9 @@ class Kubelets(threading.Thread):
                 path, uid = f"{PODS}/{pod['metadata']['name']}", pod["metadata"]["uid"]
                 if "deletionTimestamp" in pod["metadata"]:
                     self.client.delete(path, {"gracePeriodSeconds": 0})
+                elif "--cleanup" in pod["spec"]["containers"][0]["command"]:
+                    self.cleaned.add(pod["spec"]["nodeName"])
+                    self.client.patch(f"{path}/status", {"status": {"phase": "Succeeded"}})
                 elif uid not in self.modes:
                     self.modes[uid] = stored(self.client)["KubeProxyConfiguration"]["mode"]
                     self.client.patch(f"{path}/status", {"status": self._status(pod, self.modes[uid])})
@@ -185,3 +191,22 @@ def test_pod_that_does_not_work_stops_the_change_at_the_first_node(client, kubel
     assert (stored(client)["KubeProxyConfiguration"], kubelets.running(client)) == (before, old)
     assert list(kubelets.modes.values()).count("bad") == 1
     assert config_maps.read_record(client).unfinished == {}
+
+
+def test_role_takes_settings_from_a_play_and_removes_the_old_modes_rules(api, client, kubelets, tmp_path):
+    variables = {
+        "kube_proxy_mode": "{{ mode }}",
+        "kube_fleet": {"control_plane": ["cp-1"]},
+        "kube_access": {"host": "localhost", "become": False, "kubeconfig": str(api.kubeconfig)},
+        "fleet_plan": {"settings": list(KINDS)},
+        "kube_settings_kinds": list(KINDS),
+    }
+    task = {"import_role": {"name": "mixedfleet.kubeadm.control_plane", "tasks_from": "settings"}}
+    play = {"hosts": "other", "gather_facts": False, "vars": variables, "tasks": [task]}
+    (tmp_path / "play.json").write_text(json.dumps([play]))
+    (tmp_path / "hosts.ini").write_text("other\n[kube_control_plane]\ncp-1 mode=ipvs\n")
+    arguments = ("-i", tmp_path / "hosts.ini", tmp_path / "play.json")
+    path = f"{api.kubectl_program.parent}:{os.environ['PATH']}"
+    assert run_locally(*arguments, PATH=path).succeeded().changed
+    assert ([mode for mode, image in kubelets.running(client)], kubelets.cleaned) == (["ipvs"] * 3, {"a", "b", "c"})
+    assert not run_locally(*arguments, PATH=path).succeeded().changed

@@ -140,3 +140,13 @@ def test_dropped_gate_leaves_before_an_upgrade_and_the_rest_follows_it():
     assert world.document("KubeProxyConfiguration") == World().document("KubeProxyConfiguration")
     assert "KubeProxyConfiguration" in world.due({})
     assert world.apply(wanted).state == World().apply(wanted).state
+
+
+@pytest.mark.parametrize(("old", "new"), list(itertools.permutations(["iptables", "ipvs", "nftables"], 2)))
+def test_old_rules_are_removed_where_kube_proxy_would_leave_them_also_after_a_kill(old, new):
+    world = World({"kube_proxy_mode": old})
+    world.writes_left = 2
+    with pytest.raises(Killed):
+        world.apply({"kube_proxy_mode": new})
+    cleaning = [] if "nftables" in (old, new) else ["clean kube-proxy"]
+    assert world.apply({"kube_proxy_mode": new}).renewals == ["kube-proxy", *cleaning]

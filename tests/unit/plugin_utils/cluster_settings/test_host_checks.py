@@ -64,3 +64,11 @@ def test_taint_that_counts_only_at_a_join_is_said():
     wanted = extra(JoinConfiguration={"nodeRegistration": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}})
     assert "node_taints" in next(host_checks.warnings(situation(wanted, NODE)))
     assert list(host_checks.warnings(situation(wanted, replace(NODE, taints=["gpu:NoSchedule"])))) == []
+
+
+def test_clusters_document_that_only_a_worker_sets_is_said():
+    own = extra(KubeletConfiguration={"maxPods": 5, "readOnlyPort": 0})
+    agreed = situation(own, NODE)
+    assert list(host_checks.warnings(agreed)) == []
+    alone = replace(agreed, site=replace(agreed.site, cluster=situation({}, NODE).cluster))
+    assert next(host_checks.warnings(alone)).startswith("Its KubeletConfiguration.maxPods has no effect")

@@ -84,13 +84,6 @@ def test_endpoint_is_the_same_without_its_usual_port():
     assert plan({"kube_control_plane_endpoint": "api.example.com:8443"}, cluster).setting_problems
 
 
-def test_kube_proxy_goes_between_iptables_and_ipvs_only_by_way_of_nftables():
-    world = World()
-    assert "from iptables straight to ipvs" in world.planned({"kube_proxy_mode": "ipvs"}).setting_problems[0]
-    world.apply({"kube_proxy_mode": "nftables"}).apply({"kube_proxy_mode": "ipvs"})
-    assert "from ipvs straight to iptables" in world.planned({}).setting_problems[0]
-
-
 def test_control_plane_hosts_that_disagree_are_refused():
     other = site({"kube_proxy_mode": "nftables", "flannel_version": "1.0.0"})
     (problem,) = planned(CLUSTER, {"cp-1": site({}), "cp-2": site({}), "cp-3": other}).setting_problems

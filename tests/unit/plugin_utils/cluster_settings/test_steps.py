@@ -61,9 +61,10 @@ def test_kubelets_setting_stays_on_record_until_every_node_has_dropped_it():
 @pytest.mark.parametrize("variables", [WANTED, {"kube_pods_subnet": "10.0.0.0/16"}])
 def test_nothing_is_said_of_a_cluster_that_may_be_kubesprays(variables):
     cluster = World().planned(variables)
+    its_own = replace(cluster, configuration={"certificatesDir": "/etc/kubernetes/ssl"})
     for plan in (
         make_plan(fleet(cluster, of_kubespray=True), "cluster"),
-        make_plan(fleet(cluster, ["win-1"]), "upgrade"),
+        make_plan(fleet(its_own, ["win-1"]), "upgrade"),
         make_plan(fleet(cluster), "join"),
     ):
         assert (plan.settings, plan.notices) == ([], [])
@@ -79,3 +80,13 @@ def test_fleet_that_was_built_with_no_record_gets_one_and_has_no_drift():
     plan = make_plan(built, "cluster")
     assert (plan.settings, plan.cluster_steps) == (["KubeProxyConfiguration", "KubeletConfiguration"], [])
     assert drift(built).steps == []
+
+
+def test_run_for_windows_alone_goes_on_and_says_why_the_clusters_settings_wait():
+    plan = make_plan(fleet(World().planned({"kube_pods_subnet": "10.0.0.0/16"}), ["win-1"]), "upgrade")
+    assert "left as they are. kube_pods_subnet cannot change" in plan.notices[0]
+
+
+def test_only_a_change_that_interrupts_services_is_asked_about():
+    plans = [make_plan(fleet(World().planned({"kube_proxy_mode": mode})), "cluster") for mode in ("ipvs", "nftables")]
+    assert ["without Services" in plan.settings_question for plan in plans] == [True, False]

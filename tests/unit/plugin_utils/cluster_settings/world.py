@@ -147,9 +147,9 @@ class World:
         self._count()
         self.images[name] = images
 
-    def _renew(self, client, namespace, name, seconds, restarts=False):
+    def _renew(self, client, namespace, name, seconds, restarts=False, cleans=False):
         self._count()
-        self.renewals.append(name)
+        self.renewals.append(f"clean {name}" if cleans else name)
         if restarts or self.running[name][0] != self.images[name]:
             self.running[name] = self._for_pods(name)
         if not self.works(str(self.running[name])):
