@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.integration.linux_hosts import variables
+from tests.lab import networks
 from tests.lab.api import is_ready
 from tests.lab.settings import kubeadm_documents
 
@@ -110,3 +111,18 @@ def test_leaving_ipvs_removes_every_rule_and_kube_proxy_writes_its_own_again(lab
     lab.playbook("cluster.yml", inventory(**CHANGED, kube_proxy_mode="iptables")).succeeded()
     rules = lab.exec("linux-1", "iptables", "--table=nat", "--list-rules")
     assert ("KUBE-LOAD-BALANCER" in rules, "10.96.0.1/32" in rules) == (False, True)
+
+
+def test_calico_that_cluster_yml_installed_follows_the_inventory(lab):
+    def images():
+        pods = lab.get("pods", "--namespace=calico-system")["items"]
+        return {pod["spec"]["containers"][0]["image"].partition("/")[0] for pod in pods if is_ready(pod)}
+
+    networks.replace(lab, "none")
+    lab.kubectl("wait", "--for=condition=Ready=false", "--timeout=120s", "nodes", "--all")
+    lab.playbook("cluster.yml", inventory(**CHANGED, kube_network_plugin="calico")).succeeded()
+    lab.playbook("cluster.yml", inventory(**CHANGED, quay_image_repo="ghcr.io")).succeeded()
+    assert images() == {"ghcr.io"}
+    assert lab.playbook("cluster.yml", inventory(**CHANGED)).succeeded().says("quay_image_repo: ghcr.io -> quay.io")
+    assert images() == {"quay.io"}
+    assert not lab.playbook("cluster.yml", inventory(**CHANGED)).succeeded().changed

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.lab import networks
-from tests.lab.api import is_ready
 from tests.lab.calico import windows
 
 pytestmark = pytest.mark.slow
@@ -184,21 +183,6 @@ def test_cilium_is_refused_by_name(lab, guest):
         assert "Cilium, which does not run on Windows" in refusal(guest)
     finally:
         lab.kubectl("delete", "daemonset", "cilium", "--namespace=kube-system")
-
-
-def test_calico_that_cluster_yml_installed_follows_the_inventory(lab):
-    def images():
-        pods = lab.get("pods", "--namespace=calico-system")["items"]
-        return {pod["spec"]["containers"][0]["image"].partition("/")[0] for pod in pods if is_ready(pod)}
-
-    networks.replace(lab, "none")
-    lab.kubectl("wait", "--for=condition=Ready=false", "--timeout=120s", "nodes", "--all")
-    lab.playbook("cluster.yml", "-e", "kube_network_plugin=calico").succeeded()
-    lab.playbook("cluster.yml", "-e", "quay_image_repo=ghcr.io").succeeded()
-    assert images() == {"ghcr.io"}
-    assert lab.playbook("cluster.yml").succeeded().says("quay_image_repo: ghcr.io -> quay.io")
-    assert images() == {"quay.io"}
-    assert not lab.playbook("cluster.yml").succeeded().changed
 
 
 def test_cluster_yml_installs_calico_where_there_is_no_network_and_windows_joins_it(lab, guest):
