@@ -82,7 +82,6 @@ class ModelFleet:
         self._write_settings(KINDS)
         cluster = self._read()
         look = self._look_at_linux(WORKER, cluster)
-        self._linux_job(WORKER, look, cluster, prepare.prepare)
         self._linux_job(WORKER, look, cluster, partial(join.join, token=TOKEN, certificate_key=None))
         self._register(WORKER, look)
         self._apply_add_ons(self._add_ons(cluster, [WINDOWS]))
