@@ -41,9 +41,9 @@ class ModelCluster(World):
     def run_operator(self, registry, version):
         self.images[_CALICO] = {_CALICO: f"{registry}/calico/node:v{version}"}
 
-    def _renew(self, client, namespace, name, seconds, restarts=False, images=()):
+    def _renew(self, client, namespace, name, seconds, images=(), **rest):
         assert not images or self.images[name][name] in images, "its pods would be waited for in vain"
-        super()._renew(client, namespace, name, seconds, restarts)
+        super()._renew(client, namespace, name, seconds, **rest)
 
     def cluster(self):
         stored, nodes = super().cluster(), {name: Node.from_api(raw) for name, raw in self.nodes.items()}
