@@ -13,6 +13,7 @@ import yaml
 from ...module_utils.cluster.config_maps import PLACES
 from ...module_utils.cluster.daemonsets import KUBE_PROXY
 from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION, PROXY_CONFIGURATION, Cluster
+from ...module_utils.errors import Refusal
 from ...module_utils.records import dump
 from ...module_utils.three_way import Entry, Merge, merge, same, value_at, without
 from ..addons import images
@@ -129,7 +130,8 @@ def _entries(cluster: Cluster, kind: str) -> list[Entry]:
 
 def _renewal(cluster: Cluster, kind: str, document: Mapping[str, Any], digest: str | None = None) -> list[Request]:
     found = images.daemonset(cluster, KUBE_PROXY if kind == PROXY_CONFIGURATION else kind)
-    assert found is not None
+    if found is None:
+        raise Refusal(f"The DaemonSet for {kind} has gone since the plan was made. Run the same command again.")
     place = {"namespace": found.namespace, "name": found.name}
     if kind == PROXY_CONFIGURATION:
         return [_write(kind, document, digest), {"do": "renew", **place, "restarts": True}]

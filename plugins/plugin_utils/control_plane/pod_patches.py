@@ -112,5 +112,6 @@ def _holds(place: Place, present: Any, wanted: Any) -> bool:
     if isinstance(place[-1], Flag):
         return set(wanted) <= set(present or ())
     if "resources" in place:
-        return bool(present == wanted or amount_of(str(present)) == amount_of(str(wanted)) is not None)
+        amount = amount_of(str(wanted))
+        return bool(present == wanted or (amount is not None and amount == amount_of(str(present))))
     return bool(present == wanted or not (present or wanted))

@@ -65,7 +65,7 @@ def test_flag_may_be_given_twice():
     ],
 )
 def test_values_are_the_same_however_kubeadm_writes_them(one, other, is_same):
-    assert same(one, other) == same(other, one) == is_same
+    assert {same(*pair) for pair in ((one, other), (other, one))} == {is_same}
 
 
 def inventory(chance):

@@ -84,7 +84,7 @@ def _program(situation: Situation, move: Move, config: Config | None) -> Differe
     if move.is_idle or move.name == "crictl":
         return found
     # Upstream promises that a patch release works with all that its minor left running. The plugins keep no process.
-    is_compatible = move.name == "cni" or _minor(move.old) == _minor(move.new) is not None
+    is_compatible = move.name == "cni" or (_minor(move.new) is not None and _minor(move.old) == _minor(move.new))
     cost = RESTART if is_compatible or (move.old is None and situation.state.turn == RESTART) else DRAIN
     if move.name == "containerd" and config:
         version, program = runtime_programs.containerd_version(situation), str(move.source / "containerd")

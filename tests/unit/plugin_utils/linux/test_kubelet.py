@@ -148,7 +148,7 @@ class Fleet:
 
 def pair(seed):
     dice = random.Random(seed)
-    return [{name: dice.choice(values) for name, values in CHOICES.items() if dice.random() < 0.45} for _ in "AB"]
+    return [{name: dice.choice(values) for name, values in CHOICES.items() if dice.random() < 0.45} for _ab in "AB"]
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -12,11 +12,11 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans imp
 from tests.unit.plugin_utils.linux.host import node
 from tests.unit.plugin_utils.linux.test_situation import CONTROL_PLANE, NODE, V, site
 
-WAY, GOAL = [V("1.34.3"), V("1.35.2")], "1.36.1"
+WAY, GOAL = (V("1.34.3"), V("1.35.2")), "1.36.1"
 
 
 def where(host, target=GOAL, way=WAY):
-    found = site(NODE, target=target, groups=CONTROL_PLANE, kube_route_versions=way)
+    found = site(NODE, target=target, groups=CONTROL_PLANE, kube_route_versions=list(way))
     found.cluster.configuration["apiVersion"] = "kubeadm.k8s.io/v1beta4"
     return replace(found, cluster=replace(found.cluster, version=V(host.configured)))
 

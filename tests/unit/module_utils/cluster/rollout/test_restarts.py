@@ -8,9 +8,9 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 RESTART = {"drains": False, "version": "1.33.4", "target_version": "1.33.4"}
 
 
-def restarting(start, name="here:1", host=RESTART, **variables):
+def restarting(start, name="here:1", drains=False, **variables):
     run = start(name)
-    run.plan("upgrade", host, **variables)
+    run.plan("upgrade", {**RESTART, "drains": drains}, **variables)
     run.alive = {"here:1": False}
     return run
 
@@ -57,7 +57,7 @@ def test_a_node_that_cannot_be_brought_back_is_cordoned_and_its_next_turn_still_
 
 @pytest.mark.parametrize("drains", [False, True])
 def test_a_killed_turn_is_finished_at_its_own_cost(api, start, drains):
-    killed = restarting(start, host={**RESTART, "drains": drains})
+    killed = restarting(start, drains=drains)
     killed.steps("claim", "drain")
     api.nodes["win-1"]["spec"].pop("unschedulable", None)
 

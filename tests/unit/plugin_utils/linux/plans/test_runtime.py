@@ -109,7 +109,7 @@ def values(host):
 @cache
 def pair(seed):
     chance = random.Random(seed)
-    return [{name: chance.choice(some) for name, some in CHOICES.items() if chance.random() < 0.5} for _ in "AB"]
+    return [{name: chance.choice(some) for name, some in CHOICES.items() if chance.random() < 0.5} for _ab in "AB"]
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -40,7 +40,7 @@ def converge(host, **variables):
 def test_joining_with_one_inventory_and_applying_another_gives_what_joining_with_that_gives(seed):
     chance = random.Random(seed)
     first, second = (
-        {name: chance.choice(some) for name, some in CHOICES.items() if chance.random() < 0.4} for _ in "AB"
+        {name: chance.choice(some) for name, some in CHOICES.items() if chance.random() < 0.4} for _ab in "AB"
     )
     host = join(Host(), cluster(), **first)
 

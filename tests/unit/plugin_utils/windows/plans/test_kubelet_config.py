@@ -60,7 +60,7 @@ def config(host):
 
 def pair(seed):
     dice = random.Random(seed)
-    first, second = ({name: dice.choice(each) for name, each in CHOICES.items() if dice.random() < 0.5} for _ in "AB")
+    first, second = ({name: dice.choice(each) for name, each in CHOICES.items() if dice.random() < 0.5} for _ab in "AB")
     return first, second, within(first.get("shared", {}), second.get("shared", {}))
 
 
