@@ -62,9 +62,10 @@ def test_what_the_kubelet_rejects_is_refused_before_any_drain(lab):
     running = [kubelet_process(lab, host) for host in (CONTROL_PLANE, WORKER)]
     both = ("--check", "--limit", f"{CONTROL_PLANE},{WINDOWS}")
 
-    field = run(lab, *both, kubelet_config_extra_args={"maxPod": 5}, kubelet_feature_gates=["MemoryQOS=true"])
+    field = run(lab, *both, kubelet_config_extra_args={"maxPod": 5})
     assert field.unfolded.count("has no setting maxPod. Did you mean maxPods?") >= 2
-    assert field.unfolded.count("has no feature gate MemoryQOS. Did you mean MemoryQoS?") >= 2
+    gate = run(lab, *both, kubelet_feature_gates=["MemoryQOS=true"])
+    assert gate.unfolded.count("has no feature gate MemoryQOS. Did you mean MemoryQoS?") >= 2
     flag = run(lab, *both, kubelet_custom_flags=["--max-pod=5"])
     assert flag.unfolded.count("has no flag --max-pod. Did you mean --max-pods?") >= 2
     assert run(lab, *both, kubelet_config_extra_args={"maxPods": "many"}).says("cannot unmarshal string")

@@ -17,7 +17,8 @@ _STOPPED = "cannot exit on lock file contention"
 # A failed trial gives what the kubelet said, this, and its help.
 _BREAK = "\f"
 _UNKNOWN_FIELD = r'unknown field \\?"({})\\?"'
-_FAILURE = r'"command failed"(?: err=|,"err":)(?:"((?:[^"\\]|\\.)*)"|<\n((?s:.*?))\n ?>)|\bError: (.*)'
+# A bad feature gate in its file makes it panic.
+_FAILURE = r'"command failed"(?: err=|,"err":)(?:"((?:[^"\\]|\\.)*)"|<\n((?s:.*?))\n ?>)|\b(?:Error|panic): (.*)'
 
 
 def expectations(paths: Iterable[Path]) -> dict[str, str]:

@@ -40,6 +40,7 @@ def test_only_fields_that_the_inventory_sets_have_to_be_known():
         (f'{FAILED}"unrecognized feature gate: MemoryQOS"', "has no feature gate MemoryQOS. Did you mean MemoryQoS?"),
         (f'{FAILED}"bad \\"a\\", path: &TypeMeta{{sesame}}"', 'would not start: bad "a"'),
         (f"{FAILED}<\n\tbad, path: &TypeMeta{{\nsesame}}\n >", "would not start: bad"),
+        ("panic: failed to merge, error: unrecognized feature gate: A\n\ngoroutine 1", "has no feature gate A."),
         ('{"ts":1,"msg":"command failed","err":"bad"}', "would not start: bad"),
         ("", "would not start: it ends without a word"),
     ],
