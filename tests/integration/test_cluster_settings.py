@@ -107,10 +107,12 @@ def test_leaving_ipvs_removes_every_rule_and_kube_proxy_writes_its_own_again(lab
     text = yaml.safe_dump(documents(lab)["kube-proxy"] | {"mode": "ipvs"})
     patch = json.dumps({"data": {"config.conf": text}})
     lab.kubectl("patch", "configmap", "kube-proxy", "--namespace=kube-system", f"--patch={patch}")
-    lab.exec("linux-1", "iptables", "--table=nat", "--new-chain=KUBE-LOAD-BALANCER")
+    lab.exec("linux-1", "iptables", "--table=nat", "--insert=PREROUTING", "--source=192.0.2.1")
     lab.playbook("cluster.yml", inventory(**CHANGED, kube_proxy_mode="iptables")).succeeded()
     rules = lab.exec("linux-1", "iptables", "--table=nat", "--list-rules")
-    assert ("KUBE-LOAD-BALANCER" in rules, "10.96.0.1/32" in rules) == (False, True)
+    # kube-proxy puts its rule first, but only if it is missing.
+    first = next(rule for rule in rules.splitlines() if rule.startswith("-A PREROUTING"))
+    assert ("KUBE-SERVICES" in first, "10.96.0.1/32" in rules) == (True, True)
 
 
 def test_calico_that_cluster_yml_installed_follows_the_inventory(lab):
@@ -118,11 +120,12 @@ def test_calico_that_cluster_yml_installed_follows_the_inventory(lab):
         pods = lab.get("pods", "--namespace=calico-system")["items"]
         return {pod["spec"]["containers"][0]["image"].partition("/")[0] for pod in pods if is_ready(pod)}
 
+    kept = {**CHANGED, "kube_proxy_mode": "iptables"}
     networks.replace(lab, "none")
     lab.kubectl("wait", "--for=condition=Ready=false", "--timeout=120s", "nodes", "--all")
-    lab.playbook("cluster.yml", inventory(**CHANGED, kube_network_plugin="calico")).succeeded()
-    lab.playbook("cluster.yml", inventory(**CHANGED, quay_image_repo="ghcr.io")).succeeded()
+    lab.playbook("cluster.yml", inventory(**kept, kube_network_plugin="calico")).succeeded()
+    lab.playbook("cluster.yml", inventory(**kept, quay_image_repo="ghcr.io")).succeeded()
     assert images() == {"ghcr.io"}
-    assert lab.playbook("cluster.yml", inventory(**CHANGED)).succeeded().says("quay_image_repo: ghcr.io -> quay.io")
+    assert lab.playbook("cluster.yml", inventory(**kept)).succeeded().says("quay_image_repo: ghcr.io -> quay.io")
     assert images() == {"quay.io"}
-    assert not lab.playbook("cluster.yml", inventory(**CHANGED)).succeeded().changed
+    assert not lab.playbook("cluster.yml", inventory(**kept)).succeeded().changed

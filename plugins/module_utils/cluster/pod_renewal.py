@@ -20,6 +20,7 @@ from .nodes import Pod, delete_pod, read_nodes, read_pods
 STEADY_SECONDS = 5
 _MOST_CRASHES = 2
 _NO_IMAGE = ("ImagePullBackOff", "InvalidImageName")
+_UNREACHABLE = "node.kubernetes.io/unreachable"
 _HASH = "controller-revision-hash"
 
 
@@ -142,12 +143,7 @@ class _Pods:
 
     def _look(self) -> _Look:
         daemonset = self._daemonset
-        nodes = {
-            node.name
-            for node in read_nodes(self._client)
-            if node.ready and daemonset.lands_on(node.labels, node.taints, node.name)
-            if not (node.os == "windows" and daemonset.strays_onto_windows)
-        }
+        nodes = self._nodes()
         pods = [pod for pod in self.read() if pod.node in nodes]
         stale = [pod for pod in pods if self._is_stale(pod)]
         fresh = [pod for pod in pods if not self._is_stale(pod)]
@@ -161,6 +157,18 @@ class _Pods:
         awaited = dict.fromkeys(sorted(nodes - {pod.node for pod in pods}), "it has no pod there")
         awaited.update({pod.node: pod.trouble or "its pod is not ready" for pod in fresh if not pod.ready})
         return _Look(stale, fresh, awaited)
+
+    def _nodes(self) -> set[str]:
+        """Those that can show whether a pod works. Without a pod network none is Ready, and yet these pods run."""
+        daemonset = self._daemonset
+        answering = [
+            node
+            for node in read_nodes(self._client)
+            if daemonset.lands_on(node.labels, node.taints, node.name)
+            if not (node.os == "windows" and daemonset.strays_onto_windows)
+            if not any(taint.startswith(_UNREACHABLE) for taint in node.taints)
+        ]
+        return {node.name for node in answering if node.ready} or {node.name for node in answering}
 
     def _is_stale(self, pod: Pod) -> bool:
         return pod.uid in self.doomed or pod.labels.get(_HASH) != self._revision

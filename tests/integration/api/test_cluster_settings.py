@@ -1,14 +1,17 @@
 """kubeadm's ConfigMaps as the real kubeadm writes them, and pods under the real DaemonSet controller."""
 
+import hashlib
 import json
 import os
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster import config_maps, pod_renewal
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.apply import stamped
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.daemonsets import read_daemonsets
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.setting_steps import carry_out
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
@@ -22,6 +25,7 @@ from tests.api_server import api_server, controllers
 from tests.integration.api.clients import client_of
 from tests.integration.local_runs import run_locally
 from tests.lab.api import eventually
+from tests.lab.calico import objects as calico
 from tests.lab.layout import VERSIONS, kubernetes_program
 from tests.unit.plugin_utils.cluster_settings.world import BARE, extra, site
 
@@ -123,7 +127,7 @@ class Kubelets(threading.Thread):
                 path, uid = f"{PODS}/{pod['metadata']['name']}", pod["metadata"]["uid"]
                 if "deletionTimestamp" in pod["metadata"]:
                     self.client.delete(path, {"gracePeriodSeconds": 0})
-                elif "--cleanup" in pod["spec"]["containers"][0]["command"]:
+                elif "--cleanup" in pod["spec"]["containers"][0].get("command", []):
                     self.cleaned.add(pod["spec"]["nodeName"])
                     self.client.patch(f"{path}/status", {"status": {"phase": "Succeeded"}})
                 elif uid not in self.modes:
@@ -193,20 +197,72 @@ def test_pod_that_does_not_work_stops_the_change_at_the_first_node(client, kubel
     assert config_maps.read_record(client).unfinished == {}
 
 
-def test_role_takes_settings_from_a_play_and_removes_the_old_modes_rules(api, client, kubelets, tmp_path):
-    variables = {
-        "kube_proxy_mode": "{{ mode }}",
-        "kube_fleet": {"control_plane": ["cp-1"]},
-        "kube_access": {"host": "localhost", "become": False, "kubeconfig": str(api.kubeconfig)},
-        "fleet_plan": {"settings": list(KINDS)},
-        "kube_settings_kinds": list(KINDS),
-    }
-    task = {"import_role": {"name": "mixedfleet.kubeadm.control_plane", "tasks_from": "settings"}}
-    play = {"hosts": "other", "gather_facts": False, "vars": variables, "tasks": [task]}
-    (tmp_path / "play.json").write_text(json.dumps([play]))
-    (tmp_path / "hosts.ini").write_text("other\n[kube_control_plane]\ncp-1 mode=ipvs\n")
-    arguments = ("-i", tmp_path / "hosts.ini", tmp_path / "play.json")
-    path = f"{api.kubectl_program.parent}:{os.environ['PATH']}"
-    assert run_locally(*arguments, PATH=path).succeeded().changed
+def test_change_is_still_tried_while_no_node_is_ready(api, client, kubelets):
+    def set_ready(status):
+        for name in "abc":
+            api.patch(f"/api/v1/nodes/{name}/status", {"status": {"conditions": [{"type": "Ready", "status": status}]}})
+
+    api.patch(
+        "/api/v1/nodes/down", {"spec": {"taints": [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]}}
+    )
+    set_ready("False")
+    try:
+        with pytest.raises(Refusal, match="It has its earlier settings again"):
+            apply(client, extra(KubeProxyConfiguration={"mode": "bad"}))
+    finally:
+        set_ready("True")
+
+
+@pytest.fixture
+def run_role(api, tmp_path):
+    def run(kinds, **variables):
+        variables |= {
+            "kube_fleet": {"control_plane": ["cp-1"]},
+            "kube_access": {"host": "localhost", "become": False, "kubeconfig": str(api.kubeconfig)},
+            "fleet_plan": {"settings": kinds},
+            "kube_settings_kinds": kinds,
+        }
+        task = {"import_role": {"name": "mixedfleet.kubeadm.control_plane", "tasks_from": "settings"}}
+        play = {"hosts": "other", "gather_facts": False, "vars": variables, "tasks": [task]}
+        (tmp_path / "play.json").write_text(json.dumps([play]))
+        (tmp_path / "hosts.ini").write_text("other\n[kube_control_plane]\ncp-1 mode=ipvs\n")
+        path = f"{api.kubectl_program.parent}:{os.environ['PATH']}"
+        return run_locally("-i", tmp_path / "hosts.ini", tmp_path / "play.json", PATH=path).succeeded()
+
+    return run
+
+
+def test_role_takes_settings_from_a_play_and_removes_the_old_modes_rules(client, kubelets, run_role):
+    assert run_role(KINDS, kube_proxy_mode="{{ mode }}").changed
     assert ([mode for mode, image in kubelets.running(client)], kubelets.cleaned) == (["ipvs"] * 3, {"a", "b", "c"})
-    assert not run_locally(*arguments, PATH=path).succeeded().changed
+    assert not run_role(KINDS, kube_proxy_mode="{{ mode }}").changed
+
+
+def test_calico_gets_its_new_operator_and_the_run_waits_for_its_pods(api, client, kubelets, run_role, tmp_path):
+    spec = {"calicoNetwork": {"bgp": "Disabled"}}
+    installation = calico.thing(f"{calico.OPERATOR}/v1", "Installation", "default", spec=spec)
+    for items in (calico.operator_definitions(), [stamped(installation), *calico.linux_node("kube-system")]):
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+        eventually(lambda listed=listed: api.kubectl("apply", "--filename=-", stdin=listed).returncode == 0)
+    name, manifest = "projectcalico/calico/raw/v3.32.9/manifests/tigera-operator.yaml", calico.operator_manifest()
+    (tmp_path / "github.com" / name).parent.mkdir(parents=True)
+    (tmp_path / "github.com" / name).write_bytes(manifest)
+    digest = hashlib.sha256(manifest).hexdigest()
+    contents = {"format": 1, "kube_version": VERSIONS[-1], "files": {f"github.com/{name}": digest}}
+    (tmp_path / "manifest.json").write_text(json.dumps(contents))
+    wanted = {"calico_version": "3.32.9", "quay_image_repo": "mirror.example.com"}
+    wanted |= {"kube_bundle": str(tmp_path), "kube_checksums": {name: digest}, "kube_gate_timeout": 30}
+    image = "mirror.example.com/calico/node:v3.32.9"
+
+    def operate():
+        eventually(lambda: client.get(f"/apis/{calico.OPERATOR}/v1/installations/default")["spec"].get("registry"))
+        pod_renewal.set_images(client, "kube-system", "calico-node", {"calico-node": image})
+
+    with ThreadPoolExecutor() as pool:
+        operating = pool.submit(operate)
+        assert run_role(["calico"], **wanted).changed
+        operating.result()
+    assert [found for mode, found in kubelets.running(client) if "calico" in found] == [image] * 3
+    operator = api.get("/apis/apps/v1/namespaces/tigera-operator/deployments/tigera-operator")
+    assert operator["spec"]["template"]["spec"]["containers"][0]["image"].startswith("mirror.example.com/")
+    assert not run_role(["calico"], **wanted).changed
