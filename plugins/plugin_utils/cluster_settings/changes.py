@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
-
-import yaml
 
 from ...module_utils.cluster.config_maps import PLACES
 from ...module_utils.cluster.daemonsets import KUBE_PROXY
@@ -17,6 +13,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.records import dump
 from ...module_utils.three_way import Entry, Merge, merge, same, value_at, without
 from ..addons import images
+from ..kubelet.document import text_of
 from ..windows.networks.calico import installation
 from ..windows.networks.calico.state import WINDOWS_DAEMONSET
 from . import defaults
@@ -107,17 +104,6 @@ def undo(earlier: Cluster, now: Cluster) -> Change:
     return Change(steps=[*writes, _record(kind, earlier.record.get(kind, []))])
 
 
-def as_yaml(document: Mapping[str, Any]) -> str:
-    return yaml.dump(json.loads(json.dumps(document, default=str)), Dumper=_GoDumper)
-
-
-class _GoDumper(yaml.SafeDumper):
-    """Quotes the words that Go's YAML would take for a switch or a number, and Python's does not."""
-
-
-_GoDumper.add_implicit_resolver("!go", re.compile(r"([yYnN]|[-+]?0o[0-7]+|[-+]?[0-9.]+[eE][-+]?[0-9]+|0[0-9]+)$"), None)
-
-
 def _entries(cluster: Cluster, kind: str) -> list[Entry]:
     """A setting that has never replaced anything needs no record."""
     planned, recorded = cluster.planned[kind], cluster.record.get(kind, [])
@@ -147,7 +133,7 @@ def _renewal(cluster: Cluster, kind: str, document: Mapping[str, Any], digest: s
 
 
 def _write(kind: str, document: Mapping[str, Any], digest: str | None) -> Request:
-    return {"do": "write", "kind": kind, "text": as_yaml(document), "replaces": digest}
+    return {"do": "write", "kind": kind, "text": text_of(document), "replaces": digest}
 
 
 def _record(kind: str, entries: list[Entry], unfinished: Merge | None = None) -> Request:

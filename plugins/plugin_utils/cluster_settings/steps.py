@@ -12,6 +12,7 @@ from ...module_utils.wording import listed
 from ..addons import images
 from ..fleet.fleet import Fleet
 from ..fleet.host import CONTROL_PLANE, DRAIN, LIVE, RESTART, FileChange, PlanStep
+from ..kubelet.document import text_of
 from ..support.scrubber import Scrubber
 from . import changes
 
@@ -100,4 +101,4 @@ def _masked(difference: Difference) -> str:
 
 def _file(cluster: Cluster, kind: str, title: str) -> FileChange:
     there = cluster.stored(kind) if kind in PLACES else images.found_in(cluster, kind)
-    return FileChange(title, *(changes.as_yaml(Scrubber().data(each)) for each in (there, cluster.to_be(kind))))
+    return FileChange(title, *(text_of(Scrubber().data(each)) for each in (there, cluster.to_be(kind))))

@@ -27,8 +27,7 @@ class _Dumper(yaml.SafeDumper):
     """Also quotes the text that only Go's YAML would take for a number or a switch."""
 
 
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[0-9.]+[eE][-+]?[0-9]+$"), list("0123456789."))
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"[yYnN]$"), list("yYnN"))
+_Dumper.add_implicit_resolver("!go", re.compile(r"([yYnN]|[-+]?0o[0-7]+|[-+]?[0-9.]+[eE][-+]?[0-9]+|0[0-9]+)$"), None)
 
 
 def read(text: str | None) -> Document | None:
@@ -41,7 +40,7 @@ def read(text: str | None) -> Document | None:
 
 
 def text_of(document: Mapping[str, Any]) -> str:
-    """As kubeadm lays it out. The kubelet's health check finds its port by the line."""
+    """As kubeadm lays out any of its documents. The kubelet's health check finds its port by the line."""
     return yaml.dump(plain(document), Dumper=_Dumper, width=1000)
 
 

@@ -7,6 +7,7 @@ import yaml
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.config_maps import RECORD
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.cluster_settings import changes
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubelet.document import text_of
 
 from tests.unit.plugin_utils.cluster_settings.world import Killed, World, extra
 
@@ -121,7 +122,7 @@ def test_record_that_cannot_be_read_is_refused(text):
 
 def test_text_stays_text_for_go():
     words = ["y", "N", "1e3", "0o17", "089", "true", "30"]
-    text = changes.as_yaml({"words": words})
+    text = text_of({"words": words})
     assert yaml.safe_load(text) == {"words": words}
     assert text.split()[2::2] == [f"'{word}'" for word in words]
 
