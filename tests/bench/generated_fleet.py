@@ -89,7 +89,8 @@ class GeneratedFleet(GeneratedCluster):
     def set_kubelet(self, name: str, version: str) -> None:
         self.nodes[name]["status"]["nodeInfo"]["kubeletVersion"] = f"v{version}"
         if name in self.hosts:
-            self.change_look(name, steps=[PlanStep(f"kubelet {version} -> {Version.parse(VERSION)}", DRAIN)])
+            steps = [PlanStep(f"kubelet {version} -> {Version.parse(VERSION)}", DRAIN)]
+            self.change_look(name, steps=steps, version=Version.parse(version))
 
     def want(self, version: str) -> None:
         for name in self.hosts:
