@@ -15,6 +15,9 @@ _ONLY_AT_REGISTRATION = re.compile(
     r" (started with|running|kubelet arguments)\b.* --(node-labels|register-with-taints)="
 )
 
+# kubeadm writes this flag only at a join, and the kubelet asks containerd for the pause image instead.
+_WITHOUT_EFFECT = "--pod-infra-container-image="
+
 
 @cache
 def parsed(name: str, text: str) -> Any:
@@ -57,5 +60,5 @@ def differences(changed: Any, built: Any) -> list[str]:
     return [
         f"{path}: {ours.get(path, 'nothing')!s:.200}, but a build has {right.get(path, 'nothing')!s:.200}"
         for path in sorted(ours.keys() | right.keys())
-        if ours.get(path) != right.get(path) and not _ONLY_AT_REGISTRATION.search(path)
+        if ours.get(path) != right.get(path) and not _ONLY_AT_REGISTRATION.search(path) and _WITHOUT_EFFECT not in path
     ]

@@ -13,6 +13,7 @@ from typing import Any
 from tests.lab.api import Lab
 from tests.lab.layout import API_PORT
 from tests.oracle.differences import by_flag, parsed
+from tests.oracle.settings import FILE_NAMES, authority
 
 _FILES = {
     "linux": (
@@ -25,8 +26,9 @@ _FILES = {
         *("c/var/lib/kubelet/config.yaml", "c/var/lib/kubelet/kubeadm-flags.env"),
     ),
 }
-# Each cluster has keys of its own, and kubeadm's scratch folder is no setting.
-_NOT_COMPARED = re.compile(r"etc/kubernetes/(pki/|tmp/|[\w-]+\.conf$)|\.token$")
+# Each cluster and each lab has keys of its own, and kubeadm's scratch folder is no setting.
+_NOT_COMPARED = re.compile(r"etc/kubernetes/(pki/|tmp/|[\w-]+\.conf$)|\.token$|/lab\.crt$")
+_OWN_CA = re.compile(r'(?<="certificate-authority-data": ")[^"]+')
 _CONFIG_MAPS = ("kubeadm-config", "kubelet-config", "kube-proxy", "kube-flannel-cfg")
 # What a service really runs with.
 _SERVICE = """
@@ -50,16 +52,19 @@ def _files(disk: Path, system: str) -> Iterator[tuple[str, Any]]:
             elif path.is_file() and not _NOT_COMPARED.search(name):
                 content, mode = path.read_bytes(), oct(path.stat().st_mode & 0o777)
                 is_text = len(content) < 2**16 and b"\0" not in content
-                held = parsed(name, content.decode()) if is_text else hashlib.sha256(content).hexdigest()
+                held = (
+                    parsed(name, _OWN_CA.sub("", content.decode())) if is_text else hashlib.sha256(content).hexdigest()
+                )
                 yield name, {"mode": mode, "holds": held}
 
 
 def _linux(lab: Lab, host: str) -> dict[str, Any]:
+    trusted = lab.exec(host, "cat", "/etc/ssl/certs/ca-certificates.crt")
     return {
         "configz": json.loads(lab.kubectl("get", f"--raw=/api/v1/nodes/{host}/proxy/configz")),
         "containerd config dump": tomllib.loads(lab.exec(host, "containerd", "config", "dump")),
         **{name: json.loads(lab.exec(host, "python3", "-c", _SERVICE, name)) for name in ("kubelet", "containerd")},
-        "trusted CAs": lab.exec(host, "grep", "--count", "BEGIN", "/etc/ssl/certs/ca-certificates.crt").strip(),
+        "trusted CAs": {name: authority(name).decode() in trusted for name in FILE_NAMES},
         "files": dict(_files(lab.disk(host), "linux")),
     }
 
@@ -69,7 +74,8 @@ def _windows(lab: Lab, host: str) -> dict[str, Any]:
     held = json.loads(lab.exec(host, "python3", "-m", "tests.lab.windows.system.inspect"))
     services = {key: values for key, values in held["registry"].items() if re.search(r"\\Services\\[\w-]+$", key)}
     return {
-        "services": services,
+        # That address is from the node's pod range, which depends on the order of the joins.
+        "services": json.loads(re.sub(r"--source-vip=[0-9.]+", "--source-vip", json.dumps(services))),
         "trusted CAs": sorted(key for key in held["registry"] if "\\Certificates\\" in key),
         "programs": dict.fromkeys((path for path in held["processes"].values() if "\\versions\\" in path), True),
         "firewall": sorted(held["firewall"]),

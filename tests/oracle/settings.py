@@ -28,6 +28,7 @@ VERSION = "1.33.4"
 # Each host of the model has a second one in this range.
 SECOND_ADDRESS = "198.51.100.21"
 EXTRA_IMAGE = "mcr.microsoft.com/windows/servercore:ltsc2022"
+FILE_NAMES = ("one", "two")
 _FOLDER = "<folder>"
 
 
@@ -79,7 +80,7 @@ def login(password: str) -> list[dict[str, str]]:
 
 
 @cache
-def _authority(name: str) -> bytes:
+def authority(name: str) -> bytes:
     """The same in every lab."""
     key = Ed25519PrivateKey.from_private_bytes(hashlib.sha256(name.encode()).digest())
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
@@ -98,8 +99,8 @@ def _agent(tag: str) -> dict[str, Any]:
 
 def write_files(folder: Path) -> None:
     """Those on the controller that values name."""
-    for name in ("one", "two"):
-        write(folder / f"{name}.pem", _authority(name))
+    for name in FILE_NAMES:
+        write(folder / f"{name}.pem", authority(name))
         write(folder / f"{name}.yml", json.dumps(_agent(name)))
 
 
