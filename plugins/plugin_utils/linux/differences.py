@@ -35,8 +35,3 @@ def differences(situation: Situation) -> list[Difference]:
             problems += refusal.problems
     refuse_if_any(problems)
     return found
-
-
-def of_cost(situation: Situation, *costs: str) -> list[Difference]:
-    """Those that are steps of the plan."""
-    return [found for found in differences(situation) if found.cost in costs and not found.waits]
