@@ -105,7 +105,9 @@ def test_a_node_that_the_inventory_lacks_is_reported_and_kept(lab):
 
 
 def test_a_newer_version_needs_confirmation_before_anything_changes(lab):
-    play = lab.playbook("cluster.yml", SETTINGS, variables(kube_version="1.34.4", kube_drain_delete_unmanaged_pods=True))
+    play = lab.playbook(
+        "cluster.yml", SETTINGS, variables(kube_version="1.34.4", kube_drain_delete_unmanaged_pods=True)
+    )
 
     assert play.code != 0
     assert play.says("skip_confirmation")

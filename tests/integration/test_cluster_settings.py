@@ -107,9 +107,9 @@ def test_leaving_ipvs_removes_every_rule_and_kube_proxy_writes_its_own_again(lab
     text = yaml.safe_dump(documents(lab)["kube-proxy"] | {"mode": "ipvs"})
     patch = json.dumps({"data": {"config.conf": text}})
     lab.kubectl("patch", "configmap", "kube-proxy", "--namespace=kube-system", f"--patch={patch}")
-    lab.exec("linux-1", "iptables", "--table=nat", "--insert=PREROUTING", "--source=192.0.2.1")
+    lab.exec("linux-1", "iptables", "-t", "nat", "-I", "PREROUTING", "-s", "192.0.2.1")
     lab.playbook("cluster.yml", inventory(**CHANGED, kube_proxy_mode="iptables")).succeeded()
-    rules = lab.exec("linux-1", "iptables", "--table=nat", "--list-rules")
+    rules = lab.exec("linux-1", "iptables", "-t", "nat", "-S")
     # kube-proxy puts its rule first, but only if it is missing.
     first = next(rule for rule in rules.splitlines() if rule.startswith("-A PREROUTING"))
     assert ("KUBE-SERVICES" in first, "10.96.0.1/32" in rules) == (True, True)
