@@ -8,17 +8,16 @@ from __future__ import annotations
 
 import copy
 import json
-import re
 from dataclasses import dataclass, field
 from typing import Any, Dict, Iterator, List, Mapping, Sequence, Tuple
+
+from .durations import go_seconds
 
 Path = Tuple[str, ...]
 
 _NAMED_LISTS = ("extraArgs", "extraEnvs", "extraVolumes", "kubeletExtraArgs")
 # Each member is its own name, so that the names which others put there stay.
 _SETS = ("certSANs", "serverCertSANs", "peerCertSANs")
-_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_DURATION_PART = r"([0-9]+(?:\.[0-9]+)?)(ms|us|ns|h|m|s)"
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ def value_at(document: Any, path: Sequence[str]) -> Any:
 def same(one: Any, other: Any) -> bool:
     """kubeadm writes a duration in its own way, and leaves out an item's empty fields."""
     if isinstance(one, str) and isinstance(other, str):
-        return one == other or (_seconds(one) is not None and _seconds(one) == _seconds(other))
+        return one == other or (go_seconds(one) is not None and go_seconds(one) == go_seconds(other))
     if isinstance(one, list) and isinstance(other, list):
         return list(map(_filled, one)) == list(map(_filled, other))
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
@@ -168,12 +167,6 @@ def _mappings(value: Any) -> list[Mapping[str, Any]]:
 
 def _filled(item: Any) -> Any:
     return {key: part for key, part in item.items() if part} if isinstance(item, Mapping) else item
-
-
-def _seconds(text: str) -> float | None:
-    if not re.fullmatch(f"({_DURATION_PART})+", text):
-        return None
-    return round(sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_DURATION_PART, text)), 9)
 
 
 def _text(value: Any) -> str:

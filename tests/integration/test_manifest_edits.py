@@ -478,6 +478,8 @@ def test_a_kubelets_setting_that_a_patch_or_the_cluster_changes_is_not_refused(h
 
     host.kubelet["maxPods"] = 300
     assert "has maxPods: 300" in host.refusal()
+    host.kubelet["syncFrequency"] = "5m0s"
+    assert "syncFrequency: 5m0s" in host.refusal()
 
 
 def test_edits_can_be_given_up(host):

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...module_utils import settings
+from ...module_utils.durations import go_seconds
 
 HOST_AND_PORT = r"(?:\w(?:[\w.-]*\w)?|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?"
 _CAPABILITIES = ("pull", "resolve", "push", "referrers")
-_GO_DURATION = r"0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|ms|s|m|h))+"
 
 
 def _is_lines(value: Any) -> bool:
@@ -45,7 +45,7 @@ def _headers(value: Any) -> dict[str, Any]:
 
 
 def _duration(value: Any) -> str:
-    if not re.fullmatch(_GO_DURATION, str(value)):
+    if go_seconds(str(value)) is None:
         raise ValueError(f"is '{value}'. Write a duration with its unit, such as 5s.")
     return str(value)
 

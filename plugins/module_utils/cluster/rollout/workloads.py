@@ -9,6 +9,7 @@ import sys
 import time
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
+from ...durations import go_seconds
 from ..client import Client
 from ..nodes import condition, is_moved_by_a_drain
 from .scratch import SAFE_TO_EVICT, empty_dirs_with_data
@@ -20,8 +21,6 @@ _TEMPLATE_HASH_LABELS = ("pod-template-hash", "rollouts-pod-template-hash")
 # A CronJob names each Job after the minute for which it was due.
 _SCHEDULED_MINUTE = re.compile(r"-[0-9]{8}$")
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
-_GO_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_GO_AMOUNT = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
 
 
 class Workload(NamedTuple):
@@ -159,12 +158,11 @@ def _with_annotations(pod: Workload, annotations: Mapping[str, str], status: Map
         return pod._replace(protection=SAFE_TO_EVICT, protected_until=math.inf)
     # It is true, or a length of time from the pod's start. Karpenter ignores anything else.
     wish = annotations.get(DO_NOT_DISRUPT, "")
-    if wish != "true" and not re.fullmatch(f"({_GO_AMOUNT})+", wish):
+    length = math.inf if wish == "true" else go_seconds(wish)
+    if not length:
         return pod
-    if wish == "true" or not status.get("startTime"):
-        return pod._replace(protection=DO_NOT_DISRUPT, protected_until=math.inf)
-    length = sum(float(amount) * _GO_UNITS[unit] for amount, unit in re.findall(_GO_AMOUNT, wish))
-    return pod._replace(protection=DO_NOT_DISRUPT, protected_until=_seconds(status["startTime"]) + length)
+    start = _seconds(status["startTime"]) if status.get("startTime") else math.inf
+    return pod._replace(protection=DO_NOT_DISRUPT, protected_until=start + length)
 
 
 def _seconds(stamp: str) -> int:

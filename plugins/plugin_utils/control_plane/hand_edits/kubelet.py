@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Any
@@ -10,13 +9,13 @@ from typing import Any
 import yaml
 
 from ....module_utils.linux.paths import RESOLVED_RESOLVER, USUAL_RESOLVER
+from ....module_utils.three_way import same
 from .manifests import Edit
 
 KUBELET = "kubeletconfiguration"
 
 # kubeadm spells out some settings that are unset, and not the same ones in each release.
 _UNSET: tuple[Any, ...] = (None, "", "0", "0s", [], {})
-_DURATION = re.compile(r"([0-9.]+(ms|s|m|h))+")
 
 
 def kubelet_edits(config: str, shared: Mapping[str, Any], patches: Iterable[Mapping[str, str]] = ()) -> list[Edit]:
@@ -61,8 +60,7 @@ def _set_by(patch: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
 
 
 def _explains(patched: Any, written: Any) -> bool:
-    """kubeadm respells a duration: 5m becomes 5m0s."""
-    return patched in (None, written) or all(_DURATION.fullmatch(str(value)) for value in (patched, written))
+    return patched is None or same(patched, written)
 
 
 def _is_the_hosts_own(place: tuple[str, ...], value: Any) -> bool:
