@@ -3,13 +3,11 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..module_utils.cluster.config_maps import RECORD
 from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.rollout.settings import RolloutSettings
 from ..module_utils.cluster.snapshot import PROXY_CONFIGURATION, Cluster
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import load
-from ..module_utils.wording import listed
 from ..plugin_utils.addons.calico_manifest import calico_manifest
 from ..plugin_utils.addons.executor import carry_out
 from ..plugin_utils.addons.images import CALICO
@@ -40,9 +38,7 @@ class ActionModule(ClusterAction):
             is_ahead = self._send(changes.dropped_gates(cluster))
         for kind in due:
             self._change(cluster, kind)
-        if noted := [kind for kind in due if not changes.differs(cluster, kind)]:
-            self.say(f"ConfigMap {RECORD.title} now records what the inventory sets for {listed(noted)}.")
-        return {"changed": is_ahead or due != noted}
+        return {"changed": is_ahead or bool(due)}
 
     @property
     def _access(self) -> dict[str, Any]:

@@ -23,7 +23,6 @@ _KUBESPRAYS_CERTIFICATES = "/etc/kubernetes/ssl"
 
 @dataclass(frozen=True)
 class SettingsPlan:
-    # Also those of which only the record is behind. That is no step, since nothing in the fleet changes.
     kinds: list[str] = field(default_factory=list)
     steps: list[PlanStep] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -40,7 +39,7 @@ def drift(fleet: Fleet) -> SettingsPlan:
     if not of_linux and cluster.configuration.get("certificatesDir") == _KUBESPRAYS_CERTIFICATES:
         return SettingsPlan()
     kinds = [kind for kind in KINDS if changes.is_due(cluster, kind)]
-    steps = [_step(cluster, kind) for kind in kinds if changes.differs(cluster, kind)]
+    steps = [_step(cluster, kind) for kind in kinds]
     return SettingsPlan(kinds, steps, cluster.setting_problems, cluster.setting_notices)
 
 
@@ -55,11 +54,11 @@ def settings_plan(fleet: Fleet) -> SettingsPlan:
         said = [f"The cluster's settings are left as they are. {problem}" for problem in found.problems]
         found = replace(found, problems=[], notices=said)
     causes = {kind: _why_withheld(fleet, cluster, kind) for kind in found.kinds}
-    steps = {kind: _step(cluster, kind) for kind in found.kinds if changes.differs(cluster, kind)}
+    steps = dict(zip(found.kinds, found.steps, strict=True))
     notices = [
         f"This is left for a later run, since {cause}: {steps[kind].summary}."
         for kind, cause in causes.items()
-        if cause and kind in steps
+        if cause
     ]
     kinds = [kind for kind in found.kinds if not causes[kind]]
     networks = [images.FLANNEL, images.CALICO] * cluster.lacks_network
@@ -90,6 +89,8 @@ def _step(cluster: Cluster, kind: str) -> PlanStep:
     if planned.differences:
         values = "; ".join(map(_masked, planned.differences))
         return PlanStep(f"change {title} ({values}){restart}", cost, [_file(cluster, kind, title)])
+    if not changes.differs(cluster, kind):
+        return PlanStep(f"record what the inventory sets in {title}, so that a setting can be taken back")
     return PlanStep(f"finish the interrupted change of {title}{restart}", cost)
 
 

@@ -75,11 +75,12 @@ def test_setting_that_cannot_change_refuses_the_plan():
         make_plan(fleet(World().planned({"kube_pods_subnet": "10.0.0.0/16"})), "cluster")
 
 
-def test_fleet_that_was_built_with_no_record_gets_one_and_has_no_drift():
+def test_fleet_that_was_built_with_no_record_gets_one_as_a_step_that_disturbs_nothing():
     built = fleet(World(WANTED).planned(WANTED))
     plan = make_plan(built, "cluster")
-    assert (plan.settings, plan.cluster_steps) == (["KubeProxyConfiguration", "KubeletConfiguration"], [])
-    assert drift(built).steps == []
+    assert plan.settings == ["KubeProxyConfiguration", "KubeletConfiguration"]
+    assert [(step.summary.split()[0], step.cost) for step in plan.cluster_steps] == [("record", "live")] * 2
+    assert (drift(built).steps, plan.rolls) == (plan.cluster_steps, [])
 
 
 def test_run_for_windows_alone_goes_on_and_says_why_the_clusters_settings_wait():
