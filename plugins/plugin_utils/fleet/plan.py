@@ -44,6 +44,17 @@ class Plan:
     parts: dict[str, list[str]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Course:
+    """What holds for the whole run, and bears on each host's parts."""
+
+    # Check mode cannot try a join on a cluster that has yet to be built or upgraded.
+    is_blind: bool
+    unlocks: bool
+    has_route: bool
+    relabels_windows: bool
+
+
 def make_plan(
     fleet: Fleet, job: str, new: NewCluster | None = None, add_ons: Sequence[str] = (), *, check_mode: bool = False
 ) -> Plan:
@@ -86,30 +97,27 @@ def make_plan(
         or any(_gets_an_api_server(host) or (host.needs_join and job == CLUSTER) for host in of_control_plane),
         problems=problems,
     )
-    # Check mode cannot try a join on a cluster that has yet to be built or upgraded.
-    is_blind = check_mode and (installs_network or any(map(_gets_an_api_server, of_control_plane)))
-    parts = {name: list(_parts(fleet, job, plan, name, is_blind)) for name in hosts}
-    for name in fleet.inventory.control_plane if unlocks else ():
-        parts[name] += ["rollout"] * (hosts[name].joined and "rollout" not in parts[name])
-    if any(host.needs_control_plane_upgrade for host in of_control_plane):
-        parts = {name: [*own, *["route"] * ("rollout" in own)] for name, own in parts.items()}
-    # The admission policy names the taints that all Windows nodes have, which it can know only once they have them.
-    windows = [name for name, host in hosts.items() if host.os == "windows"]
-    if not check_mode and any(labels[name] for name in windows):
-        parts |= {name: [*parts[name], "admission"] for name in windows}
+    course = _Course(
+        is_blind=check_mode and (installs_network or any(map(_gets_an_api_server, of_control_plane))),
+        unlocks=unlocks,
+        has_route=any(host.needs_control_plane_upgrade for host in of_control_plane),
+        relabels_windows=not check_mode and any(labels[name] for name, host in hosts.items() if host.os == "windows"),
+    )
+    parts = {name: list(_parts(fleet, job, plan, name, course)) for name in hosts}
     _add_bystanders(parts, has_rolls=bool(rolls))
     plan.parts.update({name: own for name, own in parts.items() if own})
     return plan
 
 
-def _parts(fleet: Fleet, job: str, plan: Plan, name: str, is_blind: bool) -> Iterator[str]:
+def _parts(fleet: Fleet, job: str, plan: Plan, name: str, course: _Course) -> Iterator[str]:
     host, is_rolled = fleet.hosts[name], name in plan.rolls
-    is_joined_now = name in plan.joins
+    is_joined_now, is_control_plane = name in plan.joins, name in fleet.inventory.control_plane
     if is_joined_now or is_rolled or host.steps:
         yield "live"
     # The nodes that stay as they are take part too: one of them ends a wave whose hosts are all lost.
-    if job == UPGRADE or (plan.rolls and (host.rejoins or (host.joined and fleet.node_of(name)))):
-        yield "rollout"
+    has_place = host.rejoins or (host.joined and fleet.node_of(name))
+    if job == UPGRADE or (plan.rolls and has_place) or (course.unlocks and is_control_plane and host.joined):
+        yield from ("rollout", "route") if course.has_route else ("rollout",)
     if host.os == "windows" and plan.applies_add_ons:
         yield "add_ons"
     if host.upgrade_interrupted:
@@ -118,15 +126,17 @@ def _parts(fleet: Fleet, job: str, plan: Plan, name: str, is_blind: bool) -> Ite
         yield "api_servers"
     if plan.settings and name in fleet.inventory.control_plane[:1]:
         yield "settings"
-    if is_blind:
+    if course.is_blind:
         return
-    is_control_plane = name in fleet.inventory.control_plane
     if is_joined_now and is_control_plane and name != plan.first:
         yield "new_control_plane"
     if host.rejoins and plan.rolls and not is_control_plane:
         yield "repairs"
     elif not is_rolled and (name in plan.steps or (job != UPGRADE and _needs_a_look(fleet, name))):
         yield host.os
+    # The admission policy names the taints that all Windows nodes have, which it can know only once they have them.
+    if host.os == "windows" and course.relabels_windows:
+        yield "admission"
 
 
 def _add_bystanders(parts: dict[str, list[str]], *, has_rolls: bool) -> None:
