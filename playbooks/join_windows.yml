@@ -4,4 +4,4 @@
   vars:
     kube_job: join
     kube_job_hosts: kube_windows
-    kube_fleet_needs: [windows, cluster]
+    kube_fleet_needs: [windows, cluster, plan]

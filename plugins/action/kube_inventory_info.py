@@ -11,7 +11,6 @@ from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump
 from ..module_utils.settings import read_settings, variable_names
 from ..plugin_utils.inventory import mistakes
-from ..plugin_utils.inventory.documented import documented_variables
 from ..plugin_utils.inventory.groups import (
     Inventory,
     InventorySettings,
@@ -50,10 +49,12 @@ class ActionModule(Action):
         # A mistyped variable on a host outside the fleet may be the very reason for a refusal.
         names, windows = self.variables["ansible_play_hosts_all"] if refusals else fleet.selected, set(fleet.windows)
         hosts = {name: self._read(name, name in windows) for name in names}
-        known = {variable.name for variable in documented_variables()}
+        # Only a look at a Linux host shows whether its variables are kubespray's affair.
+        spelled = [name for name in hosts if refusals or name in windows or "plan" not in needs]
         for warning in (
             *mistakes.group_warnings(groups, set(fleet.hosts)),
-            *mistakes.variable_warnings(hosts.values(), known),
+            *mistakes.unknown_names({name: hosts[name].written for name in spelled}),
+            *mistakes.password_warnings(hosts.values()),
             *mistakes.version_warnings([hosts[name] for name in fleet.selected]),
         ):
             self.warn(warning)

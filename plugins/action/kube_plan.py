@@ -13,7 +13,7 @@ from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.plan_groups import new_groups
 from ..plugin_utils.fleet.refusals import NewCluster
 from ..plugin_utils.fleet.variables import fleet_in
-from ..plugin_utils.kubespray.unapplied import find_unapplied
+from ..plugin_utils.kubespray.unapplied import find_unapplied, near_misses
 from ..plugin_utils.kubespray.variables import of_task
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.linux.site import section
@@ -58,8 +58,9 @@ class ActionModule(Action):
 
     def _judge_kubesprays_variables(self, fleet: Fleet) -> None:
         is_external = not fleet.cluster and self._wants_external_etcd()
-        found = find_unapplied(fleet, of_task(self.variables, self._templar), gets_external_etcd=is_external)
-        for notice in found.notices():
+        variables = of_task(self.variables, self._templar)
+        found = find_unapplied(fleet, variables, gets_external_etcd=is_external)
+        for notice in (*near_misses(fleet, variables), *found.notices()):
             self.warn(notice)
         refuse_if_any(found.problems())
 

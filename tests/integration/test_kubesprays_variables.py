@@ -64,3 +64,8 @@ def test_safeguard_among_the_variables_of_a_users_playbook_is_refused(tmp_path):
 def test_report_names_a_safeguard_and_is_not_blocked_by_it(tmp_path):
     play = plan(tmp_path, "kube_encrypt_secret_data: true", options=("--tags=report", "--check")).succeeded()
     assert play.says("kubespray's kube_encrypt_secret_data is not applied")
+
+
+def test_near_miss_on_linux_hosts_is_named_once(tmp_path):
+    play = plan(tmp_path, "kubelet_max_pod: 50").succeeded()
+    assert play.unfolded.count("cp, linux: kubelet_max_pod is not a variable of this collection.") == 1

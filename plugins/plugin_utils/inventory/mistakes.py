@@ -11,6 +11,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.settings import read_settings
 from ...module_utils.wording import listed
 from . import connections
+from .documented import documented_variables
 from .groups import GROUP_NAMES
 from .node_settings import NodeSettings
 from .speller import Speller
@@ -57,19 +58,27 @@ def grouped(findings: Mapping[str, Iterable[str]]) -> list[str]:
     return [f"{some_of(hosts)}: {finding}" for finding, hosts in hosts_of.items()]
 
 
-def variable_warnings(hosts: Iterable[HostVariables], known: Collection[str]) -> list[str]:
+def unknown_names(written: Mapping[str, Collection[str]], said_of: Collection[str] = ()) -> list[str]:
+    """`written` has each host's variables. A name that a host of `said_of` has is passed over."""
+    known = {variable.name for variable in documented_variables()}
     speller, findings = Speller(known), defaultdict[str, list[str]](list)
-    for host in hosts:
-        for name in map(str, host.written):
+    for host, names in written.items():
+        for name in map(str, names):
             meant = speller.meant(name)
             # Beside the right name, a similar one belongs to something else.
-            if meant and meant not in host.written:
-                findings[host.host].append(f"{name} is not a variable of this collection. Did you mean {meant}?")
+            if meant and meant not in names:
+                findings[host].append(f"{name} is not a variable of this collection. Did you mean {meant}?")
             elif not meant and name.startswith(_OUR_PREFIX) and name not in known:
-                findings[host.host].append(f"{name} is not a variable of this collection. See docs/variables.md.")
-        for name in connections.PASSWORDS:
-            findings[host.host] += filter(None, [connections.password_warning(name, host.written.get(name))])
-    return grouped(findings)
+                findings[host].append(f"{name} is not a variable of this collection. See docs/variables.md.")
+    said = {finding for host in said_of for finding in findings[host]}
+    return grouped({host: [each for each in found if each not in said] for host, found in findings.items()})
+
+
+def password_warnings(hosts: Iterable[HostVariables]) -> list[str]:
+    def of(host: HostVariables) -> Iterable[str]:
+        return filter(None, (connections.password_warning(key, host.written.get(key)) for key in connections.PASSWORDS))
+
+    return grouped({host.host: of(host) for host in hosts})
 
 
 def version_warnings(hosts: Sequence[HostVariables]) -> list[str]:

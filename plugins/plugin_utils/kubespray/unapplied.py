@@ -9,11 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils.settings import text_list
+from ...module_utils.settings import text_list, variable_names
 from ...module_utils.wording import listed
 from ..fleet.fleet import Fleet
 from ..inventory.documented import documented_variables
+from ..inventory.mistakes import unknown_names
 from ..inventory.yaml_snippets import as_yaml
+from ..linux.settings import ControlPlaneSettings
+from ..windows.networks.settings import AddonSettings
+from ..windows.settings import WindowsSettings
 from . import catalogue
 from .safeguards import ITEMS, SAFEGUARDS, SEPARATE_ETCD, VALUE, Safeguard
 from .variables import Variables
@@ -28,6 +32,9 @@ _AS_WE_DO = {
     "flannel_vxlan_vni": "4096",
     "flannel_vxlan_port": "4789",
 }
+_OF_CONTROL_PLANE = {"kubeadm_extra_config", "kubeadm_patches", *variable_names(ControlPlaneSettings)}.difference(
+    variable_names(AddonSettings), variable_names(WindowsSettings)
+)
 _LOOKUP = re.compile(r"\b(lookup|query|q)\s*\(")
 _HIDDEN = "YOUR_VALUE"
 _UNREADABLE = object()
@@ -41,10 +48,14 @@ class Unapplied:
     # The values that a remedy may repeat: none from a vault or a template, and none that differs between hosts.
     values: dict[str, list[str]] = field(default_factory=dict)
     etcd_hosts: list[str] = field(default_factory=list)
+    # Ours that only a control-plane host would read, in an inventory that has none.
+    of_control_plane: set[str] = field(default_factory=set)
 
     def notices(self) -> Iterator[str]:
         if names := ", ".join(sorted(self.names.difference(self.hosts))):
             yield f"These variables of kubespray's are set, and are not applied: {names}. See docs/kubespray.md."
+        if names := ", ".join(sorted(self.of_control_plane)):
+            yield f"The inventory has no host in kube_control_plane, so these variables are not applied: {names}."
 
     def causes(self) -> Iterator[str]:
         for name, hosts in sorted(self.hosts.items()):
@@ -69,6 +80,8 @@ def find_unapplied(fleet: Fleet, variables: Variables, *, gets_external_etcd: bo
     # Hosts share their groups' values, which are compared once. Holding a value keeps its id from being used again.
     compared: dict[tuple[str, int], tuple[Any, bool]] = {}
     for host, kind, written in _judged(fleet, variables):
+        if not fleet.inventory.control_plane:
+            found.of_control_plane |= {name for name in _OF_CONTROL_PLANE.intersection(written) if written[name]}
         for name in foreign.intersection(written):
             value, guard = written[name], SAFEGUARDS.get(name)
             guard = guard if guard and kind in guard.hosts else None
@@ -83,6 +96,14 @@ def find_unapplied(fleet: Fleet, variables: Variables, *, gets_external_etcd: bo
     if is_ours and not is_external and not _is_kubesprays(fleet):
         found.etcd_hosts = [name for name in variables.etcd if name not in fleet.inventory.control_plane]
     return found
+
+
+def near_misses(fleet: Fleet, variables: Variables) -> list[str]:
+    """Those of the Linux hosts. The check of the inventory has named those of the Windows hosts."""
+    windows, theirs = set(fleet.inventory.windows), {name for name, host in fleet.hosts.items() if host.of_kubespray}
+    linux = [name for name in fleet.inventory.selected if name not in windows and name not in theirs]
+    said_of = [name for name in fleet.inventory.selected if name in windows][:1]
+    return unknown_names({name: variables.written(name) for name in (*said_of, *linux)}, said_of) if linux else []
 
 
 def _is_kubesprays(fleet: Fleet) -> bool:

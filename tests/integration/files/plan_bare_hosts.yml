@@ -2,6 +2,8 @@
 # The plan alone, for Linux hosts that are taken to be bare. No host is contacted.
 - name: Check the inventory
   ansible.builtin.import_playbook: mixedfleet.kubeadm.check_inventory
+  vars:
+    kube_fleet_needs: [plan]
 
 - name: Plan
   hosts: kube_control_plane:kube_node

@@ -23,6 +23,10 @@ def host(name, **variables):
     return mistakes.HostVariables(name, True, variables, variables)
 
 
+def unknown_names(hosts):
+    return mistakes.unknown_names({each.host: each.written for each in hosts})
+
+
 def windows_problems(**given):
     variables = {f"ansible_{name}": value for name, value in {"connection": "winrm", **given}.items()}
     return " ".join(connection_problems("win-1.corp.example", True, variables))
@@ -92,26 +96,26 @@ def test_variables_of_kubespray_and_others_raise_no_alarm(name):
 
 
 def test_no_variable_of_kubesprays_is_taken_for_a_slip():
-    assert mistakes.variable_warnings([host("win", **dict.fromkeys(catalogue.defaults().keys() - KNOWN))], KNOWN) == []
+    assert unknown_names([host("win", **dict.fromkeys(catalogue.defaults().keys() - KNOWN))]) == []
 
 
 def test_none_of_our_own_variables_is_taken_for_another():
-    assert mistakes.variable_warnings([host("win", **dict.fromkeys(KNOWN, "1"))], KNOWN) == []
+    assert unknown_names([host("win", **dict.fromkeys(KNOWN, "1"))]) == []
 
 
 def test_warning_is_given_once_for_a_whole_fleet():
     fleet = [host(f"win-{number}", node_label="a=b") for number in range(5000)]
-    assert mistakes.variable_warnings(fleet, KNOWN) == [
+    assert unknown_names(fleet) == [
         "win-0, win-1, win-2 and 4997 more: node_label is not a variable of this collection. Did you mean node_labels?"
     ]
 
 
 def test_similar_name_beside_the_right_one_is_left_alone():
-    assert mistakes.variable_warnings([host("win", k8s_version="1.34.3", kube_version="1.34.3")], KNOWN) == []
+    assert unknown_names([host("win", k8s_version="1.34.3", kube_version="1.34.3")]) == []
 
 
 def test_unknown_variable_with_our_prefix_gets_a_warning():
-    (warning,) = mistakes.variable_warnings([host("win", kube_windows_colour="blue")], KNOWN)
+    (warning,) = unknown_names([host("win", kube_windows_colour="blue")])
     assert "kube_windows_colour is not a variable" in warning
 
 

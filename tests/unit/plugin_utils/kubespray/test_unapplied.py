@@ -9,7 +9,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.docum
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.inventory.groups import Inventory
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray import catalogue
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.safeguards import SAFEGUARDS
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.unapplied import find_unapplied
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.unapplied import find_unapplied, near_misses
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.kubespray.variables import Variables
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.settings import LinuxSettings
 
@@ -165,3 +165,31 @@ def test_nothing_that_our_own_tasks_set_is_taken_for_kubesprays():
     names = {*re.findall(r"register: (\w+)", text), *re.findall(r"(?m)^(?: +(?=kube_))?(\w+):", text)}
     assert "kube_host" in names
     assert names & catalogue.defaults().keys() <= OURS
+
+
+@pytest.mark.parametrize(
+    ("selected", "of_kubespray", "named"),
+    [(("cp", "linux"), (), ["cp, linux"]), (("cp", "linux"), ("cp",), ["linux"]), (EVERY_HOST, (), [])],
+)
+def test_near_miss_is_named_once_and_not_for_a_host_of_kubesprays(selected, of_kubespray, named):
+    hosts = {name: Host(name, of_kubespray=name in of_kubespray) for name in selected}
+    fleet = Fleet(Inventory(["cp"], ["linux"], ["win"], list(selected), []), None, hosts)
+    found = near_misses(fleet, Variables(lambda host: {"kubelet_max_pod": 50}, None))
+    assert [line.partition(": kubelet_max_pod is not")[0] for line in found] == named
+
+
+def test_inventory_of_only_windows_hosts_is_told_which_settings_do_nothing():
+    written = {
+        "kube_proxy_mode": "nftables",
+        "kubeadm_extra_config": [{}],
+        "dns_domain": "",
+        "calico_version": "3",
+    }
+
+    def notices(within):
+        fleet = Fleet(Inventory([], [], ["win"], ["win"], []), within, {"win": Host("win", os="windows")})
+        return list(find_unapplied(fleet, Variables(lambda host: written, None)).notices())
+
+    (notice,) = notices(cluster())
+    assert notice.endswith("are not applied: kube_proxy_mode, kubeadm_extra_config.")
+    assert notices(KUBESPRAYS) == []
