@@ -56,5 +56,5 @@ def _staging(situation: Situation, found: list[Change]) -> Iterator[Step]:
         yield from fetch.download(situation, [("kubeadm", release.upstream)])
     if any(change.subject.startswith(drift.IMAGE) for change in found):
         given = documents.host_documents(situation, release, without_upgrade(situation))
-        pulling = steps.kubeadm(program, "config", "images", "pull", documents=given)
+        pulling = steps.pull_images(program, given)
         yield from list(fetch.import_images(situation)) or steps.named("pull the control plane's images", pulling)

@@ -74,6 +74,16 @@ def kubeadm(program: object, *arguments: str, documents: Sequence[Document] = ()
     return step("node.kubeadm", program=str(program), arguments=arguments, documents=documents, receipt=receipt)
 
 
+def pull_images(program: object, documents: Sequence[Document], receipt: str | None = None) -> Step:
+    """Those of the control plane."""
+    remedy = (
+        "containerd pulls with the settings that it runs with now. If the inventory has a new login, CA or proxy for "
+        "this, run cluster.yml first with kube_version and kube_image_repo as they were. Otherwise check the registry."
+    )
+    pulling = kubeadm(program, "config", "images", "pull", documents=documents, receipt=receipt)
+    return pulling.explained_by(lambda error: f"{error}\n{remedy}")
+
+
 def restart_kubelet() -> Step:
     return step("node.restart_kubelet")
 

@@ -211,7 +211,7 @@ def _pull_images(situation: Situation) -> list[Step]:
         "nodeRegistration": {"criSocket": situation.facts.runtime_endpoint or paths.CONTAINERD_SOCKET},
     }
     program, documents = fetch.staged("kubeadm", target), kubeadm.cluster_documents(situation.cluster, target, init)
-    pulling = steps.kubeadm(program, "config", "images", "pull", documents=documents, receipt=str(receipt))
+    pulling = steps.pull_images(program, documents, str(receipt))
     return steps.named(f"pull the control plane's images for {target}", pulling)
 
 

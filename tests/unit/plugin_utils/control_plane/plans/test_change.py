@@ -415,4 +415,5 @@ def test_images_of_a_new_repository_are_pulled_ahead_and_a_missing_kubeadm_is_fe
     )
 
     assert staging.lines == [f"download kubeadm {VERSION}", "pull the control plane's images"]
+    assert "new login, CA or proxy" in staging.steps[-1].explain("401 Unauthorized")
     assert '"imageRepository": "m.example"' in json.dumps(staging.steps[-1].arguments)
