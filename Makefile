@@ -37,7 +37,7 @@ test: python ## Set-up, check, integration tests and the main molecule scenarios
 test-slow: python ## The slow integration tests and the other molecule scenarios (root)
 	@exec $(STAGES) setup integration-slow $(SLOW_SCENARIOS:%=molecule-%)
 
-bench: venv ## Measure ours beside a baseline; docs/performance.md lists the variables (root)
+bench: venv ## Measure ours beside a baseline; docs/development/benchmarks.md lists the variables (root)
 	@exec $(BIN)/python -m tests.bench $(call option,parts,$(PARTS)) $(call option,delays,$(DELAYS)) \
 		$(call option,hosts,$(HOSTS)) $(call option,many-hosts,$(MANY_HOSTS)) $(call option,nodes,$(NODES)) \
 		$(call option,rounds,$(ROUNDS)) $(call option,baseline-rounds,$(BASELINE_ROUNDS)) \
@@ -56,7 +56,7 @@ dist: venv ## Build the Galaxy tarball and the wheel in dist/
 	$(BIN)/ansible-galaxy collection build --force --output-path $(DIST)
 	$(BIN)/hatchling build --target wheel --directory $(DIST)
 
-docs: venv ## Write docs/variables.md and docs/reference.md from the argument specs and the plugins
+docs: venv ## Write the variables and plugins in docs/reference from the argument specs and the plugins
 	$(BIN)/python -m tools.variables_page
 	$(BIN)/python -m tools.plugins_page
 

@@ -1,5 +1,5 @@
 # An example to fill in. Then: ansible-playbook join-windows.yml -i inventory
-# docs/inventory.md explains the groups, and docs/variables.md lists every variable.
+# docs/inventory.md explains the groups, and docs/reference/variables.md lists every variable.
 ---
 all:
   children:

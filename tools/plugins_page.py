@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from what ansible-doc says of the roles and plugins that users may call."""
+"""Writes docs/reference/plugins.md from what ansible-doc says of the roles and plugins that users may call."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 from tools.environment import REPOSITORY, VENV
 from tools.markup import INTERNAL, markdown
 
-PAGE = REPOSITORY / "docs/reference.md"
+PAGE = REPOSITORY / "docs/reference/plugins.md"
 COLLECTION = "mixedfleet.kubeadm"
 KINDS = {"module": "Modules", "lookup": "Lookups", "callback": "Callbacks"}
 # Later releases keep these working. All other roles, modules and filters are internal.
@@ -33,7 +33,7 @@ PUBLIC_ENTRY_POINTS = {"control_plane": "snapshot"}
 INTRODUCTION = f"""\
 <!-- Written by `make docs` from the plugins' documentation and the roles' argument specs. Edit those. -->
 
-# Reference
+# Roles and plugins
 
 Every name here begins with `{COLLECTION}.`. `ansible-doc` shows the same, with examples. What it lists as
 "{INTERNAL.strip()}" only passes state between the collection's own roles, and may change in any release.

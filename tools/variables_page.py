@@ -1,4 +1,4 @@
-"""Writes docs/variables.md: meanings from the roles' argument specs, and defaults from the settings dataclasses."""
+"""Writes docs/reference/variables.md: meanings from the argument specs, and defaults from the settings classes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from plugins.plugin_utils.inventory.documented import Documented, documented_var
 from tools.environment import REPOSITORY
 from tools.markup import INTERNAL, markdown
 
-PAGE = REPOSITORY / "docs/variables.md"
+PAGE = REPOSITORY / "docs/reference/variables.md"
 # A variable is listed under the first role that documents it. Other roles follow these.
 ROLE_ORDER = ("fleet", "windows_node", "control_plane_addons", "rolling", "linux_node", "control_plane", "removal")
 # For a variable whose default depends on where it is read.
@@ -26,7 +26,7 @@ INTRODUCTION = """\
 # Variables
 
 Joining needs none of these. Set them in the inventory or with `-e`; an empty value means the default.
-[inventory.md](inventory.md) says how values may be written.
+[The inventory](../inventory.md#values) says how values may be written.
 """
 _TYPE_NAMES = {"str": "text", "int": "number", "dict": "mapping", "raw": "several"}
 _STATED_DEFAULT = re.compile(r"\s*\bDefault:? (.+?)\.(?=\s+[A-Z]|$)")

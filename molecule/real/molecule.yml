@@ -1,4 +1,4 @@
-# Takes spare Windows hosts of your own through join, verify, upgrade and removal. See docs/real-windows.md.
+# Takes spare Windows hosts of your own through join, verify, upgrade and removal. See docs/what-is-tested.md.
 ---
 ansible:
   env:

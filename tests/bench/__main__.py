@@ -1,4 +1,4 @@
-"""Measures the collection beside a baseline, and judges it against its targets. See docs/performance.md."""
+"""Measures the collection beside a baseline, and judges it against its targets. See docs/development/benchmarks.md."""
 
 from __future__ import annotations
 

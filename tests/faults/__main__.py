@@ -1,4 +1,4 @@
-"""A seeded campaign of faults over join, upgrade and removal. See docs/reliability.md."""
+"""A seeded campaign of faults over join, upgrade and removal. See docs/development/benchmarks.md."""
 
 from __future__ import annotations
 

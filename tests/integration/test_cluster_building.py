@@ -129,7 +129,7 @@ def test_a_reset_fleet_is_built_again(lab):
 
 
 def test_the_documented_restore_brings_back_the_objects_of_the_snapshot(lab, tmp_path):
-    page = (REPOSITORY / "docs/etcd.md").read_text()
+    page = (REPOSITORY / "docs/recovery.md").read_text()
     playbook, script = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("yaml", "bash"))
     (tmp_path / "snapshot.yml").write_text(playbook)
     lab.kubectl("create", "configmap", "before")

@@ -1,4 +1,4 @@
-"""A lab of Linux and Windows Kubernetes hosts on one machine. See docs/lab.md."""
+"""A lab of Linux and Windows Kubernetes hosts on one machine. See docs/development/lab.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""On the lab, building A and then applying B must give what building B gives. See docs/reliability.md."""
+"""On the lab, building A and then applying B must give what building B gives. See docs/development/benchmarks.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Imports point downwards, as docs/architecture.md says."""
+"""Imports point downwards, as docs/development/architecture.md says."""
 
 import ast
 import re

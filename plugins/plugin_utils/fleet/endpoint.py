@@ -48,5 +48,5 @@ def dependence(cluster: Cluster) -> list[str]:
     return [
         f"Windows nodes reach the cluster at {cluster.api_server}, which is {cluster.endpoint_node} alone. Whenever "
         "that host is down or its API server restarts, they lose the cluster, and soon their pods are evicted. "
-        "Give the cluster a stable endpoint (with kubespray, loadbalancer_apiserver): see docs/kubespray.md."
+        "Give the cluster a stable endpoint (with kubespray, loadbalancer_apiserver): see docs/joining.md."
     ]

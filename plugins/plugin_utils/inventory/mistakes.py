@@ -69,7 +69,7 @@ def unknown_names(written: Mapping[str, Collection[str]], said_of: Collection[st
             if meant and meant not in names:
                 findings[host].append(f"{name} is not a variable of this collection. Did you mean {meant}?")
             elif not meant and name.startswith(_OUR_PREFIX) and name not in known:
-                findings[host].append(f"{name} is not a variable of this collection. See docs/variables.md.")
+                findings[host].append(f"{name} is not a variable of this collection. See docs/reference/variables.md.")
     said = {finding for host in said_of for finding in findings[host]}
     return grouped({host: [each for each in found if each not in said] for host, found in findings.items()})
 

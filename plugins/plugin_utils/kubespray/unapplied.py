@@ -53,7 +53,9 @@ class Unapplied:
 
     def notices(self) -> Iterator[str]:
         if names := ", ".join(sorted(self.names.difference(self.hosts))):
-            yield f"These variables of kubespray's are set, and are not applied: {names}. See docs/kubespray.md."
+            yield (
+                f"These variables of kubespray's are set, and are not applied: {names}. See docs/reference/settings.md."
+            )
         if names := ", ".join(sorted(self.of_control_plane)):
             yield f"The inventory has no host in kube_control_plane, so these variables are not applied: {names}."
 

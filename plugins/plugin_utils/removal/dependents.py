@@ -22,7 +22,7 @@ def problems(
         if leads_only_to(cluster.api_server, node, aliases, resolver):
             yield (
                 f"{leaver.name}: nodes reach the cluster at {cluster.api_server}, which is this host's own address. "
-                "Move the cluster to a stable endpoint first: see docs/kubespray.md."
+                "Move the cluster to a stable endpoint first: see docs/joining.md."
             )
             continue
         dependent = [name for name in staying if leads_only_to(servers.get(name, ""), node, aliases, resolver)]

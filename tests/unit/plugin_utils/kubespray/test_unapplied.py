@@ -89,7 +89,7 @@ def test_safeguard_is_refused_with_a_remedy_that_our_settings_accept(name):
     assert written or SAFEGUARDS[name].action
     assert OURS.issuperset(written)
     read_settings(LinuxSettings, written)
-    assert f"`{name}`" in (REPOSITORY / "docs/kubespray.md").read_text()
+    assert f"`{name}`" in (REPOSITORY / "docs/reference/settings.md").read_text()
 
 
 def test_remedies_come_as_one_block_that_loses_none_of_them():
