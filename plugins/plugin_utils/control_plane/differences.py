@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...module_utils.release.differences import KUBEADM_PATCHES_PROXY
 from ..executor.steps import Step
 from ..fleet.host import CONTROL_PLANE, LIVE
 from ..linux import steps
@@ -31,6 +32,16 @@ def differences(situation: Situation) -> Iterator[Difference]:
             CONTROL_PLANE,
             staging=[] if number else list(_staging(situation, found)),
             rewrites=files if change.subject == drift.PATCHES else {},
+        )
+
+
+def warnings(situation: Situation) -> Iterator[str]:
+    is_upgraded = situation.host.needs_control_plane_upgrade
+    pending = pod_patches.pending(situation) if drift.is_compared(situation) and not is_upgraded else {}
+    if pod_patches.of_target(pending, "kubeproxydaemonset"):
+        yield (
+            "The patches for kubeproxydaemonset in kubeadm_patches have changed. kubeadm applies them only when it "
+            f"upgrades the control plane, to {KUBEADM_PATCHES_PROXY.first.minor_line} or later."
         )
 
 

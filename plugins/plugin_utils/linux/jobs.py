@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux.facts import Facts
 from ..cluster_settings import host_checks
+from ..control_plane import differences as control_plane
 from ..control_plane.hand_edits.check import Verdict
 from ..executor.steps import Batch, Step
 from ..fleet import host as fleet
@@ -95,7 +96,7 @@ def look(
         reading=replace(facts.public(), ca_certificate="", client_certificate="") if is_built or is_staged else None,
     )
     warnings = [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings]
-    warnings += kubelet.warnings(situation)
+    warnings += [*kubelet.warnings(situation), *control_plane.warnings(situation)]
     warnings += runtime_programs.doubts(situation) if (host.converges or is_built) and (steps or with_files) else ()
     warnings += containerd_config.overridden(situation) if host.converges or is_built else ()
     trials = [*host_checks.first_validation(situation), *(step for difference in due for step in difference.trials)]

@@ -12,7 +12,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew im
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.certificates import read_certificates
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.cluster_settings.planning import planned
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.differences import differences
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.differences import differences, warnings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.hand_edits.check import judge_edits
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.plans import change, init
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.executor.steps import Batch
@@ -417,3 +417,10 @@ def test_images_of_a_new_repository_are_pulled_ahead_and_a_missing_kubeadm_is_fe
     assert staging.lines == [f"download kubeadm {VERSION}", "pull the control plane's images"]
     assert "new login, CA or proxy" in staging.steps[-1].explain("401 Unauthorized")
     assert '"imageRepository": "m.example"' in json.dumps(staging.steps[-1].arguments)
+
+
+def test_a_patch_that_has_to_wait_for_an_upgrade_is_named():
+    patches = [{"target": "kubeproxydaemonset", "patch": {"spec": {"minReadySeconds": 5}}}]
+    (warning,) = warnings(Fleet().situation(kubeadm_patches=patches))
+    assert "only when it upgrades the control plane" in warning
+    assert list(warnings(Fleet(kubeadm_patches=patches).situation(kubeadm_patches=patches))) == []
