@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ansible.module_utils.common.yaml import yaml_load
@@ -28,3 +29,8 @@ def documented_variables() -> Iterator[Documented]:
         for entry in entries.values():
             for name, option in entry.get("options", {}).items():
                 yield Documented(name, role, summary, option["description"], option["type"])
+
+
+@cache
+def documented_names() -> frozenset[str]:
+    return frozenset(variable.name for variable in documented_variables())

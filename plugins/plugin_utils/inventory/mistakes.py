@@ -11,7 +11,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.settings import read_settings
 from ...module_utils.wording import listed
 from . import connections
-from .documented import documented_variables
+from .documented import documented_names
 from .groups import GROUP_NAMES
 from .node_settings import NodeSettings
 from .speller import Speller
@@ -60,7 +60,7 @@ def grouped(findings: Mapping[str, Iterable[str]]) -> list[str]:
 
 def unknown_names(written: Mapping[str, Collection[str]], said_of: Collection[str] = ()) -> list[str]:
     """`written` has each host's variables. A name that a host of `said_of` has is passed over."""
-    known = {variable.name for variable in documented_variables()}
+    known = documented_names()
     speller, findings = Speller(known), defaultdict[str, list[str]](list)
     for host, names in written.items():
         for name in map(str, names):

@@ -12,7 +12,7 @@ from typing import Any
 from ...module_utils.settings import text_list, variable_names
 from ...module_utils.wording import listed
 from ..fleet.fleet import Fleet
-from ..inventory.documented import documented_variables
+from ..inventory.documented import documented_names
 from ..inventory.mistakes import unknown_names
 from ..inventory.yaml_snippets import as_yaml
 from ..linux.settings import ControlPlaneSettings
@@ -78,7 +78,7 @@ class Unapplied:
 
 def find_unapplied(fleet: Fleet, variables: Variables, *, gets_external_etcd: bool = False) -> Unapplied:
     """`gets_external_etcd` is for a cluster that has yet to be built."""
-    found, foreign = Unapplied(), catalogue.defaults().keys() - {each.name for each in documented_variables()}
+    found, foreign = Unapplied(), catalogue.defaults().keys() - documented_names()
     # Hosts share their groups' values, which are compared once. Holding a value keeps its id from being used again.
     compared: dict[tuple[str, int], tuple[Any, bool]] = {}
     for host, kind, written in _judged(fleet, variables):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from . import catalogue
@@ -29,7 +30,7 @@ def of_task(variables: Mapping[str, Any], templar: Any) -> Variables:
         if name not in own or catalogue.spelling(own[name]) != catalogue.spelling(variables[name])
     }
     return Variables(
-        lambda host: {**hostvars.raw_get(host), **of_play},
+        cache(lambda host: {**hostvars.raw_get(host), **of_play}),
         lambda host, name: templar.template(of_play[name]) if name in of_play else hostvars[host][name],
         variables["groups"].get("etcd", []),
     )
