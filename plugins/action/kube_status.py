@@ -21,12 +21,13 @@ from ..plugin_utils.inventory.groups import Inventory
 from ..plugin_utils.kubespray.unapplied import find_unapplied
 from ..plugin_utils.kubespray.variables import of_task
 from ..plugin_utils.playbook.quiet_action import QuietAction, brief, failure_of
+from ..plugin_utils.reports.folder import shortened
+from ..plugin_utils.reports.text import one_line
 from ..plugin_utils.status import report_files as writing
 from ..plugin_utils.status.cells import headline
-from ..plugin_utils.status.commands import Commands, shortened
+from ..plugin_utils.status.commands import Commands
 from ..plugin_utils.status.findings import SEVERITIES
 from ..plugin_utils.status.hosts import HostStatus
-from ..plugin_utils.status.phrases import one_line
 from ..plugin_utils.status.report import make_report
 from ..plugin_utils.status.scene import make_scene
 from ..plugin_utils.status.settings import StatusSettings
@@ -57,8 +58,7 @@ class ActionModule(QuietAction):
         problem = brief(add_ons.get("msg", ""))
         report = make_report(replace(scene, add_ons=list(add_ons.get("objects", ())), add_ons_problem=problem))
         self.say("", *table_lines(report), "")
-        folder = Path(own.kube_report_dir).expanduser().absolute()
-        files = [] if self.check_mode else writing.write_report(report, folder)
+        files = [] if self.check_mode else writing.write_report(report, own.folder)
         self.say(one_line(f"Wrote {' and '.join(map(shortened, files))}.") if files else "Check mode writes no report.")
         kinds = [finding.kind for finding in report.findings]
         result = {"changed": False, "severity": report.severity, "findings": kinds, "files": files}

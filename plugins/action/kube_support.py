@@ -23,8 +23,9 @@ from ..plugin_utils.fleet.host import Host
 from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.inventory.documented import documented_variables
 from ..plugin_utils.playbook.quiet_action import QuietAction, failure_of
+from ..plugin_utils.reports.folder import check_folder
 from ..plugin_utils.support import sources
-from ..plugin_utils.support.archive import CLUSTER, HOST, Staging, check_folder, write_archive
+from ..plugin_utils.support.archive import CLUSTER, HOST, Staging, write_archive
 from ..plugin_utils.support.parts import Part, part_from
 from ..plugin_utils.support.scrubber import Scrubber
 from ..plugin_utils.support.secret_names import SECRET_NAME

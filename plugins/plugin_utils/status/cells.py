@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..reports.text import counted
 from . import phrases
 from .findings import CRITICAL, SEVERITIES
 from .report import OK, NodeReport, Report
@@ -38,7 +39,7 @@ def cells(node: NodeReport) -> Cells:
         kube_proxy=str(node.kube_proxy or UNKNOWN),
         containerd=node.containerd or UNKNOWN,
         skew=_skew(node.skew_margin),
-        certificate=UNKNOWN if soonest is None else "expired" if soonest < 0 else phrases.counted(soonest, "day"),
+        certificate=UNKNOWN if soonest is None else "expired" if soonest < 0 else counted(soonest, "day"),
         disk=phrases.free_space(node.disk) if node.disk else UNKNOWN,
         reboot=UNKNOWN if node.pending_reboot is None else "pending" if node.pending_reboot else "no",
         drift=str(len(node.drift)) if node.drift else UNKNOWN if node.unread or not node.in_cluster else "no",
@@ -71,13 +72,13 @@ def gravest_first(nodes: Sequence[NodeReport]) -> list[NodeReport]:
 def headline(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     parts = [f"{counts[CRITICAL]} critical"] if counts[CRITICAL] else []
-    parts += [phrases.counted(counts[severity], severity) for severity in SEVERITIES[1:] if counts[severity]]
+    parts += [counted(counts[severity], severity) for severity in SEVERITIES[1:] if counts[severity]]
     return ", ".join(parts) or "Nothing needs attention"
 
 
 def extent(report: Report) -> str:
     if report.cluster is None:
-        return f"{phrases.counted(len(report.nodes), 'host')}, and no answer from the cluster"
+        return f"{counted(len(report.nodes), 'host')}, and no answer from the cluster"
     members = [node for node in report.nodes if node.in_cluster]
     ready = sum(bool(node.ready) for node in members)
-    return f"Kubernetes {report.cluster.version}, {ready:,} of {phrases.counted(len(members), 'node')} Ready"
+    return f"Kubernetes {report.cluster.version}, {ready:,} of {counted(len(members), 'node')} Ready"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -48,8 +47,3 @@ class Commands:
 
     def kubectl(self, *arguments: str) -> str:
         return shlex.join(["kubectl", *([f"--kubeconfig={self.kubeconfig}"] if self.kubeconfig else []), *arguments])
-
-
-def shortened(path: str) -> str:
-    """A path inside the working folder, from there."""
-    return path.removeprefix(os.getcwd().rstrip(os.sep) + os.sep)

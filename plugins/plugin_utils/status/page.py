@@ -1,24 +1,19 @@
-"""The report as one HTML file. The template escapes every value, and the page's policy lets it load nothing."""
+"""What the status page shows of a report."""
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
-from ...module_utils.cluster.rollout.waves import CONTROL_PLANE
 from ...module_utils.release.versions import Version
+from ..reports.page import render
 from . import cells, phrases
 from .report import NodeReport, Report
 
 _FILES = Path(__file__).with_name("page_files")
-_POOL_NAMES = {CONTROL_PLANE: "Control plane", "linux": "Linux workers", "windows": "Windows workers"}
 # The kinds of finding that each column shows.
 _COLUMN_SIGNS = {
     "state": "not-ready|not-in-cluster|cordoned|unfinished|failed",
@@ -62,33 +57,20 @@ def _marked_cells(node: NodeReport) -> list[tuple[str, bool]]:
     return [(text, column in marked) for column, text in cells.cells(node)._asdict().items()]
 
 
-def _digest(text: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-
-
 def render_page(report: Report) -> str:
-    style, script, template = ((_FILES / name).read_text("utf-8") for name in ("page.css", "page.js", "page.html.j2"))
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["counted"] = phrases.counted
     waves = defaultdict(list)
     for number, wave in enumerate(report.next_upgrade.waves if report.next_upgrade else (), 1):
         waves[wave.pool].append((number, wave))
-    page = environment.from_string(template).render(
+    return render(
+        _FILES,
         report=report,
-        style=style,
-        script=script,
-        policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; img-src data:",
         headline=cells.headline(report),
         extent=cells.extent(report),
         groups=groups(report.nodes),
         waves=waves,
-        pool_names=_POOL_NAMES,
         rows=[(node, _marked_cells(node)) for node in cells.gravest_first(report.nodes)],
         # Numbers, so that no text of the cluster's is part of an address.
         anchors={node.name: number for number, node in enumerate(report.nodes)},
         titles={finding.kind: finding.title for finding in report.findings},
         cordon_text=phrases.cordon,
     )
-    return phrases.printable(page) + "\n"

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...module_utils import settings
 from ...module_utils.settings import setting
+from ..reports.folder import ReportSettings
 
 
 def _some_seconds(value: Any) -> int:
@@ -16,8 +17,7 @@ def _some_seconds(value: Any) -> int:
 
 
 @dataclass(frozen=True)
-class StatusSettings:
-    kube_report_dir: str = setting(settings.text, "./reports")
+class StatusSettings(ReportSettings):
     kube_status_timeout: int = setting(_some_seconds, 60)
     kube_status_fail_on: str = setting(settings.choice("never", "critical", "warning"), "never")
     kube_windows_encryption_warning: bool = setting(settings.switch, True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils.wording import aligned
-from . import phrases
+from ..reports.text import counted, one_line
 from .cells import cells, extent, gravest_first, headline
 from .findings import Finding
 from .report import OK, Report
@@ -33,7 +33,7 @@ _LONGEST_LINE = 300
 
 def table_lines(report: Report) -> list[str]:
     lines = [*_nodes(report), "", f"{extent(report)}. {headline(report)}."]
-    return lines + [phrases.one_line(line) for finding in report.findings for line in _finding(finding)]
+    return lines + [one_line(line) for finding in report.findings for line in _finding(finding)]
 
 
 def _cut(text: str, length: int) -> str:
@@ -46,7 +46,7 @@ def _nodes(report: Report) -> Iterator[str]:
         shown = gravest_first(report.nodes)[:_MOST_ROWS]
     rows = [
         _HEADINGS,
-        *([_cut(phrases.one_line(c), _WIDEST_CELL) for c in (node.name, *cells(node))] for node in shown),
+        *([_cut(one_line(c), _WIDEST_CELL) for c in (node.name, *cells(node))] for node in shown),
     ]
     yield from aligned(rows)
     if len(shown) < len(report.nodes):
@@ -56,7 +56,7 @@ def _nodes(report: Report) -> Iterator[str]:
 
 def _finding(finding: Finding) -> Iterator[str]:
     yield ""
-    count = f" ({phrases.counted(len(finding.nodes), 'node')})" if finding.nodes else ""
+    count = f" ({counted(len(finding.nodes), 'node')})" if finding.nodes else ""
     yield f"{finding.severity.upper()}: {finding.title}{count}. {finding.advice}"
     for detail in finding.details[:_MOST_DETAILS]:
         names = ", ".join(detail.nodes[:_MOST_NAMES])

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO
 
 from ...module_utils.errors import Refusal
+from ..reports.folder import reserve
 from .parts import Part, safe_name
 from .scrubber import REMOVED
 
@@ -44,12 +45,6 @@ class Staging:
         return self._folder / f"{hashlib.sha256(host.encode()).hexdigest()}.{origin}"
 
 
-def check_folder(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise Refusal(f"kube_report_dir is {folder}, but {nearest} is no folder that you can write to. Choose another.")
-
-
 def write_archive(folder: Path, staging: Staging, hosts: Sequence[str]) -> tuple[Path, dict[str, list[str]]]:
     """Gives the archive, which only its owner can read, and what it lacks of each host."""
     stem = time.strftime("logs-%Y%m%dT%H%M%SZ", time.gmtime())
@@ -59,26 +54,13 @@ def write_archive(folder: Path, staging: Staging, hosts: Sequence[str]) -> tuple
         try:
             with os.fdopen(handle, "wb") as stream:
                 missing = _pack(stream, stem, staging, hosts)
-            path = _reserve(folder, stem)
+            path = reserve(folder, stem, ".tar.gz", 0o600)
             os.replace(draft, path)
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise Refusal(f"The archive cannot be written in {folder}: {error.strerror}. Set kube_report_dir.") from None
     return path, missing
-
-
-def _reserve(folder: Path, stem: str) -> Path:
-    """Two runs can end in the same second."""
-    numbers = itertools.count(2)
-    path = folder / f"{stem}.tar.gz"
-    while True:
-        try:
-            path.touch(0o600, exist_ok=False)
-        except FileExistsError:
-            path = folder / f"{stem}-{next(numbers)}.tar.gz"
-        else:
-            return path
 
 
 def _pack(stream: IO[bytes], stem: str, staging: Staging, hosts: Sequence[str]) -> dict[str, list[str]]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from ...module_utils.settings import setting, text, text_list, whole_number
+from ...module_utils.settings import setting, text_list, whole_number
+from ..reports.folder import ReportSettings
 
 _MIB = 2**20
 _MOST_MIB = 512
@@ -19,15 +19,10 @@ def _mebibytes(value: Any) -> int:
 
 
 @dataclass(frozen=True)
-class SupportSettings:
+class SupportSettings(ReportSettings):
     node: list[str] = setting(text_list, [])
-    kube_report_dir: str = setting(text, "./reports")
     kube_logs_file_mib: int = setting(_mebibytes, 2)
     kube_logs_host_mib: int = setting(_mebibytes, 24)
-
-    @property
-    def folder(self) -> Path:
-        return Path(self.kube_report_dir).expanduser().absolute()
 
     @property
     def limits(self) -> dict[str, int]:

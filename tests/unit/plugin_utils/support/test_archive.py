@@ -1,13 +1,10 @@
 import tarfile
 import time
 
-import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.archive import (
     CLUSTER,
     HOST,
     Staging,
-    check_folder,
     write_archive,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.support.parts import Part
@@ -33,10 +30,3 @@ def test_archive_of_the_same_second_is_not_overwritten(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "gmtime", lambda: now)
     paths = {write_archive(tmp_path, Staging(tmp_path), ["win-1"])[0] for dummy in range(3)}
     assert len(paths) == 3
-
-
-def test_report_folder_below_a_file_is_refused(tmp_path):
-    (tmp_path / "file").touch()
-    check_folder(tmp_path / "not/yet")
-    with pytest.raises(Refusal, match="file is no folder"):
-        check_folder(tmp_path / "file/reports")
