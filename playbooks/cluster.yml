@@ -3,4 +3,3 @@
   ansible.builtin.import_playbook: converge.yml
   vars:
     kube_job: cluster
-    kube_fleet_needs: [hosts, control_plane, plan]

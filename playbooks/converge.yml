@@ -1,11 +1,13 @@
 ---
-# The one order of cluster.yml, upgrade_cluster.yml and join_windows.yml. The plan gives each host its parts, and a
-# play whose part no host has is passed over.
+# The one order of every job in plugins/plugin_utils/fleet/jobs.py. The plan gives each host its parts, and a play
+# whose part no host has is passed over.
 - name: Check the inventory
   ansible.builtin.import_playbook: check_inventory.yml
+  vars:
+    kube_fleet_needs: "{{ (kube_job | mixedfleet.kubeadm.job).needs }}"
 
 - name: Look at the fleet, and plan
-  hosts: &fleet "{{ kube_job_hosts | default('kube_control_plane:kube_node:kube_windows') }}"
+  hosts: &fleet "{{ kube_job_hosts | default((kube_job | mixedfleet.kubeadm.job).hosts) }}"
   gather_facts: false
   become: false
   tasks:
@@ -24,7 +26,27 @@
       mixedfleet.kubeadm.kube_confirm:
         question: "{{ fleet_plan.question }}"
       run_once: true
-      when: kube_job == 'cluster' and kube_plan.disturbed | length > 0
+      when: fleet_plan.question | length > 0 and kube_plan.disturbed | length > 0 and not fleet_plan.has_outage
+
+- name: Do what the cluster is down for, on all hosts together
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'outage') }}"
+  any_errors_fatal: true
+  gather_facts: false
+  become: false
+  vars: &job
+    fleet_job: "{{ kube_job | mixedfleet.kubeadm.job }}"
+  tasks:
+    - name: Ask first
+      mixedfleet.kubeadm.kube_confirm:
+        question: "{{ fleet_plan.question }}"
+      run_once: true
+      when: fleet_plan.question | length > 0
+
+    - name: Take the job's steps
+      ansible.builtin.include_role:
+        name: "{{ fleet_job.outage.role or kube_node_role }}"
+        tasks_from: "{{ fleet_job.outage.file }}"
+      when: not ansible_check_mode
 
 - name: Confirm a change of the add-ons that workloads would feel
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'settings') }}"
@@ -50,11 +72,15 @@
   strategy: free # noqa: run-once[play] (no task here runs once)
   gather_facts: false
   become: false
+  vars:
+    <<: *job
+    fleet_live: >-
+      {{ fleet_job.staging if fleet_job.staging.file and inventory_hostname in fleet_plan.rolls else fleet_job.live }}
   tasks:
     - name: Prepare the host, or download what its turn needs
       ansible.builtin.include_role:
-        name: "{{ kube_node_role }}"
-        tasks_from: "{{ 'stage' if inventory_hostname in fleet_plan.rolls else 'prepare' }}"
+        name: "{{ fleet_live.role or kube_node_role }}"
+        tasks_from: "{{ fleet_live.file }}"
       when: "'live' in fleet_plan.parts[inventory_hostname]"
 
     - name: Check and download each release at which the node stops, and end with the last
@@ -122,7 +148,7 @@
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
       vars:
         kube_read_patience: 120 # kubeadm may be restarting the API server.
-      when: fleet_plan.reshapes_cluster
+      when: fleet_plan.reshapes_cluster and not (ansible_check_mode and fleet_plan.has_outage)
 
     - name: Leave the rest to cluster.yml
       ansible.builtin.meta: end_play
@@ -230,10 +256,17 @@
   hosts: *fleet
   gather_facts: false
   become: false
+  vars: *job
   tasks:
     - name: Stop here if check mode has built no cluster
       ansible.builtin.meta: end_play
-      when: not kube_cluster | default({})
+      when: fleet_job.converges and not kube_cluster | default({})
+
+    - name: Take the job's last steps
+      ansible.builtin.include_role:
+        name: "{{ fleet_job.after.role or kube_node_role }}"
+        tasks_from: "{{ fleet_job.after.file }}"
+      when: fleet_job.after.file | length > 0 and inventory_hostname in kube_fleet.selected and not ansible_check_mode
 
     - name: Delete the token that kube-proxy services shared, if the last has given it up
       mixedfleet.kubeadm.kube_proxy_access:
@@ -241,10 +274,11 @@
       delegate_to: "{{ kube_access.host }}"
       become: "{{ kube_access.become }}"
       run_once: true
-      when: kube_cluster.has_shared_proxy_token
+      when: fleet_job.converges and kube_cluster.has_shared_proxy_token
 
     - name: Say what was done
       mixedfleet.kubeadm.kube_plan:
+        job: "{{ kube_job }}"
         carried_out: "{{ fleet_plan }}"
         rolled: >-
           {{ kube_rollout.outcome.done | default([]) + kube_plan.api_servers | default([])

@@ -9,6 +9,7 @@
   gather_facts: false
   become: false
   vars: &job
+    kube_job: reset
     removal_job: remove
   tasks:
     - name: Inspect

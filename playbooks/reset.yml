@@ -9,6 +9,7 @@
   gather_facts: false
   become: false
   vars:
+    kube_job: reset
     removal_job: reset
   tasks:
     - name: Inspect

@@ -3,4 +3,3 @@
   ansible.builtin.import_playbook: converge.yml
   vars:
     kube_job: upgrade
-    kube_fleet_needs: [hosts_unless_sliced, cluster, plan]

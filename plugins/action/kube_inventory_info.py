@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ansible import context
@@ -12,6 +13,7 @@ from ..module_utils.records import dump
 from ..module_utils.settings import read_settings, variable_names
 from ..plugin_utils.inventory import mistakes
 from ..plugin_utils.inventory.groups import (
+    NODE,
     Inventory,
     InventorySettings,
     inventory_problems,
@@ -20,6 +22,7 @@ from ..plugin_utils.inventory.groups import (
     missing_memberships,
     sort_inventory,
 )
+from ..plugin_utils.inventory.named_hosts import named_hosts
 from ..plugin_utils.playbook.action import Action
 from ..plugin_utils.playbook.runner import is_runner_job
 
@@ -46,6 +49,8 @@ class ActionModule(Action):
                 f"This job has no host of {given.kube_windows_group if 'windows' in needs else 'the fleet'}, and so "
                 "nothing to do. Unless it is one slice of several, check the inventory."
             )
+        if NODE in needs and not refusals:
+            fleet = replace(fleet, selected=named_hosts(fleet, self.settings(RemovalSettings).node))
         # A mistyped variable on a host outside the fleet may be the very reason for a refusal.
         names, windows = self.variables["ansible_play_hosts_all"] if refusals else fleet.selected, set(fleet.windows)
         hosts = {name: self._read(name, name in windows) for name in names}

@@ -9,6 +9,7 @@ from ..module_utils.records import dump, load
 from ..plugin_utils.fleet import log
 from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import CLUSTER, LIVE, Host
+from ..plugin_utils.fleet.jobs import JOBS
 from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.plan_groups import new_groups
 from ..plugin_utils.fleet.refusals import NewCluster
@@ -27,15 +28,19 @@ class ActionModule(Action):
     def work(self) -> dict[str, Any]:
         if self.arguments["carried_out"]:
             return self._close(self.arguments["carried_out"])
+        if self.arguments["from_node"]:
+            return dict(dump(fleet_in(self.variables).host_from_node(self.host_name)))
         fleet, job = self._fleet(), self.arguments["job"]
-        self._judge_kubesprays_variables(fleet)
-        new = None if fleet.cluster else self._new_cluster()
+        row = JOBS[job]
+        if row.converges:
+            self._judge_kubesprays_variables(fleet)
+        new = self._new_cluster() if row.converges and not fleet.cluster else None
         plan = make_plan(fleet, job, new, self.arguments["add_ons"], check_mode=self.check_mode)
         if job == CLUSTER and (strays := fleet.unlisted_nodes):
             self.warn(f"The inventory has no host for these nodes, which are left alone: {', '.join(strays)}.")
         for notice in plan.notices:
             self.warn(notice)
-        self.say(*log.plan_lines(fleet, plan))
+        self.say(*log.plan_lines(fleet, plan, row))
         has_work = bool(plan.steps or plan.cluster_steps or plan.rolls)
         diff = self._diff(plan) if self.check_mode else []
         return {
@@ -43,8 +48,9 @@ class ActionModule(Action):
             # The waves may yet be refused, so their plan reports them. But Ansible shows no diff without a change.
             "changed": bool(diff) or (self.check_mode and has_work and not plan.rolls),
             "has_work": has_work,
+            "has_outage": any("outage" in parts for parts in plan.parts.values()),
             "groups": new_groups(self.variables["groups"], job, plan.parts, self.host_name),
-            "question": log.question(fleet, plan),
+            "question": log.question(fleet, plan, row),
             "made": time.time(),
             "diff": diff,
         }
@@ -84,5 +90,6 @@ class ActionModule(Action):
     def _close(self, planned: dict[str, Any]) -> dict[str, Any]:
         failed = set(self.variables["ansible_play_hosts_all"]).difference(self.variables["ansible_play_hosts"])
         seconds, rolled = time.time() - planned["made"], self.arguments["rolled"]
-        self.say(log.closing_line(load(Plan, planned), seconds, rolled=rolled, failed=failed))
+        job = JOBS[self.arguments["job"]]
+        self.say(log.closing_line(load(Plan, planned), seconds, job, rolled=rolled, failed=failed))
         return {"changed": False}

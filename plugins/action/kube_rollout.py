@@ -15,6 +15,7 @@ from ..module_utils.records import dump, load
 from ..module_utils.wording import listed
 from ..plugin_utils.fleet.endpoint import dependence
 from ..plugin_utils.fleet.host import Host
+from ..plugin_utils.fleet.jobs import JOBS
 from ..plugin_utils.fleet.probe_setup import probe_setup
 from ..plugin_utils.fleet.turns import at_a_stop, with_novelties, with_turn
 from ..plugin_utils.playbook.stepped_action import SteppingAction
@@ -70,14 +71,15 @@ class ActionModule(SteppingAction):
         stopping = self.variables.get("rolling_leg", {}).get("stops")
         hosts = [self._host(name) for name in self.variables["ansible_play_hosts"] if not stopping or name in stopping]
         hosts = list(map(at_a_stop, hosts)) if stopping else hosts
-        rollout = Rollout(self.arguments["job"], settings=self.settings(RolloutSettings))
+        job = JOBS[self.arguments["job"]]
+        rollout = Rollout(job.title, settings=self.settings(RolloutSettings))
         if self.variables.get("rolling_is_on_the_way"):
             rollout.place = state.AT_A_STOP if stopping else state.AFTER_THE_STOPS
         if rollout.job == state.UPGRADE:
             hosts = with_novelties(hosts)
         if rollout.job != REMOVAL:
             by_node = {host.node_name: load(ProbeSettings, dump(host.settings)) for host in hosts}
-            rollout.probe_scope = self.arguments["probe"]
+            rollout.probe_scope = job.probe
             rollout.probe_setup = probe_setup(self.variables, self._templar, by_node)
         result = self._see_through(rollout, {"hosts": dump(hosts)})
         if result.get("failed"):

@@ -6,8 +6,7 @@ from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import dump
 from ..plugin_utils.fleet.endpoint import dependence
 from ..plugin_utils.fleet.host import CLUSTER, JOIN, UPGRADE
-from ..plugin_utils.updates.findings import patch_problems
-from ..plugin_utils.windows import jobs, preflight
+from ..plugin_utils.windows import jobs
 from ..plugin_utils.windows.action import WindowsAction
 
 
@@ -20,8 +19,7 @@ class ActionModule(WindowsAction):
             found, warnings = jobs.look(situation, job, upgrade_follows=follows, with_files=with_files)
             self.probe(jobs.trials(situation, found))
         else:
-            if job:
-                refuse_if_any(patch_problems(situation) if job == "patch" else preflight.ownership_problems(situation))
+            refuse_if_any(jobs.problems_of_another_job(situation, job) if job else ())
             found, warnings = jobs.summary(situation), []
         for warning in warnings:
             self.warn(f"{self.host_name}: {warning}")

@@ -11,10 +11,13 @@ description:
   - Runs on the controller, from C(kube_fleet), C(kube_cluster) and the C(kube_host) of the play's hosts.
 options:
   job:
-    description: Every step, those that disturb no workload, or all but the joins.
+    description: Its name in the table of jobs.
     type: str
-    choices: [cluster, join, upgrade]
     default: cluster
+  from_node:
+    description: Only give the C(kube_host) of the task's host, from its Node, for a job that does not contact it.
+    type: bool
+    default: false
   add_ons:
     description: The objects for Windows nodes that differ.
     type: list

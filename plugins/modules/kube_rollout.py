@@ -26,17 +26,9 @@ options:
       begin: Go on until hosts have an errand, or nothing is left to do.
       resume: The same, once the hosts have run their errand. Fails if the run has to stop.
   job:
-    description:
-      - For V(plan), a noun for the job. V(upgrade) also judges versions, and V(removal) makes a single wave.
+    description: For V(plan), its name in the table of jobs.
     type: str
     default: upgrade
-  probe:
-    description:
-      - For V(plan), the nodes that the probe gates, unless C(kube_probe_gate) is off.
-      - With V(every), a node is not touched unless it passes before.
-    type: str
-    choices: [none, canaries, every]
-    default: canaries
   refusals:
     description: For V(plan), further reasons to refuse, which are given with its own.
     type: list
@@ -121,7 +113,6 @@ def main() -> None:
     arguments = {
         "step": {"type": "str", "required": True, "choices": steps},
         "job": {"type": "str", "default": "upgrade"},
-        "probe": {"type": "str", "choices": ["none", "canaries", "every"], "default": "canaries"},
         "refusals": {"type": "list", "elements": "str", "default": []},
         "state": {"type": "dict"},
         "controller": {"type": "dict"},

@@ -12,9 +12,11 @@ description:
   - With O(job), it fails with every problem that stands in the way of that job.
 options:
   job:
-    description: The job to check the host for. V(cluster) is a join or an upgrade, whichever the host needs.
+    description:
+      - The job to check the host for. V(cluster) is a join or an upgrade, whichever the host needs.
+      - With V(none), only a host of another cluster is refused.
     type: str
-    choices: [cluster, join, upgrade, patch, reset]
+    choices: [cluster, join, upgrade, patch, reset, none]
   upgrade_follows:
     description: The control plane will be upgraded before the join, so a version newer than its own is no problem.
     type: bool

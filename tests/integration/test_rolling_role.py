@@ -40,8 +40,8 @@ class Fleet:
     def cluster(self):
         return memory_api.stored(self.folder / "cluster.json")
 
-    def start(self, hosts=HOSTS, rolling_job="test", terminal=None, **variables):
-        variables.update(folder=str(self.folder), rolling_job=rolling_job, ansible_python_interpreter=sys.executable)
+    def start(self, hosts=HOSTS, kube_job="upgrade", terminal=None, **variables):
+        variables.update(folder=str(self.folder), kube_job=kube_job, ansible_python_interpreter=sys.executable)
         command = [Path(sys.executable).with_name("ansible-playbook"), "tests/integration/files/rolling/roll.yml"]
         return subprocess.Popen(
             [
@@ -107,14 +107,14 @@ def test_an_unreachable_host_stays_cordoned_and_no_wave_follows(fleet, wave_size
 
 
 def test_node_that_fails_the_probe_with_no_way_back_blocks_runs_until_it_passes(fleet):
-    job = {"rolling_probe": "every", "rolling_rollback": "", "kube_gate_timeout": 1}
+    job = {"kube_job": "patch_windows", "kube_gate_timeout": 1}
     code, output = fleet.finish(fleet.start(HOSTS[:3], cut_off="win-2", **job))
     assert code
-    assert "win-2: its test failed. It failed the probe (dns, service, to-windows, from-windows)" in output
+    assert "win-2: its patching failed. It failed the probe (dns, service, to-windows, from-windows)" in output
     assert (fleet.diary(), fleet.left_over()) == (["switch win-1", "switch win-2"], (["win-2"], []))
 
     code, output = fleet.finish(fleet.start(["win-3"]))
-    assert (bool(code), "win-2 failed an earlier test" in output) == (True, True)
+    assert (bool(code), "win-2 failed an earlier patching" in output) == (True, True)
 
     with fleet.cluster() as api:
         api.faults.clear()
@@ -191,7 +191,7 @@ def test_upgrade_node_confirm_asks_before_each_cordon_and_stops_at_a_no(fleet):
     assert (fleet.diary(), fleet.left_over()[0]) == (["switch win-1"], [])
 
 
-@pytest.mark.parametrize("job", ["test", "lock", "removal"])
+@pytest.mark.parametrize("job", [{}, {"holds": "lock"}, {"kube_job": "reset", "holds": "drain_all"}])
 def test_claims_outlast_a_long_step_and_a_control_plane_host_but_not_a_killed_run(fleet, job):
     waits, go_on = fleet.folder / "waits", fleet.folder / "go-on"
     task = {"ansible.builtin.shell": f"touch '{waits}'; until [ -e '{go_on}' ]; do sleep 0.2; done"}
@@ -203,7 +203,7 @@ def test_claims_outlast_a_long_step_and_a_control_plane_host_but_not_a_killed_ru
         Path(way["kubeconfig"]).symlink_to(fleet.folder / "cluster.json")
     ways = {"kube_access": first, "kube_fleet": {"access": [first, second]}}
     hook = str(fleet.folder / "slow.yml")
-    run = fleet.start(HOSTS[:1], job, kube_claim_timeout=30, kube_before_drain_tasks=hook, **ways)
+    run = fleet.start(HOSTS[:1], kube_claim_timeout=30, kube_before_drain_tasks=hook, **job, **ways)
     try:
         eventually(waits.exists, 120)
         Path(first["kubeconfig"]).unlink()

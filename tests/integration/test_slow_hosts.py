@@ -65,7 +65,10 @@ def run_staging(folder, **tasks_by_host):
     group = {"hosts": {host: {} for host in tasks_by_host}, "vars": variables}
     files = {
         "hosts.json": {f"kube_plan_upgrade_1{part}": group for part in ("", "_live", "_rollout")},
-        "play.json": [*({**play, "vars": {"kube_job": "upgrade"}} for play in plays[first : first + 2]), goes_on],
+        "play.json": [
+            *({**play, "vars": {**play.get("vars", {}), "kube_job": "upgrade"}} for play in plays[first : first + 2]),
+            goes_on,
+        ],
         **{f"roles/{host}/tasks/stage.yml": tasks for host, tasks in tasks_by_host.items()},
     }
     for name, content in files.items():

@@ -9,6 +9,8 @@ from ...module_utils.cluster.nodes import Node
 from ...module_utils.cluster.rollout.ledger import read_record
 from ...module_utils.cluster.rollout.marks import CORDON, FAILED
 from ...module_utils.cluster.snapshot import Cluster
+from ...module_utils.errors import Refusal
+from ...module_utils.release.versions import Version
 from ...module_utils.wording import listed
 from ..inventory.groups import Inventory
 from .host import Host
@@ -61,6 +63,15 @@ class Fleet:
         return (
             found.node_name if found.is_own or not self.cluster or found.node_name not in self.cluster.nodes else None
         )
+
+    def host_from_node(self, name: str) -> Host:
+        """Who a host is, for a job that does not contact it."""
+        node, node_name = self.node_of(name), self.node_name(name)
+        if node_name is None:
+            raise Refusal(f"{name}: {self.why_no_node(name)}")
+        if node is None:
+            return Host(node_name, os="windows" if name in self.inventory.windows else "linux")
+        return Host(node.name, node.address, node.os, joined=True, version=Version.parse_or_none(node.kubelet))
 
     def why_no_node(self, name: str) -> str:
         """For a host whose node_name is None."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...module_utils.release.versions import Version
 from .identity import Identity
@@ -12,9 +13,20 @@ LIVE = "live"
 RESTART = "restart"
 DRAIN = "drain"
 CONTROL_PLANE = "control-plane"
+# The API server is away, or will be. All hosts with such a step take it together.
+OUTAGE = "outage"
 
 # What a playbook selects from the plan: every step, all but the joins, or those that disturb no workload.
 CLUSTER, UPGRADE, JOIN = "cluster", "upgrade", "join"
+
+INTERRUPTED_UPGRADE = "An upgrade of it was interrupted. Finish that with upgrade-cluster.yml first."
+
+# A look finds these whatever the job. One that takes only its own steps must not act on them.
+WITHOUT_DRIFT: dict[str, Any] = {
+    **{name: [] for name in ("steps", "changes", "route", "waypoints")},
+    **dict.fromkeys(("needs_join", "needs_roll", "needs_control_plane_upgrade", "rejoins"), False),
+    "target_version": None,
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,8 @@ class Host:
     needs_control_plane_upgrade: bool = False
     upgrade_interrupted: bool = False
     init_interrupted: bool = False
+    # A change of its programs or settings was cut short.
+    is_switching: bool = False
     # The releases of kubeadm that its upgrade goes through.
     route: list[Version] = field(default_factory=list)
     # The releases that its static pods pass before the target, and the one that a run was cut short on the way to.

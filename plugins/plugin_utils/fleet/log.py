@@ -8,31 +8,29 @@ from collections.abc import Collection, Iterator, Sized
 from ...module_utils.release.versions import Version
 from ...module_utils.wording import listed
 from .fleet import Fleet
-from .host import CONTROL_PLANE, DRAIN, LIVE, RESTART
+from .host import CLUSTER, CONTROL_PLANE, DRAIN, LIVE, OUTAGE, RESTART
+from .jobs import JOBS, Job
 from .plan import Plan
 
 
-def plan_lines(fleet: Fleet, plan: Plan) -> Iterator[str]:
+def plan_lines(fleet: Fleet, plan: Plan, job: Job = JOBS[CLUSTER]) -> Iterator[str]:
     """The steps that need a turn follow with their waves."""
-    parts = [", ".join(_turns(fleet, plan))] * bool(plan.rolls)
-    if plan.joins:
-        parts.append(f"{_count(plan.joins, 'host')} join{'s' * (len(plan.joins) == 1)}")
-    if mended := set(plan.steps).difference(plan.rolls, plan.joins):
-        parts.append(f"{_count(mended, 'node')} put right with no drain")
-    if plan.cluster_steps and not parts:
-        parts.append("only the cluster's own objects change")
+    busy = {*plan.steps, *plan.rolls}
+    parts = _drift(fleet, plan) if job.converges else [f"{job.title} on {_count(busy, 'host')}"] * bool(busy)
     yield f"Plan: {'. '.join(parts)}." if parts else f"Plan: Nothing to do on {_count(fleet.hosts, 'host')}."
     yield from (f"  {step.summary}" for step in plan.cluster_steps)
     alike = defaultdict(list)
     for name, steps in plan.steps.items():
-        alike[tuple(step.summary for step in steps if step.cost == LIVE)].append(name)
+        alike[tuple(step.summary for step in steps if step.cost in (LIVE, OUTAGE))].append(name)
     for summaries, names in alike.items():
         yield from (f"  {listed(names)}: {summary}" for summary in summaries[:1])
         yield from (f"    {summary}" for summary in summaries[1:])
 
 
-def question(fleet: Fleet, plan: Plan) -> str:
+def question(fleet: Fleet, plan: Plan, job: Job = JOBS[CLUSTER]) -> str:
     """It names what will be disturbed. A restart that leaves pods running is not asked about."""
+    if job is not JOBS[CLUSTER]:
+        return job.question.format(hosts=listed(dict.fromkeys([*plan.steps, *plan.rolls])))
     settings = [name for name in plan.rolls if name not in plan.upgrades]
     static_pods = [name for name in settings if fleet.hosts[name].costs(CONTROL_PLANE)]
     drained = [name for name in settings if fleet.hosts[name].costs(DRAIN) or _is_only_finished(fleet, name)]
@@ -49,7 +47,9 @@ def question(fleet: Fleet, plan: Plan) -> str:
     return f"{text[0].upper()}{text[1:]}?"
 
 
-def closing_line(plan: Plan, seconds: float, *, rolled: Collection[str], failed: Collection[str]) -> str:
+def closing_line(
+    plan: Plan, seconds: float, job: Job = JOBS[CLUSTER], *, rolled: Collection[str], failed: Collection[str]
+) -> str:
     took = f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
     # An earlier playbook of the same command may have left its hosts.
     turned = set(plan.rolls).intersection(rolled).difference(failed)
@@ -62,8 +62,22 @@ def closing_line(plan: Plan, seconds: float, *, rolled: Collection[str], failed:
         "put right": set(plan.steps).difference(plan.rolls, plan.joins, failed),
         "failed": failed,
     }
+    if not job.converges:
+        had_steps = {*outcome["reconfigured"], *outcome["put right"]}
+        outcome = {job.done: had_steps, "finished": outcome["finished"], "failed": failed}
     counts = [f"{len(names)} {verb}" for verb, names in outcome.items() if names]
     return f"Done in {took}: {', '.join(counts) or 'no host changed'}."
+
+
+def _drift(fleet: Fleet, plan: Plan) -> list[str]:
+    parts = [", ".join(_turns(fleet, plan))] * bool(plan.rolls)
+    if plan.joins:
+        parts.append(f"{_count(plan.joins, 'host')} join{'s' * (len(plan.joins) == 1)}")
+    if mended := set(plan.steps).difference(plan.rolls, plan.joins):
+        parts.append(f"{_count(mended, 'node')} put right with no drain")
+    if plan.cluster_steps and not parts:
+        parts.append("only the cluster's own objects change")
+    return parts
 
 
 def _turns(fleet: Fleet, plan: Plan) -> Iterator[str]:

@@ -11,7 +11,8 @@ from ...module_utils.errors import refuse_if_any
 from ..cluster_settings.steps import SettingsPlan, settings_plan
 from . import refusals
 from .fleet import Fleet
-from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, RESTART, UPGRADE, Host, PlanStep
+from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, OUTAGE, RESTART, UPGRADE, Host, PlanStep
+from .jobs import JOBS, Job
 from .refusals import NewCluster
 
 
@@ -59,6 +60,8 @@ def make_plan(
     fleet: Fleet, job: str, new: NewCluster | None = None, add_ons: Sequence[str] = (), *, check_mode: bool = False
 ) -> Plan:
     """`new` is needed where there is no cluster. `add_ons` names the objects for Windows nodes that differ."""
+    if not JOBS[job].converges:
+        return _plan_of_added_steps(fleet, JOBS[job])
     problems = {} if job == UPGRADE else refusals.clashes(fleet)
     if job == JOIN:
         fleet = replace(fleet, hosts={name: host for name, host in fleet.hosts.items() if name not in problems})
@@ -106,6 +109,33 @@ def make_plan(
     parts = {name: list(_parts(fleet, job, plan, name, course)) for name in hosts}
     _add_bystanders(parts, has_rolls=bool(rolls))
     plan.parts.update({name: own for name, own in parts.items() if own})
+    return plan
+
+
+def _plan_of_added_steps(fleet: Fleet, job: Job) -> Plan:
+    refuse_if_any(refusals.problems_of_added_steps(fleet, job))
+    hosts = fleet.hosts
+    rolls = [
+        name
+        for name, host in hosts.items()
+        for left_by in [fleet.unfinished_job(name)]
+        if host.joined and fleet.node_of(name)
+        if host.costs(RESTART, DRAIN, CONTROL_PLANE) or (job.turn and left_by and job.may_finish(left_by))
+    ]
+    plan = Plan(
+        steps={name: host.steps for name, host in hosts.items() if host.steps},
+        rolls=rolls,
+        reshapes_cluster=any(host.costs(OUTAGE) or _gets_an_api_server(host) for host in hosts.values()),
+    )
+    for name, host in hosts.items():
+        parts = {
+            "outage": host.costs(OUTAGE),
+            "live": job.live and host.steps,
+            # Also with no turn to take, since the waves' plan says which hosts are not in the cluster.
+            "rollout": fleet.cluster and (rolls or job.turn),
+            "api_servers": name in rolls and _gets_an_api_server(host),
+        }
+        plan.parts.update({name: own} if (own := [part for part in parts if parts[part]]) else {})
     return plan
 
 

@@ -15,7 +15,8 @@ from ...module_utils.release import skew
 from ...module_utils.release.legs import plan_legs
 from ..linux.settings import ControlPlaneSettings
 from .fleet import Fleet
-from .host import JOIN, UPGRADE
+from .host import CONTROL_PLANE, DRAIN, INTERRUPTED_UPGRADE, JOIN, RESTART, UPGRADE
+from .jobs import Job
 from .turns import with_turn
 
 _MUST_BE_UNIQUE = {
@@ -40,6 +41,17 @@ def problems(fleet: Fleet, job: str, new: NewCluster | None) -> Iterator[str]:
     else:
         new = new or NewCluster()
         yield from (*_nothing_is_built(fleet), *_new_cluster(fleet, new), *_subnets(fleet, new))
+
+
+def problems_of_added_steps(fleet: Fleet, job: Job) -> Iterator[str]:
+    """For a job that takes only its own steps. The inventory's settings are none of its affair."""
+    yield from _unchecked(fleet)
+    for name, host in fleet.hosts.items():
+        is_half_changed = host.is_switching or host.upgrade_interrupted
+        if is_half_changed and host.costs(RESTART, DRAIN, CONTROL_PLANE) and not job.may_finish(UPGRADE):
+            yield f"{name}: {INTERRUPTED_UPGRADE}"
+    if fleet.hosts.keys() >= set(fleet.inventory.selected):
+        yield from job.refusals(fleet)
 
 
 def clashes(fleet: Fleet) -> dict[str, str]:

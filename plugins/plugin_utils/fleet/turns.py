@@ -11,7 +11,6 @@ from .host import CONTROL_PLANE, DRAIN, RESTART, Host
 
 
 def with_turn(found: RolloutHost, look: Host) -> RolloutHost:
-    """A job such as patching has no steps, and asks for its drains by needs_roll."""
     changes = look.summaries(RESTART, DRAIN)
     return replace(
         found,

@@ -19,6 +19,9 @@ _WINDOWS_GROUP = "kube_windows"
 _CLUSTER_GROUPS = ("k8s_cluster", "k8s-cluster")
 GROUP_NAMES = (*_CONTROL_PLANE_GROUPS, *_WORKER_GROUPS, _WINDOWS_GROUP, *_CLUSTER_GROUPS)
 
+# The need of a job whose hosts the variable of this name chooses.
+NODE = "node"
+
 _FLEET_GROUPS = f"{_CONTROL_PLANE_GROUPS[0]}, {_WORKER_GROUPS[0]} or {_WINDOWS_GROUP}"
 _NO_CONTROL_PLANE = "The inventory's group kube_control_plane is missing or empty."
 _DO_NOT_SLICE = " This playbook must see all of them, so it cannot run as job slices."

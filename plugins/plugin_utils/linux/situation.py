@@ -200,6 +200,7 @@ def assess(facts: Facts, credentials: Credentials, site: Site, job: str) -> Linu
         upgrade_interrupted=bool(facts.control_plane_upgrade or facts.files.state.control_plane_change)
         or (facts.switching and bool(facts.components)),
         init_interrupted=init_interrupted,
+        is_switching=bool(facts.switching),
         missing_packages=_missing_packages(facts, family) if step == JOIN else [],
         changes=changes,
         converges=may_move and job in ("cluster", "upgrade") and cluster is not None and not facts.kubespray,

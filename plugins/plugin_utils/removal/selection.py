@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils.errors import Refusal
 from ..inventory.groups import Access, Inventory
+from ..inventory.named_hosts import named_hosts
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,9 @@ class Choice:
 
 
 def for_removal(inventory: Inventory, named: Sequence[str]) -> Choice:
-    if not named:
-        raise Refusal("node is empty. Name the hosts to remove, as in -e node=win-1,win-2.")
-    if strangers := [name for name in named if name not in inventory.selected]:
-        raise Refusal(
-            f"node names {', '.join(strangers)}, but the inventory's fleet has no such host, or --limit leaves it out. "
-            "A host that no longer exists can be listed by its Node's name alone, and removed with reset_nodes=false."
-        )
-    return Choice(list(dict.fromkeys(named)), sorted(inventory.access, key=lambda way: way.host in named))
+    advice = "A host that no longer exists can be listed by its Node's name alone, and removed with reset_nodes=false."
+    hosts = named_hosts(inventory, named, purpose=" to remove", advice=advice)
+    return Choice(hosts, sorted(inventory.access, key=lambda way: way.host in named))
 
 
 def for_reset(inventory: Inventory, named: Sequence[str] | None, without_cluster: bool) -> Choice:

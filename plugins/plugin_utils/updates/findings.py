@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils.records import dump
 from ...module_utils.wording import listed
-from ..windows.preflight import ownership_problems
-from ..windows.situation import Membership, Situation
+from ..fleet.host import DRAIN, PlanStep
 from .results import Result
-
-
-def patch_problems(situation: Situation) -> Iterator[str]:
-    """Patching touches no file of Kubernetes, so a node that was built by hand is welcome."""
-    if situation.membership is Membership.OTHER_CLUSTER:
-        yield from ownership_problems(situation)
-    elif situation.facts.is_switching:
-        yield "An upgrade of it was interrupted. Finish that with upgrade-cluster.yml first."
 
 
 def full_build(host: Mapping[str, Any]) -> str:
@@ -27,14 +19,15 @@ def full_build(host: Mapping[str, Any]) -> str:
 
 
 def with_updates(host: Mapping[str, Any], search: Result) -> dict[str, Any]:
-    """The host as the rolling role plans with it."""
+    """The host with its steps."""
     changes = [update.title for update in search.updates] + ["a restart is pending"] * search.restart_required
+    lines = [f"Windows {full_build(host)}", *changes]
     # An update that is harmless on one build of Windows says nothing of the same on another.
     novelties = [f"{host['build']}/{name}" for name in ("", *(update.identifier for update in search.updates))]
     return {
         **host,
-        "needs_roll": bool(changes),
-        "changes": [f"Windows {full_build(host)}", *changes],
+        "steps": dump([PlanStep(line, DRAIN) for line in lines if changes]),
+        "changes": lines,
         "novelties": novelties,
         "left_out": [f"left out: {update.title} ({update.why_left_out})" for update in search.left_out],
     }

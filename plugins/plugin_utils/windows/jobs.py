@@ -12,7 +12,7 @@ from ...module_utils.names import WINDOWS_TAINT
 from ...module_utils.release.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
 from ...module_utils.release.versions import Version
 from ..executor.steps import Batch
-from ..fleet.host import CLUSTER, DRAIN, JOIN, UPGRADE, FileChange, Host, PlanStep
+from ..fleet.host import CLUSTER, DRAIN, INTERRUPTED_UPGRADE, JOIN, UPGRADE, FileChange, Host, PlanStep
 from . import hyperv, layout, preflight
 from .originals import comparison
 from .plans import configure, fetch, images, join, kubelet_config, prepare, switch
@@ -182,6 +182,14 @@ def join_warnings(situation: Situation, wanted: WantedNode) -> Iterator[str]:
         )
 
 
+def problems_of_another_job(situation: Situation, job: str) -> Iterator[str]:
+    """A job that touches no file of Kubernetes welcomes a node that was built by hand."""
+    if job == "reset" or situation.membership is Membership.OTHER_CLUSTER:
+        yield from preflight.ownership_problems(situation)
+    elif job == "patch" and situation.facts.is_switching:
+        yield INTERRUPTED_UPGRADE
+
+
 def summary(
     situation: Situation, wanted: WantedNode | None = None, versions: Sequence[tuple[str, Version]] = ()
 ) -> Summary:
@@ -207,6 +215,7 @@ def summary(
         needs_join=not is_joined,
         target_version=situation.target if wanted else None,
         needs_roll=bool(differences),
+        is_switching=facts.is_switching,
         needs_reboot=bool(wanted and configure.needs_reboot(situation, wanted)),
         changes=differences,
         route=switch.kubeadm_route(situation, wanted) if wanted and differences else [],

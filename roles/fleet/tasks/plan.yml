@@ -1,4 +1,8 @@
 ---
+- name: Leave out the hosts that `node` does not name
+  ansible.builtin.meta: end_host
+  when: inventory_hostname not in kube_fleet.selected
+
 - name: Find out whether there is a cluster
   ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: find}
   when: kube_job == 'cluster'
@@ -6,15 +10,15 @@
 - name: Read the cluster
   ansible.builtin.import_tasks: read_cluster.yml
   vars:
-    kube_read_patience: "{{ 120 if kube_job == 'upgrade' else 30 }}" # kubeadm may be restarting the API server.
-    fleet_cluster_is_optional: "{{ kube_job != 'join' }}"
+    kube_read_patience: "{{ fleet_job.patience }}"
+    fleet_cluster_is_optional: "{{ fleet_job.revive.file | length > 0 or not fleet_job.needs_cluster }}"
   when: kube_job != 'cluster' or kube_control_plane_peer | length > 0
 
-- name: Bring back a control plane that an interrupted change keeps down
+- name: Bring back a control plane that is down
   ansible.builtin.include_tasks: revive.yml
   when:
     - kube_job != 'cluster' or kube_control_plane_peer | length > 0
-    - not kube_cluster
+    - fleet_job.revive.file | length > 0 and not kube_cluster
 
 - name: Look at the hosts, and at the add-ons
   vars:
@@ -23,12 +27,17 @@
   block:
     - name: Look at each host
       ansible.builtin.include_role: {name: "{{ kube_node_role }}", tasks_from: inspect}
+      when: fleet_job.inspection | length > 0
 
     - name: Compare the add-ons
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane_addons, tasks_from: apply}
       vars:
         control_plane_addons_compare: true
-      when: kube_cluster | default({}) | length > 0
+      when: fleet_job.converges and kube_cluster | default({}) | length > 0
+
+- name: Look for the steps that the job adds
+  ansible.builtin.include_tasks: look.yml
+  when: not fleet_job.converges
 
 - name: Plan, or refuse
   mixedfleet.kubeadm.kube_plan:

@@ -1,11 +1,14 @@
 ---
-# A run that was killed may have left the only API server with a flag that it rejects.
-- name: Put back what an interrupted change left
-  ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: put_back}
+# For one thing, a run that was killed may have left the only API server with a flag that it rejects.
+- name: Bring back the control plane
+  ansible.builtin.include_role:
+    name: "{{ fleet_job.revive.role or kube_node_role }}"
+    tasks_from: "{{ fleet_job.revive.file }}"
+    apply: {ignore_unreachable: true}
   when: inventory_hostname in kube_fleet.control_plane
-  ignore_unreachable: true
 
 - name: Read the cluster again
   ansible.builtin.import_tasks: read_cluster.yml
   vars:
     kube_read_patience: 10
+    fleet_cluster_is_optional: "{{ not fleet_job.needs_cluster }}"

@@ -23,8 +23,6 @@
 
 - name: Inspect the hosts that leave
   ansible.builtin.include_role: {name: "{{ kube_node_role }}", tasks_from: inspect}
-  vars:
-    kube_job: reset
   when: removal_leaves and removal_settings.reset_nodes
 
 - name: Ask the nodes that stay where they reach the cluster, if a control-plane host leaves

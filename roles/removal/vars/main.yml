@@ -1,5 +1,4 @@
 ---
-rolling_job: removal
 removal_settings: "{{ lookup('mixedfleet.kubeadm.settings', 'removal') }}"
 removal_leaves: "{{ inventory_hostname in removal_choice.hosts }}"
 control_plane_leaving: "{{ removal_choice.hosts | select('in', kube_fleet.control_plane) | list }}"

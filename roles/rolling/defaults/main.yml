@@ -1,7 +1,3 @@
 ---
-rolling_job: upgrade
-rolling_role: "{{ kube_node_role }}"
-rolling_action: switch
-rolling_rollback: roll_back
+rolling_job: "{{ kube_job | mixedfleet.kubeadm.job }}"
 rolling_refusals: []
-rolling_probe: canaries

@@ -11,7 +11,9 @@
 - name: Change the static pods, and let other runs go on
   block:
     - name: Change the static pods
-      ansible.builtin.include_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: upgrade}
+      ansible.builtin.include_role:
+        name: "{{ rolling_job.control_plane.role or kube_node_role }}"
+        tasks_from: "{{ rolling_job.control_plane.file }}"
   always:
     - name: Unlock
       ansible.builtin.import_tasks: unlock.yml

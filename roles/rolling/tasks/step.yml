@@ -3,8 +3,7 @@
 - name: "{{ rolling_title | default(rolling_titles[rolling_step]) }}"
   mixedfleet.kubeadm.kube_rollout:
     step: "{{ rolling_step }}"
-    job: "{{ rolling_job }}"
-    probe: "{{ rolling_probe }}"
+    job: "{{ kube_job }}"
     refusals: "{{ rolling_refusals }}"
     state: "{{ kube_rollout.state | default(omit) }}"
     kubeconfig: "{{ kube_access.kubeconfig }}"

@@ -1,6 +1,6 @@
 ---
 rolling_titles:
-  plan: Plan the {{ rolling_job }}
+  plan: Plan the {{ rolling_job['title'] }}
   roll_call: Check that every host is ready
   lock: Keep other runs away from the control plane
   unlock: Let other runs go on

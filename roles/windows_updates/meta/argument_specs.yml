@@ -1,8 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: (Internal) Install Windows updates on nodes, in waves
-    description: Rolls the hosts on which the entry point C(plan) found updates to install, or a restart pending.
+    short_description: (Internal) Install Windows updates on a node
+    description: Installs updates on a drained host, on which the entry point C(look) found some, or a restart pending.
     options:
       kube_windows_update_categories:
         description: The categories of updates to install, or V(*) for all.

@@ -3,12 +3,7 @@
   when: windows_updates_progress.restart
   block:
     - name: Make sure that the node is still this run's
-      mixedfleet.kubeadm.kube_claims:
-        state: held
-        node: "{{ kube_host.node_name }}"
-        kubeconfig: "{{ kube_access.kubeconfig }}"
-      delegate_to: "{{ kube_access.host }}"
-      become: "{{ kube_access.become }}"
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: held}
 
     - name: Restart, and wait until Windows has finished the updates
       mixedfleet.kubeadm.with_progress:

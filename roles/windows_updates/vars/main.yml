@@ -1,10 +1,4 @@
 ---
-rolling_job: patching
-rolling_role: mixedfleet.kubeadm.windows_updates
-rolling_action: install
-rolling_rollback: ""
-rolling_probe: every
-
 windows_updates_settings: "{{ lookup('mixedfleet.kubeadm.settings', 'updates') }}"
 windows_updates_host_settings: "{{ lookup('mixedfleet.kubeadm.settings', 'windows') }}"
 windows_updates_busy_seconds: 15

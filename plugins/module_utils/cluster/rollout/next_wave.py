@@ -115,7 +115,7 @@ def _has_work(move: Move, standing: Standing, target: Target) -> bool:
     if target.node in standing.held:
         return True
     shown = Version.parse_or_none(standing.nodes[target.node].node.kubelet)
-    if shown and target.version and shown.minors_ahead_of(target.version) > 0:
+    if move.rollout.job == UPGRADE and shown and target.version and shown.minors_ahead_of(target.version) > 0:
         move.warnings.append(f"{target.host}: another run has taken it to {shown.tag}, so it is left out.")
         return False
     done_by_another_run = target.was_behind and shown == target.version

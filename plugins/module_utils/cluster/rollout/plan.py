@@ -111,7 +111,7 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
             "Let any other run end, then run the same command again."
         )
     plan.targets = [
-        _target(job, host, standing)
+        _target(host, standing)
         for host in members
         if host.node_name not in deferred and (host.needs_roll or standing.is_unfinished(host.node_name))
     ]
@@ -125,9 +125,9 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
     return plan
 
 
-def _target(job: str, host: Host, standing: Standing) -> Target:
+def _target(host: Host, standing: Standing) -> Target:
     marked = standing.nodes[host.node_name]
-    version = host.target_version if job == UPGRADE else None
+    version = host.target_version
     was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
     drains = (host.needs_roll and host.drains) or standing.was_drained(host.node_name)
     target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)

@@ -20,7 +20,7 @@ from .removal import REMOVAL, deleted_but_claimed, plan_removal
 from .report import plan_lines, removal_lines
 from .rules import next_move
 from .session import Session
-from .state import BASELINE, UPGRADE, Turn
+from .state import BASELINE, Turn
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
 from .workloads import read_workloads
@@ -36,9 +36,6 @@ def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
     else:
         plan = make_plan(rollout.job, hosts, view, rollout.place)
         lines, rollout.stale_claims = plan_lines(plan, hosts, view), plan.stale_claims
-        # An upgrade's plan is the fleet's, which has said so.
-        if rollout.job != UPGRADE and not (plan.targets or plan.problems):
-            lines.insert(0, "Nothing to do.")
     session.warnings += plan.warnings + _removed_api_warnings(session, plan)
     rollout.pending, rollout.for_good = plan.targets, rollout.job == REMOVAL
     host_of = {target.node: target.host for target in plan.targets}

@@ -4,6 +4,7 @@
   gather_facts: false
   vars:
     kube_node_role: pretend
+    rolling_job: "{{ kube_job | mixedfleet.kubeadm.job | combine({'turn': {'role': '', 'file': 'switch'}}) }}"
     kube_access: {host: localhost, become: false, kubeconfig: "{{ folder }}/cluster.json"}
     kube_fleet: {access: ["{{ kube_access }}"]}
   tasks:
@@ -17,15 +18,15 @@
     # Imported and skipped, its tasks would overwrite what the plan has registered.
     - name: Roll
       ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, rolespec_validate: false}
-      when: rolling_job in ['test', 'upgrade']
+      when: holds is undefined
 
     - name: Hold the control plane's lock, or the nodes of a removal, through a step
-      when: rolling_job not in ['test', 'upgrade']
+      when: holds is defined
       block:
         - name: Claim
           ansible.builtin.include_role:
             name: mixedfleet.kubeadm.rolling
-            tasks_from: "{{ 'lock' if rolling_job == 'lock' else 'drain_all' }}"
+            tasks_from: "{{ holds }}"
 
         - name: Take the step
           ansible.builtin.include_tasks: "{{ kube_before_drain_tasks }}"

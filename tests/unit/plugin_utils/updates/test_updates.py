@@ -4,7 +4,6 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.updates.findings import (
-    patch_problems,
     search_lines,
     with_updates,
 )
@@ -12,6 +11,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.updates.results
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.updates.rounds import Progress, after_round
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.updates.settings import UpdateSettings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import layout
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.jobs import problems_of_another_job
 
 from tests.unit.plugin_utils.windows.host import Host, join
 from tests.unit.plugin_utils.windows.world import cluster, pin
@@ -80,7 +80,7 @@ def test_only_a_host_with_an_update_or_a_pending_restart_needs_a_turn():
         "c": with_updates(host(), result(raw={"reboot_required": True})),
         "d": with_updates(host(26100), result(raw=left_out)),
     }
-    assert [name for name in hosts if hosts[name]["needs_roll"]] == ["a", "b", "c"]
+    assert [name for name in hosts if hosts[name]["steps"]] == ["a", "b", "c"]
     assert search_lines(hosts) == [
         *("a, b: Windows 20348.2582", "  Update x", "c: Windows 20348.2582", "  a restart is pending"),
         *("d: Windows 26100.2582", "  nothing to install", "  left out: Preview KB7 (hidden on the host)"),
@@ -130,7 +130,9 @@ def test_busy_updater_is_told_from_a_pending_restart():
 
 def test_node_of_another_cluster_or_in_the_middle_of_an_upgrade_is_refused():
     node = join(Host(), cluster())
-    assert list(patch_problems(node.situation(cluster()))) == []
-    assert "another cluster" in next(patch_problems(node.situation(cluster(ca_hashes=[pin("other")]))))
+    assert list(problems_of_another_job(node.situation(cluster()), "patch")) == []
+    assert "another cluster" in next(
+        problems_of_another_job(node.situation(cluster(ca_hashes=[pin("other")])), "patch")
+    )
     node.files[layout.SWITCHING] = ""
-    assert "upgrade-cluster.yml" in next(patch_problems(node.situation(cluster())))
+    assert "upgrade-cluster.yml" in next(problems_of_another_job(node.situation(cluster()), "patch"))

@@ -1,0 +1,124 @@
+"""The jobs that playbooks/converge.yml carries: what each selects from the plan, and what its hosts do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ...module_utils.cluster.rollout import state
+from ...module_utils.cluster.rollout.removal import REMOVAL
+from ..inventory.groups import NODE as NODE
+from .fleet import Fleet
+from .host import CLUSTER, JOIN, UPGRADE
+
+TASK_FILES = ("revive", "look", "outage", "live", "staging", "control_plane", "turn", "undo", "after")
+
+
+@dataclass(frozen=True)
+class Job:
+    # Its noun in messages, and in the claims and marks that it leaves in the cluster. So it never changes.
+    title: str
+    playbook: str
+    hosts: str = "kube_control_plane:kube_node:kube_windows"
+    # What the inventory must have. With NODE, the variable `node` chooses the hosts.
+    needs: tuple[str, ...] = ("hosts", "cluster")
+    # If not, it goes on where the cluster cannot be read, with no waves and no lock.
+    needs_cluster: bool = True
+    # For how many seconds the first reading waits for the API server.
+    patience: int = 30
+    # The checks of the system's own look. With "", no host is contacted, and its Node says who it is.
+    inspection: str = "none"
+
+    # Task files, as role/file, where the role `node` is the host's linux_node or windows_node. In their order:
+    # On the control-plane hosts, if the cluster cannot be read.
+    revive: str = ""
+    # Adds the job's steps to kube_host.
+    look: str = ""
+    # On the hosts with a step of that cost, in lock step.
+    outage: str = ""
+    # On each host with a step, at its own pace, also in check mode. `staging` takes its place before a turn.
+    live: str = ""
+    staging: str = ""
+    # On the hosts with a step of that cost, one at a time.
+    control_plane: str = ""
+    # In a wave, and if that or the gate fails.
+    turn: str = ""
+    undo: str = ""
+    # On all of its hosts, at the end.
+    after: str = ""
+
+    # The nodes that the probe gates.
+    probe: str = state.CANARIES
+    # Whether a turn that fails gets a second try.
+    tries_twice: bool = True
+    # Asked before anything is disturbed. {hosts} are those that have steps.
+    question: str = ""
+    # What the last line says of the hosts that had their steps.
+    done: str = "changed"
+    # Whether the cluster keeps a record of the hosts that it has finished, since a look cannot tell.
+    remembers: bool = False
+    # The titles of the other jobs that may finish a turn that it has left half done, or failed. None is any.
+    finished_by: tuple[str, ...] | None = None
+    # Rules that need the whole fleet in view.
+    refusals: Callable[[Fleet], Iterable[str]] = lambda fleet: ()
+
+    @property
+    def converges(self) -> bool:
+        """Whether its steps are what differs from the inventory. Any other job has only those that its look adds."""
+        return self.inspection in (CLUSTER, UPGRADE, JOIN)
+
+    @property
+    def compares_settings(self) -> bool:
+        """Those of the cluster as a whole."""
+        return self.inspection in (CLUSTER, UPGRADE)
+
+    def may_finish(self, title: str) -> bool:
+        """Whether it may take up a turn that the job of this title has left."""
+        other = next((job for job in JOBS.values() if job.title == title), self)
+        return title == self.title or other.finished_by is None or self.title in other.finished_by
+
+
+def _converging(playbook: str, inspection: str, needs: tuple[str, ...], patience: int = 30) -> Job:
+    return Job(
+        state.UPGRADE,
+        playbook,
+        needs=(*needs, "plan"),
+        patience=patience,
+        inspection=inspection,
+        revive="control_plane/put_back",
+        live="node/prepare",
+        staging="node/stage",
+        control_plane="control_plane/upgrade",
+        turn="node/switch",
+        undo="node/roll_back",
+        finished_by=(),
+    )
+
+
+JOBS = {
+    CLUSTER: _converging("cluster.yml", CLUSTER, ("hosts", "control_plane")),
+    # kubeadm may be restarting the API server.
+    UPGRADE: _converging("upgrade-cluster.yml", UPGRADE, ("hosts_unless_sliced", "cluster"), patience=120),
+    JOIN: Job(
+        "join",
+        "join-windows.yml",
+        hosts="kube_windows",
+        needs=("windows", "cluster", "plan"),
+        inspection=JOIN,
+        live="node/prepare",
+    ),
+    "patch_windows": Job(
+        "patching",
+        "patch-windows.yml",
+        hosts="kube_windows",
+        needs=("windows", "cluster"),
+        inspection="patch",
+        look="windows_updates/look",
+        live="windows_updates/download",
+        turn="windows_updates/main",
+        probe=state.EVERY_NODE,
+        done="patched",
+    ),
+    # It has an order of its own, and shares only the drain.
+    "reset": Job(REMOVAL, "remove-node.yml", inspection="reset", probe=state.NO_NODE),
+}
