@@ -21,7 +21,7 @@ from ..module_utils.wording import listed
 from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import Host
 from ..plugin_utils.fleet.variables import fleet_in
-from ..plugin_utils.inventory.documented import documented_variables
+from ..plugin_utils.inventory.documented import documented_names
 from ..plugin_utils.playbook.quiet_action import QuietAction, failure_of
 from ..plugin_utils.reports.folder import check_folder
 from ..plugin_utils.support import sources
@@ -77,18 +77,18 @@ class ActionModule(QuietAction):
         return {"plan": {"hosts": hosts, "folder": str(given.folder), "staging": staging, **given.limits}}
 
     def _secrets(self) -> dict[str, Any]:
-        fleet, ours = self.variables["kube_fleet"], {variable.name for variable in documented_variables()}
+        fleet = self.variables["kube_fleet"]
         found = {self._play_context.password, self._play_context.become_pass}
         for host in (*fleet["control_plane"], *fleet["linux_workers"], *fleet["windows"]):
-            found.update(self._secrets_of(host, ours))
+            found.update(self._secrets_of(host))
         return {"secrets": sorted(filter(None, found))}
 
-    def _secrets_of(self, host: str, ours: set[str]) -> Iterator[str]:
+    def _secrets_of(self, host: str) -> Iterator[str]:
         """Templates are resolved only where a run would resolve them anyway, since a lookup can have effects."""
         hostvars = self.variables["hostvars"]
         resolver = hostvars[host]
         for name, value in hostvars.raw_get(host).items():
-            is_used = name in ours or (name.startswith("ansible_") and SECRET_NAME.search(name))
+            is_used = name in documented_names() or (name.startswith("ansible_") and SECRET_NAME.search(name))
             if name not in _NOT_SEARCHED:
                 with suppress(AnsibleError):
                     yield from secrets_in(self._templar.template(resolver[name]) if is_used else value, name)

@@ -85,26 +85,29 @@ def merge(
         for path, value in values.items()
         if not same(value_at(there, path), value)
     ]
-    document = copy.deepcopy(dict(there))
     changed = {each.path for each in differences}
     # All of a list's items are put anew, which leaves them in the inventory's order.
     lists = {path[:-1] for path in changed if _is_in(path, _NAMED_LISTS + _SETS)}
-    for path, value in values.items():
-        if path in changed or (path in wanted and path[:-1] in lists):
-            _put(document, path, copy.deepcopy(value), defaults)
-    return Merge(document, [Entry(path, replaced[path]) for path in sorted(wanted)], differences)
+    put = {path: value for path, value in values.items() if path in changed or (path in wanted and path[:-1] in lists)}
+    return Merge(
+        with_values(there, put, defaults), [Entry(path, replaced[path]) for path in sorted(wanted)], differences
+    )
 
 
 def leaves(document: Mapping[str, Any]) -> dict[Path, Any]:
     return dict(_leaves(document, ()))
 
 
+def with_values(document: Mapping[str, Any], values: Mapping[Path, Any], like: Mapping[str, Any]) -> dict[str, Any]:
+    """None takes a setting out, and with it a mapping that is then empty, unless `like` has that."""
+    result = copy.deepcopy(dict(document))
+    for path, value in values.items():
+        _put(result, path, copy.deepcopy(value), like)
+    return result
+
+
 def without(document: Mapping[str, Any], paths: Sequence[Path]) -> dict[str, Any]:
-    rest = copy.deepcopy(dict(document))
-    for path in paths:
-        if value_at(rest, path) is not None:
-            _put(rest, path, None, {})
-    return rest
+    return with_values(document, {path: None for path in paths if value_at(document, path) is not None}, {})
 
 
 def value_at(document: Any, path: Sequence[str]) -> Any:

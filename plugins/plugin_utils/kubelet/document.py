@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import hashlib
 import json
 import re
@@ -77,23 +76,7 @@ def is_among(path: Path, others: Iterable[Path]) -> bool:
 
 
 def with_values(document: Mapping[str, Any], values: Mapping[Path, Any], like: Mapping[str, Any]) -> Document:
-    """None takes a setting out, and with it a mapping that is then empty, unless `like` has that."""
-    result = plain(document)
-    for path, value in values.items():
-        _put(result, path, copy.deepcopy(value), like)
-    return result
-
-
-def _put(parent: Document, path: Path, value: Any, like: Any) -> None:
-    key = path[0]
-    if path[1:]:
-        inner = parent[key] if isinstance(parent.get(key), dict) else {}
-        _put(inner, path[1:], value, value_at(like, [key]))
-        value = inner if inner or value_at(like, [key]) is not None else None
-    if value is None:
-        parent.pop(key, None)
-    else:
-        parent[key] = value
+    return three_way.with_values(plain(document), values, like)
 
 
 def _in_effect(name: str, value: Any) -> Any:
