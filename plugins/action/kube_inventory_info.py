@@ -14,6 +14,7 @@ from ..module_utils.settings import read_settings, variable_names
 from ..plugin_utils.inventory import mistakes
 from ..plugin_utils.inventory.groups import (
     NODE,
+    ONLY_CONTROL_PLANE,
     Inventory,
     InventorySettings,
     inventory_problems,
@@ -98,6 +99,8 @@ class ActionModule(Action):
         """One bad host does not stop the others, unless it is of the control plane."""
         only_windows = "windows" in self.arguments["needs"]
         concerned = [name for name in fleet.selected if hosts[name].is_windows or not only_windows]
+        if ONLY_CONTROL_PLANE in self.arguments["needs"]:
+            concerned = [name for name in concerned if name in fleet.control_plane]
         contacted = set() if "no_connections" in self.arguments["needs"] else self._contacted(concerned)
         found = {name: mistakes.host_problems(hosts[name], name in contacted) for name in concerned}
         found = {name: problems for name, problems in found.items() if problems}

@@ -7,6 +7,7 @@ from secrets import token_hex
 from typing import Any
 
 from ..module_utils.errors import Refusal, refuse_if_any
+from ..module_utils.linux.state import UNFINISHED_RESTORE
 from ..module_utils.records import load
 from ..plugin_utils.control_plane.plans import change, init, upgrade
 from ..plugin_utils.linux.action import LinuxAction, slimmed
@@ -94,6 +95,8 @@ class ActionModule(LinuxAction):
             raise Refusal("\n".join([self.site.scrubber.text(str(refusal)), *aftermath])) from None
 
     def _put_back_control_plane(self) -> None:
+        if self.situation().state.is_restoring:
+            raise Refusal(UNFINISHED_RESTORE)
         self.converge(change.put_back)
 
     def _reset(self) -> None:

@@ -18,6 +18,8 @@ KUBE_PROXY_LABEL = PREFIX + "kube-proxy"
 
 # On a Node, the inventory's name for its host, where that is not the Node's own.
 HOST_ANNOTATION = PREFIX + "host"
+# On the Node of a control-plane host that a restore of etcd could not stop, until its host joins anew.
+OLD_MEMBER_ANNOTATION = PREFIX + "old-member"
 
 # On the probe's namespaces and pods.
 PROBE_LABEL = PREFIX + "probe"

@@ -9,7 +9,7 @@ version_added: 0.1.0
 author: mixedfleet.kubeadm maintainers (@mixedfleet)
 description:
   - Runs on a control-plane host, and needs no etcdctl. Each snapshot is a new folder that only root can read, with
-    the database and a copy of C(/etc/kubernetes).
+    the database and a copy of C(/etc/kubernetes) and of the files elsewhere that the static pods read.
   - Where etcd is external, it takes none and says so.
 options:
   folder:
@@ -35,12 +35,17 @@ files:
   returned: success
   type: list
   elements: str
+healthy:
+  description: Whether the member had a quorum and no alarm. If not, no older snapshot was deleted.
+  returned: with stacked etcd
+  type: bool
 msg:
   description: Where the snapshot is, or why there is none.
   returned: success
   type: str
 """
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +53,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.linux.etcd import backups
 from ..module_utils.linux.etcd.client import Etcd
+from ..module_utils.linux.etcd.snapshot import CONTENTS
 from ..module_utils.linux.lock import locked
 from ..module_utils.linux.module import reported, run_on_host
 from ..module_utils.linux.shell import Shell
@@ -61,12 +67,16 @@ def main() -> None:
         etcd = Etcd.local()
         if not etcd:
             return reported([], files=[], msg="etcd is external: snapshots are yours to take, and none was taken.")
-        folder = backups.new_folder(Path(module.params["folder"]))
+        parent, is_healthy = Path(module.params["folder"]), etcd.is_healthy()
+        folder = backups.new_folder(parent)
         if not module.check_mode:
             with locked(shell):
-                backups.take(etcd, folder, module.params["keep"])
-        saved = [str(folder / name) for name in backups.CONTENTS]
-        return reported([f"save etcd to {folder}"], files=saved, msg=f"The snapshot of etcd is in {folder}.")
+                folder = backups.take(etcd, parent)
+                backups.prune(folder, os.listdir(parent), module.params["keep"] if is_healthy else 0)
+        if not is_healthy:
+            module.warn("etcd's member here is not healthy, so its data may be out of date. No snapshot is deleted.")
+        saved, said = [str(folder / name) for name in CONTENTS], f"The snapshot of etcd is in {folder}."
+        return reported([f"save etcd to {folder}"], files=saved, msg=said, healthy=is_healthy)
 
     run_on_host(module, snapshot)
 

@@ -45,6 +45,7 @@ from ..module_utils.cluster.client import STRATEGIC_PATCH
 from ..module_utils.cluster.health import NetworkPods
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.nodes import Node, delete_pod, raw_nodes
+from ..module_utils.names import OLD_MEMBER_ANNOTATION
 from ..module_utils.wording import listed
 
 NOT_READY = {"type": "Ready", "status": "Unknown", "reason": "Rejoining", "message": "The host is joining again."}
@@ -66,6 +67,10 @@ def release(module: AnsibleModule) -> dict[str, Any]:
         client.patch(f"/api/v1/nodes/{name}/status", {"status": {"conditions": [NOT_READY]}}, STRATEGIC_PATCH)
         for pod in pods.on(name):
             delete_pod(client, pod, grace_period=0)
+    marked = [node.name for node in nodes if OLD_MEMBER_ANNOTATION in node.annotations]
+    for name in [] if module.check_mode else marked:
+        client.patch(f"/api/v1/nodes/{name}", {"metadata": {"annotations": {OLD_MEMBER_ANNOTATION: None}}})
+    lifted = sorted({*lifted, *marked})
     lines = [f"let {name} in again" for name in lifted] + [f"mark the old Node {name} as not Ready" for name in stale]
     return {"changed": bool(lines), "released": sorted({*lifted, *stale}), "diff": {"prepared": "\n".join(lines)}}
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import re
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..module_utils.names import NODE_USER
@@ -52,6 +53,18 @@ def read_certificate_file(content: bytes) -> list[Certificate]:
     return read_certificates(
         content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
     )
+
+
+def is_issued_by(certificate: Certificate, authorities: list[Certificate]) -> bool:
+    from cryptography import x509
+    from cryptography.exceptions import InvalidSignature
+
+    for authority in authorities:
+        with suppress(ValueError, InvalidSignature):
+            leaf, issuer = (x509.load_pem_x509_certificate(each.pem.encode()) for each in (certificate, authority))
+            leaf.verify_directly_issued_by(issuer)
+            return True
+    return False
 
 
 def _read(block: str) -> Certificate:

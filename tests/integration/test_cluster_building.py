@@ -128,10 +128,9 @@ def test_a_reset_fleet_is_built_again(lab):
     assert run_pod(lab, "second", "linux-1")["status"]["podIP"].startswith("10.244.")
 
 
-def test_the_documented_restore_brings_back_the_objects_of_the_snapshot(lab, tmp_path):
+def test_a_snapshot_of_the_documented_play_is_restored(lab, tmp_path):
     page = (REPOSITORY / "docs/recovery.md").read_text()
-    playbook, script = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("yaml", "bash"))
-    (tmp_path / "snapshot.yml").write_text(playbook)
+    (tmp_path / "snapshot.yml").write_text(re.search("```yaml\n(.*?)```", page, re.DOTALL)[1])
     lab.kubectl("create", "configmap", "before")
     lab.playbook(tmp_path / "snapshot.yml", variables(etcd_backup_fetch_dir=str(tmp_path / "copies"))).succeeded()
     (copy,) = (tmp_path / "copies").iterdir()
@@ -140,7 +139,7 @@ def test_the_documented_restore_brings_back_the_objects_of_the_snapshot(lab, tmp
     lab.kubectl("delete", "configmap", "before")
     lab.kubectl("create", "configmap", "after")
 
-    lab.exec("cp-1", "timeout", "240", "env", f"SNAPSHOT=/var/backups/{copy.name}", "bash", "-c", script)
+    lab.playbook("restore-etcd.yml", variables(etcd_snapshot=copy.name, skip_confirmation=True)).succeeded()
 
     assert {"before", "after"} & {item["metadata"]["name"] for item in lab.get("configmaps")["items"]} == {"before"}
     eventually(lambda: run_pod(lab, "restored", "linux-1"))

@@ -270,6 +270,7 @@ NOT_STATE = {
         kubeconfig_localhost artifacts_dir etcd_backup_prefix etcd_backup_retention_count etcd_backup_fetch_dir
     """,
     "of another playbook": """
+        etcd_snapshot
         node reset_nodes kube_report_dir kube_status_timeout kube_status_fail_on kube_windows_encryption_warning
         kube_logs_file_mib kube_logs_host_mib src kube_workload_namespaces kube_windows_update_categories
         kube_windows_update_accept_list kube_windows_update_reject_list kube_windows_update_skip_optional

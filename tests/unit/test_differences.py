@@ -16,6 +16,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.findi
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.fleet import Fleet
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.rejections import rejections
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.workloads.templates import templates_in
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.etcd.restore import tool_in
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs import kubeadm as kubeadm_config
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.containerd import (
     document as linux_config,
@@ -93,6 +94,11 @@ def etcd_pinned_to_3_5_is_refused(version):
 @row("ETCD_HAS_FEATURE_GATES", no="3.5.30", yes="3.6.0")
 def kubeadm_1_36_may_run_that_etcd(version):
     return "etcd is pinned" not in control_plane_upgrade("1.36.1", {"imageTag": f"{version}-0"})
+
+
+@row("ETCDCTL_RESTORES", no="3.6.0", yes="3.5.15 3.5.30")
+def snapshot_is_restored_with_etcdctl(version):
+    return tool_in(f"registry.k8s.io/etcd:{version}-0") == "etcdctl"
 
 
 @row("KUBEADM_RUNS_ETCD_3_7", no="1.36.9", yes="1.37.0")

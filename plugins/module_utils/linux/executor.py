@@ -18,13 +18,20 @@ from .lock import locked
 from .module import explained
 from .shell import Shell
 from .state import State
-from .steps import control_plane, node, programs, system
+from .steps import control_plane, etcd, node, programs, system
 from .steps import files as file_steps
 from .steps.host import Host
 from .survey import fingerprint, read_files, survey
 
 # A step is named for its function, as in files.write.
-_SUBJECTS = {"control_plane": control_plane, "files": file_steps, "node": node, "programs": programs, "system": system}
+_SUBJECTS = {
+    "control_plane": control_plane,
+    "etcd": etcd,
+    "files": file_steps,
+    "node": node,
+    "programs": programs,
+    "system": system,
+}
 _HANDLING = ("do", "attempts", "may_fail", "unless_exists")
 
 

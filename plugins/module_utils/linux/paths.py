@@ -45,6 +45,9 @@ STATE = STATE_FOLDER / "state.json"
 KUBEADM_LOG = STATE_FOLDER / "kubeadm.log"
 BEFORE_UPGRADE = STATE_FOLDER / "before-upgrade"
 CONTROL_PLANE_CHANGE = STATE_FOLDER / "control-plane-change"
+# While a restore is unfinished, its copy of the snapshot and the new data.
+RESTORE = STATE_FOLDER / "restore"
+RESTORED_DATA = RESTORE / "data"
 UPGRADE_CONFIG = STATE_FOLDER / "upgrade.yaml"
 DISCOVERY = STATE_FOLDER / "discovery.conf"
 LOCK = Path("/run/mixedfleet.lock")

@@ -24,6 +24,13 @@ RESETTING = "resetting"
 # Only in these is a control plane on the host a half-made one of ours, whose data may be thrown away.
 DISPOSABLE = (INIT_STARTING, JOINING_CONTROL_PLANE, RESETTING)
 
+# The values of Restore.stage. From STARTED on, every old member is gone and the new one may run.
+BEGUN, PREPARED, STOPPED, STARTED = "begun", "prepared", "stopped", "started"
+UNFINISHED_RESTORE = (
+    "A restore of etcd on this host is unfinished. Finish it with restore-etcd.yml -e etcd_snapshot=latest, "
+    "which takes the same snapshot."
+)
+
 
 def init_is_unfinished(building: str, has_own_certificate: bool) -> bool:
     """An operator may have finished by hand what we began, and then our note no longer counts."""
@@ -112,6 +119,32 @@ class KubeletRecord:
     built_by: str = ""
 
 
+@dataclass(frozen=True)
+class Restore:
+    """A restore of etcd, on the host that is to have the first member."""
+
+    # The time at which it was planned.
+    name: str
+    # The snapshot's folder, on the controller if it is_fetched.
+    source: str
+    is_fetched: bool
+    digest: str
+    node_name: str
+    address: str
+    # Whether the host has to become a node.
+    builds: bool = False
+    # Set before the first control plane is stopped. Until then, the cluster is whole and free for other jobs.
+    is_binding: bool = False
+    stage: str = BEGUN
+    # That of the new data.
+    revision: int = 0
+
+    @property
+    def kept(self) -> str:
+        """Where each host keeps what is replaced."""
+        return str(paths.STATE_FOLDER / f"replaced-{self.name}")
+
+
 @dataclass
 class State:
     format: int = FORMAT
@@ -128,6 +161,7 @@ class State:
     manifests: Dict[str, str] = field(default_factory=dict)
     control_plane: Optional[AppliedControlPlane] = None
     control_plane_change: Optional[ControlPlaneChange] = None
+    restore: Optional[Restore] = None
     # The files that were there before `kubeadm init`, which starting it again must spare.
     supplied: List[str] = field(default_factory=list)
     # The archive that each program around Kubernetes came from; empty while it is being unpacked.
@@ -141,6 +175,10 @@ class State:
     selinux_was_set: bool = False
     # Each file that we put on the host, with the text that it replaced, if any.
     placed: Dict[str, Optional[str]] = field(default_factory=dict)
+
+    @property
+    def is_restoring(self) -> bool:
+        return bool(self.restore and self.restore.is_binding)
 
     @classmethod
     def read(cls) -> State:

@@ -109,6 +109,8 @@ API_KEEPS_POD_RESOURCES = _since("1.34.0")
 
 # etcd
 ETCD_HAS_FEATURE_GATES = _since("3.6.0")
+# Kubernetes' images of these have no etcdutl, and their etcdctl runs the same code.
+ETCDCTL_RESTORES = _since("3.5.0", until="3.6.0")
 ETCD_EXITS_ON_EXPERIMENTAL = _since("3.7.0")
 
 # containerd

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ...module_utils.cluster.rollout import state
 from ...module_utils.cluster.rollout.removal import REMOVAL
 from ..inventory.groups import NODE as NODE
+from ..inventory.groups import ONLY_CONTROL_PLANE
 from .fleet import Fleet
 from .host import CLUSTER, JOIN, UPGRADE
 
@@ -24,7 +25,7 @@ class Job:
     needs: tuple[str, ...] = ("hosts", "cluster")
     # If not, it goes on where the cluster cannot be read, with no waves and no lock.
     needs_cluster: bool = True
-    # For how many seconds the first reading waits for the API server.
+    # For how many seconds the first reading waits for the API server. With 0, the cluster is not read.
     patience: int = 30
     # The checks of the system's own look. With "", no host is contacted, and its Node says who it is.
     inspection: str = "none"
@@ -118,6 +119,30 @@ JOBS = {
         turn="windows_updates/main",
         probe=state.EVERY_NODE,
         done="patched",
+    ),
+    "backup_etcd": Job(
+        "backup",
+        "backup-etcd.yml",
+        hosts="kube_control_plane",
+        needs=("control_plane", ONLY_CONTROL_PLANE),
+        needs_cluster=False,
+        patience=0,
+        inspection="",
+        look="etcd/plan_backup",
+        live="control_plane/snapshot",
+        done="backed up",
+    ),
+    "restore_etcd": Job(
+        "restore",
+        "restore-etcd.yml",
+        needs=("hosts", "control_plane"),
+        needs_cluster=False,
+        patience=0,
+        inspection="",
+        look="etcd/plan_restore",
+        outage="etcd/main",
+        question="Return the cluster to that snapshot, on {hosts}? It forgets all that has happened since.",
+        done="taken back",
     ),
     # It has an order of its own, and shares only the drain.
     "reset": Job(REMOVAL, "remove-node.yml", inspection="reset", probe=state.NO_NODE),

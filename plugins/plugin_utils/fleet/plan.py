@@ -125,7 +125,8 @@ def _plan_of_added_steps(fleet: Fleet, job: Job) -> Plan:
     plan = Plan(
         steps={name: host.steps for name, host in hosts.items() if host.steps},
         rolls=rolls,
-        reshapes_cluster=any(host.costs(OUTAGE) or _gets_an_api_server(host) for host in hosts.values()),
+        reshapes_cluster=job.patience > 0
+        and any(host.costs(OUTAGE) or _gets_an_api_server(host) for host in hosts.values()),
     )
     for name, host in hosts.items():
         parts = {

@@ -21,6 +21,8 @@ GROUP_NAMES = (*_CONTROL_PLANE_GROUPS, *_WORKER_GROUPS, _WINDOWS_GROUP, *_CLUSTE
 
 # The need of a job whose hosts the variable of this name chooses.
 NODE = "node"
+# Among a job's needs: it has nothing to do with the workers.
+ONLY_CONTROL_PLANE = "only_control_plane"
 
 _FLEET_GROUPS = f"{_CONTROL_PLANE_GROUPS[0]}, {_WORKER_GROUPS[0]} or {_WINDOWS_GROUP}"
 _NO_CONTROL_PLANE = "The inventory's group kube_control_plane is missing or empty."
@@ -125,6 +127,8 @@ def limit_problems(fleet: Inventory, limit: str | None, in_run: Sequence[str], n
         return
     if "windows" in needs:
         usable, groups = fleet.windows, _WINDOWS_GROUP
+    elif ONLY_CONTROL_PLANE in needs:
+        usable, groups = fleet.control_plane, _CONTROL_PLANE_GROUPS[0]
     elif "hosts_or_localhost" in needs:
         usable, groups = [*fleet.hosts, "localhost"], _FLEET_GROUPS
     elif "hosts_if_listed" in needs:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...module_utils.linux.facts import BINARY, Facts
-from ...module_utils.linux.state import DISPOSABLE, INIT_FINISHING
+from ...module_utils.linux.state import DISPOSABLE, INIT_FINISHING, UNFINISHED_RESTORE
+from ...module_utils.names import OLD_MEMBER_ANNOTATION
 from ...module_utils.node.eviction import NODE_DISK, reserved_bytes
 from ...module_utils.release import skew
 from ...module_utils.release.differences import KUBELET_REFUSES_CGROUP_V1
@@ -63,6 +64,8 @@ class Case:
 def problems(case: Case, job: str) -> list[str]:
     host, step = case.candidate, case.host.step
     found, checks = list(shared.other_cluster(host)), []
+    if job not in ("reset", "none") and (left := list(_restore(case))):
+        return left
     if job == "reset":
         checks += [_kubespray]
     elif job == "upgrade" and (case.host.needs_roll or case.host.needs_control_plane_upgrade):
@@ -129,6 +132,17 @@ def _kubespray(case: Case) -> Iterator[str]:
         yield (
             "kubespray manages this host, and would undo or trip over what is done here. "
             "Use kubespray's playbooks for the Linux hosts, and run this one with `--limit kube_windows`."
+        )
+
+
+def _restore(case: Case) -> Iterator[str]:
+    node = case.site.cluster.nodes.get(case.host.node_name) if case.site.cluster else None
+    if case.facts.files.state.is_restoring:
+        yield UNFINISHED_RESTORE
+    elif node and OLD_MEMBER_ANNOTATION in node.annotations and case.facts.components:
+        yield (
+            "etcd was restored without this host, which still has a control plane with the old data. "
+            "Remove it with remove-node.yml, and then let cluster.yml join it again."
         )
 
 

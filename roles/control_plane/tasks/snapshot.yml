@@ -10,29 +10,14 @@
   ansible.builtin.debug:
     msg: "{{ control_plane_snapshot.msg }}"
 
-- name: Copy the snapshot off the host
+- name: Copy the snapshot to this machine
+  mixedfleet.kubeadm.etcd_host:
+    job: fetch
+    folder: "{{ control_plane_snapshot.files[0] | dirname }}"
+    keep: "{{ control_plane_backups.etcd_backup_retention_count if control_plane_prunes_copies else 0 }}"
   vars:
-    control_plane_copy: >-
-      {{ control_plane_backups.etcd_backup_fetch_dir | expanduser | realpath }}/{{
-         control_plane_snapshot.files[0] | dirname | basename }}
+    control_plane_prunes_copies: "{{ kube_job | default('') == 'backup_etcd' and control_plane_snapshot.healthy }}"
+  become: true
   when:
     - control_plane_backups.etcd_backup_fetch_dir is not none
     - control_plane_snapshot.files | length > 0
-    - not ansible_check_mode
-  block:
-    - name: Make a private folder for the copy
-      ansible.builtin.file:
-        path: "{{ control_plane_copy }}"
-        state: directory
-        mode: "0700"
-      delegate_to: localhost
-      vars:
-        ansible_become: false
-
-    - name: Fetch the snapshot
-      ansible.builtin.fetch:
-        src: "{{ item }}"
-        dest: "{{ control_plane_copy }}/"
-        flat: true
-      become: true
-      loop: "{{ control_plane_snapshot.files }}"

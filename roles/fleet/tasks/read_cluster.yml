@@ -8,7 +8,7 @@
     attempt: true
     for_status: "{{ fleet_reads_for_status | default(false) }}"
     settings_of: "{{ kube_fleet.control_plane if fleet_compares_settings else [] }}"
-  loop: "{{ kube_fleet.access }}"
+  loop: "{{ kube_fleet.access if kube_read_patience | default(30) | int > 0 else [] }}"
   loop_control:
     loop_var: fleet_way
     label: "{{ fleet_way.host }}"

@@ -3,24 +3,8 @@
   become: true
   when: kube_host.step == 'join'
   block:
-    - name: Install the tools that the kubelet needs, with apt
-      mixedfleet.kubeadm.with_progress:
-        module: ansible.builtin.apt
-        arguments:
-          name: "{{ kube_host.missing_packages }}"
-          update_cache: true
-          install_recommends: false
-          lock_timeout: 600
-      when: kube_host.missing_packages | length > 0 and kube_host.family == 'debian' and not ansible_check_mode
-
-    - name: Install the tools that the kubelet needs, with dnf
-      mixedfleet.kubeadm.with_progress:
-        module: ansible.builtin.dnf
-        arguments:
-          name: "{{ kube_host.missing_packages }}"
-          install_weak_deps: false
-          lock_timeout: 600
-      when: kube_host.missing_packages | length > 0 and kube_host.family == 'rhel' and not ansible_check_mode
+    - name: Install the tools that the kubelet needs
+      ansible.builtin.import_tasks: tools.yml
 
     - name: Install containerd and Kubernetes, and set up the kernel
       mixedfleet.kubeadm.kubeadm_host:

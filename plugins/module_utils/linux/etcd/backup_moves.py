@@ -13,11 +13,10 @@ from typing import Any, Iterator, Sequence
 from ...errors import Refusal
 from ...node.eviction import reserved_bytes
 from .. import files
-from .backups import NAME, PARTIAL
+from .backups import NAME, PARTIAL, TAKEN_OVER
 
 # Each piece passes through the controller's memory, so the CA's key never rests in a copy there.
 PIECE_BYTES = 16 * 2**20
-_TAKEN_OVER = "etcd-snapshots-of-"
 _KUBELETS_DISK = Path("/var/lib")
 
 
@@ -31,7 +30,7 @@ class Stored:
 
 def taken_over(folder: Path, host: str) -> Path:
     """Never the place that the files come from, even where both hosts mount the same folder."""
-    return folder / f"{_TAKEN_OVER}{host.replace('/', '_')}"
+    return folder / f"{TAKEN_OVER}{host.replace('/', '_')}"
 
 
 def stored_in(folder: Path) -> list[Stored]:
@@ -101,7 +100,7 @@ def delete(folder: Path, moved: Sequence[Stored]) -> None:
 
 
 def _ours(folder: Path) -> Iterator[Path]:
-    return (path for path in sorted(folder.glob("*")) if NAME.fullmatch(path.name) or path.name.startswith(_TAKEN_OVER))
+    return (path for path in sorted(folder.glob("*")) if NAME.fullmatch(path.name) or path.name.startswith(TAKEN_OVER))
 
 
 def _partial(path: Path) -> Path:

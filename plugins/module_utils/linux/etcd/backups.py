@@ -1,19 +1,30 @@
-"""Snapshots of etcd, each with the certificates and manifests that belong to it."""
+"""A folder of etcd's snapshots, on a host or on the controller. Only a whole and verified one has a snapshot's name."""
 
 from __future__ import annotations
 
+import os
 import re
-import tarfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Iterator
 
+from ...errors import Refusal
+from ...node.disks import disk_of
+from ...node.eviction import DISK_THRESHOLDS, reserved_bytes
+from ...waiting import wait_until
 from .. import files, paths
+from ..kubelet import scalar
+from ..state import UNFINISHED_RESTORE, State
+from .archive import write_archive
 from .client import Etcd
+from .snapshot import ARCHIVE, DATABASE, verified
 
 NAME = re.compile(r"etcd-snapshot-[0-9]{8}T[0-9]{6}Z")
 PARTIAL = ".etcd-snapshot.part"
-CONTENTS = ("snapshot.db", "kubernetes.tar.gz")
+# Begins the name of a folder with the snapshots of a host that has left.
+TAKEN_OVER = "etcd-snapshots-of-"
+LATEST = "latest"
 
 
 def new_folder(parent: Path) -> Path:
@@ -25,20 +36,69 @@ def surplus(names: Iterable[str], keep: int) -> list[str]:
     return sorted(filter(NAME.fullmatch, names))[:-keep] if keep > 0 else []
 
 
-def take(etcd: Etcd, folder: Path, keep: int) -> None:
+def find(wanted: str, parent: Path | None) -> Path | None:
+    """`wanted` is a path, a snapshot's name, or LATEST."""
+    if wanted != LATEST and not NAME.fullmatch(wanted):
+        return Path(wanted) if os.path.isabs(wanted) and os.path.isdir(wanted) else None
+    inside = [*parent.glob("*"), *parent.glob(f"{TAKEN_OVER}*/**/*")] if parent else []
+    ours = [path for path in inside if NAME.fullmatch(path.name) and wanted in (LATEST, path.name)]
+    return max(ours, key=lambda path: path.name, default=None)
+
+
+def refuse_unless_possible(etcd: Etcd, parent: Path) -> None:
+    if State.read().is_restoring:
+        raise Refusal(UNFINISHED_RESTORE)
+    require_room(parent, etcd.status().size)
+
+
+def require_room(folder: Path, needed: int) -> None:
+    """A kubelet evicts pods once less than its reserve is free, and a snapshot must not be the cause."""
+    disk, kubelets = disk_of(folder), disk_of(paths.KUBELET)
+    configured = {signal: scalar(files.read(paths.KUBELET_CONFIG), signal) for signal in DISK_THRESHOLDS}
+    thresholds = {signal: value for signal, value in configured.items() if value}
+    is_kubelets = disk.total_bytes == kubelets.total_bytes
+    reserved = reserved_bytes(disk.total_bytes, {"evictionHard": thresholds}, ()) if is_kubelets else 0
+    spare = disk.free_bytes - (reserved if disk.free_bytes > reserved else 0)
+    if needed > spare:
+        raise Refusal(
+            f"{folder} is to take {needed / 2**20:.0f} MiB, and its disk can spare {spare / 2**20:.0f}. "
+            "Free some space there."
+        )
+
+
+def take(etcd: Etcd, parent: Path) -> Path:
+    files.remove(parent / PARTIAL)
+    refuse_unless_possible(etcd, parent)
+    # Another run may have taken one in this very second.
+    wait_until(lambda: not new_folder(parent).exists(), 2, interval=0.2)
+    folder = new_folder(parent)
+    with saving(folder) as partial:
+        with files.replacing(partial / DATABASE, 0o600) as file:
+            etcd.snapshot(file)
+        with files.replacing(partial / ARCHIVE, 0o600) as file:
+            write_archive(file)
+    return folder
+
+
+@contextmanager
+def saving(folder: Path) -> Iterator[Path]:
+    """What was written is read again and verified, before the folder gets its name."""
     partial = folder.with_name(PARTIAL)
     files.remove(partial)
     partial.mkdir(mode=0o700, parents=True)
     try:
-        with files.replacing(partial / CONTENTS[0], 0o600) as file:
-            etcd.snapshot(file)
-        with files.replacing(partial / CONTENTS[1], 0o600) as file, tarfile.open(fileobj=file, mode="w:gz") as tar:
-            for path in sorted(paths.KUBERNETES.iterdir()):
-                if path.name != "tmp":
-                    tar.add(path, arcname=path.name)
-        files.remove(folder)
+        yield partial
+        problem = verified(partial).problem
+        if problem:
+            raise Refusal(f"{folder} is not kept, since {problem}. Check its disk, then run the same command again.")
         partial.rename(folder)
     finally:
         files.remove(partial)
-    for name in surplus((path.name for path in folder.parent.iterdir()), keep):
-        files.remove(folder.parent / name)
+
+
+def prune(newest: Path, names: Iterable[str], keep: int) -> None:
+    """The one that was just saved stays, also where a clock was set back."""
+    for name in surplus(names, keep):
+        if name != newest.name:
+            newest.with_name(name).rename(newest.with_name(PARTIAL))
+            files.remove(newest.with_name(PARTIAL))

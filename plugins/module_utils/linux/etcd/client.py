@@ -16,7 +16,7 @@ from ...errors import Refusal
 from ...waiting import attempts
 from ..control_plane.manifests import manifest
 
-_HASH_SIZE = 32
+HASH_SIZE = 32
 _PATIENCE = 30
 
 
@@ -27,6 +27,12 @@ class Member:
     address: str
     is_learner: bool = False
     healthy: bool = True
+
+
+@dataclass(frozen=True)
+class Status:
+    revision: int
+    size: int
 
 
 def removal_problem(members: Sequence[Member], leaving: Sequence[Member]) -> str | None:
@@ -55,8 +61,8 @@ def write_snapshot(lines: Iterable[bytes], file: IO[bytes]) -> None:
         blob = base64.b64decode(message["result"].get("blob", ""))
         file.write(blob)
         held_back += blob
-        digest.update(held_back[:-_HASH_SIZE])
-        held_back = held_back[-_HASH_SIZE:]
+        digest.update(held_back[:-HASH_SIZE])
+        held_back = held_back[-HASH_SIZE:]
     if digest.digest() != held_back:
         raise Refusal("The snapshot does not match the checksum that etcd sent with it. Check etcd's health.")
 
@@ -83,9 +89,19 @@ class Etcd:
         with self._request(self.url, "/v3/maintenance/snapshot", {}, timeout=120) as response:
             write_snapshot(response, file)
 
+    def status(self) -> Status:
+        """A member tells it also without a quorum."""
+        with self._request(self.url, "/v3/maintenance/status", {}) as response:
+            said = json.load(response)
+        return Status(int(said["header"]["revision"]), int(said["dbSize"]))
+
+    def is_healthy(self) -> bool:
+        return self._is_healthy(self.url)
+
+    def peer_urls(self) -> list[str]:
+        return [url for raw in self._listed() for url in raw["peerURLs"]]
+
     def members(self) -> list[Member]:
-        with self._request(self.url, "/v3/cluster/member/list", {}) as response:
-            listed = json.load(response)["members"]
         return [
             Member(
                 identity=raw["ID"],
@@ -94,7 +110,7 @@ class Etcd:
                 is_learner=raw.get("isLearner", False),
                 healthy=any(map(self._is_healthy, raw.get("clientURLs", []))),
             )
-            for raw in listed
+            for raw in self._listed()
         ]
 
     def remove(self, member: Member) -> None:
@@ -109,6 +125,10 @@ class Etcd:
                     return
                 refusals.append(error)
         raise refusals[-1]
+
+    def _listed(self) -> list[dict[str, Any]]:
+        with self._request(self.url, "/v3/cluster/member/list", {}) as response:
+            return list(json.load(response)["members"])
 
     def _is_healthy(self, url: str) -> bool:
         try:

@@ -47,7 +47,7 @@ def init_documents(site: Site, host: LinuxHost, patches: Document, token: str) -
         **patches,
     }
     return [
-        document("InitConfiguration", init, _registered(site, host, "InitConfiguration")),
+        document("InitConfiguration", init, registered(site, host, "InitConfiguration")),
         document("ClusterConfiguration", cluster, sets["ClusterConfiguration"]),
         *(document(kind, sets[kind]) for kind in ("KubeletConfiguration", "KubeProxyConfiguration")),
     ]
@@ -65,7 +65,7 @@ def join_document(site: Site, host: LinuxHost, patches: Document, token: str, ce
     # A cluster may keep its certificates elsewhere than in pki, and its kubelets then look for the CA there.
     folder = site.cluster.configuration.get("certificatesDir")
     ours.update({"caCertPath": f"{folder}/ca.crt"} if folder else {})
-    theirs = _registered(site, host, "JoinConfiguration")
+    theirs = registered(site, host, "JoinConfiguration")
     if not certificate_key:
         return document("JoinConfiguration", ours, {key: theirs[key] for key in theirs if key != "controlPlane"})
     first = site.extra("InitConfiguration").get("localAPIEndpoint", {})
@@ -120,7 +120,7 @@ def taints_of(site: Site, host: LinuxHost) -> list[dict[str, Any]]:
     return [_without_blanks(Taint.parse(text)._asdict()) for text in texts]
 
 
-def _registered(site: Site, host: LinuxHost, kind: str) -> dict[str, Any]:
+def registered(site: Site, host: LinuxHost, kind: str) -> dict[str, Any]:
     """The operator's document with our nodeRegistration beneath it. Their kubelet flags add to ours."""
     theirs = site.extra(kind)
     custom = kubelet.custom_flags(site)
