@@ -160,6 +160,14 @@ class ActionModule(LinuxAction):
         own = self._ask(credentials.reading(decision.snapshot))
         self.converge(partial(restore.start, decision=decision, certificates=own, now=now))
 
+    def _read_files(self) -> dict[str, Any]:
+        named = restore.operators_files(self._decision)
+        return {"pieces": {path: self._ask(steps.step("etcd.read_piece", path=path, offset=0)) for path in named}}
+
+    def _give_files(self) -> None:
+        self.host = LinuxHost(self.host_name)
+        self.converge(partial(restore.give_files, decision=self._decision, pieces=self.arguments["pieces"]))
+
     def _finish(self) -> None:
         self._take_up()
         decision = replace(self._decision, restore=restore.note_of(self.situation(), self._decision))

@@ -9,7 +9,8 @@ from ..module_utils.linux.etcd.backups import find
 from ..module_utils.linux.etcd.reading import EtcdFacts
 from ..module_utils.linux.etcd.snapshot import verified
 from ..module_utils.records import dump, load
-from ..plugin_utils.etcd import backup, decision
+from ..module_utils.wording import listed
+from ..plugin_utils.etcd import backup, decision, restore
 from ..plugin_utils.etcd.copies import fetch_folder
 from ..plugin_utils.etcd.looks import fleet_looked_at, looks_in, trouble_of, wanted_snapshot
 from ..plugin_utils.fleet.host import LIVE, OUTAGE, PlanStep
@@ -59,7 +60,14 @@ class ActionModule(Action):
         for notice in decision.notices(scene, decided):
             self.warn(notice)
         lines = decision.summaries(decided)
+        given = restore.operators_files(decided)
+        for name in (name for name in readings if given and name != decided.host):
+            lines.setdefault(name, []).append(
+                f"get what it lacks of {listed(given)}, and any keys for encryption at rest"
+            )
         return {
+            "stops": [decided.host, *decided.others],
+            "gives_files": bool(given),
             "decision": dump(decided),
             "steps": {name: [dump(PlanStep(line, OUTAGE)) for line in own] for name, own in lines.items()},
         }

@@ -15,9 +15,12 @@ options:
     description: What to do. V(member), V(look) and V(try) only read.
     type: str
     required: true
-    choices: [member, fetch, look, try, begin, prepare, stop, start, finish]
+    choices: [member, fetch, look, try, begin, prepare, stop, start, read_files, give_files, finish]
   decision:
     description: From V(try) on, what M(mixedfleet.kubeadm.etcd_plan) has decided.
+    type: dict
+  pieces:
+    description: For V(give_files), the C(pieces) that V(read_files) returned. That task needs C(no_log).
     type: dict
   folder:
     description: For V(fetch), the snapshot on the host. It is copied to C(etcd_backup_fetch_dir).

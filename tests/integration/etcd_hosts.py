@@ -194,6 +194,10 @@ class Hosts:
         turns = [(decision.host, job) for job in ("try", "begin", "prepare", "stop")]
         for name, job in [*turns, *((name, "stop") for name in decision.others), (decision.host, "start")]:
             self.act(name, job, decision=dump(decision))
+        pieces = self.act(decision.host, "read_files", decision=dump(decision))["pieces"]
+        for name in (name for name in self.variables["hostvars"] if name != decision.host):
+            self.act(name, "give_files", decision=dump(decision), pieces=pieces)
+        self.use(decision.host)
 
     def _execute(self, module, arguments):
         request = json.loads(arguments["request"])

@@ -105,6 +105,7 @@ def test_a_host_is_back_at_its_snapshot_at_a_revision_that_no_client_has_seen(ho
     assert State.read().restore.revision >= first + 10**9
 
 
+@pytest.mark.slow
 def test_another_host_restores_a_fetched_snapshot_with_certificates_of_its_own(hosts, monkeypatch, tmp_path):
     hosts.variables["etcd_backup_fetch_dir"] = str(tmp_path / "copies")
     hosts.act("cp-1", "fetch", folder=str(hosts.snapshot), keep=1)
@@ -125,6 +126,20 @@ def test_another_host_restores_a_fetched_snapshot_with_certificates_of_its_own(h
     assert hosts.keys.read_text() == "the key of that time"
     with hosts.etcd(monkeypatch, *QUICK) as etcd:
         assert (keys_in(etcd), etcd.peer_urls()) == (["before"], ["https://192.0.2.12:2380"])
+
+
+def test_the_other_hosts_get_the_snapshots_keys_and_keep_their_own_files_for_their_join(hosts):
+    hosts.build("cp-2", like="cp-1")
+    hosts.keys.parent.mkdir(parents=True)
+    for file in (hosts.keys, paths.PKI / "audit-policy.yaml"):
+        file.write_text("its own")
+
+    hosts.restore(decision := hosts.plan("latest", time.time()))
+
+    hosts.use("cp-2")
+    assert hosts.keys.read_text() == "the key of that time"
+    assert Path(decision.restore.kept, hosts.keys.relative_to("/")).read_text() == "its own"
+    assert State.read().spared == [f"{paths.PKI}/audit-policy.yaml", str(hosts.keys)]
 
 
 def test_a_restore_that_fails_before_anything_has_stopped_leaves_nothing(hosts):

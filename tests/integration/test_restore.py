@@ -16,6 +16,16 @@ from tests.integration.upgrading import unpack_first_release
 pytestmark = pytest.mark.slow
 LAB = ("--control-planes", "3", "--linux", "1", "--windows", "0")
 CONTROL_PLANE = ("cp-1", "cp-2", "cp-3")
+# In a folder that the API server has mounted. It encrypts nothing, since only cp-2 gets it.
+KEYS = "/etc/ssl/certs/encryption.yaml"
+KEY = "c2l4dGVlbiBieXRlcyEhIQ=="
+ENCRYPTION = f"""
+apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources:
+  - resources: [secrets]
+    providers: [identity: {{}}, aescbc: {{keys: [{{name: one, secret: "{KEY}"}}]}}]
+"""
 RELEASED_SNAPSHOT = """
 - hosts: kube_control_plane[0]
   gather_facts: false
@@ -41,6 +51,10 @@ def test_the_first_release_takes_a_snapshot(lab, tmp_path):
 
 def test_a_backup_goes_to_another_host_and_keeps_the_last_few(lab, fault, copies):
     lab.kubectl("create", "configmap", "second")
+    lab.exec("cp-2", "tee", KEYS, stdin=ENCRYPTION)
+    flag = rf"s|^    - kube-apiserver$|&\n    - --encryption-provider-config={KEYS}|"
+    manifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+    sh(lab, "cp-2", f"sed '{flag}' {manifest} >/etc/kubernetes/edited && mv /etc/kubernetes/edited {manifest}")
     fault("cp-1", "unreachable")
     settings = variables(etcd_backup_fetch_dir=str(copies), etcd_backup_retention_count=2)
     command = ("backup-etcd.yml", settings, "--timeout=3")
@@ -121,6 +135,8 @@ def test_three_bare_hosts_become_the_cluster_of_a_fetched_snapshot(lab, copies):
     play = lab.playbook(*RESTORE, variables(etcd_snapshot=str(min(copies.iterdir()))), "-vvv").succeeded()
 
     assert "PRIVATE KEY" not in play.output
+    assert KEY not in play.output
+    assert [sh(lab, host, f"cat {KEYS}") for host in CONTROL_PLANE] == [ENCRYPTION.strip()] * 3
     assert config_maps(lab) == {"first", "second"}
     assert run_pod(lab, "restored", "linux-1")
 

@@ -162,6 +162,8 @@ class State:
     control_plane: Optional[AppliedControlPlane] = None
     control_plane_change: Optional[ControlPlaneChange] = None
     restore: Optional[Restore] = None
+    # The operator's files, which the join that follows a restore must not clear away.
+    spared: List[str] = field(default_factory=list)
     # The files that were there before `kubeadm init`, which starting it again must spare.
     supplied: List[str] = field(default_factory=list)
     # The archive that each program around Kubernetes came from; empty while it is being unpacked.

@@ -6,14 +6,14 @@ works with the snapshot's CA, and kubeadm issues the rest.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils.linux import paths
-from ...module_utils.linux.etcd.snapshot import Snapshot
+from ...module_utils.linux.etcd.snapshot import AUTHORITIES, Snapshot
 from ...module_utils.linux.kubeadm import Document
 from ..certificates import is_issued_by, read_certificates
 from ..executor.steps import Step
@@ -53,6 +53,16 @@ def leaves(snapshot: Snapshot) -> Iterator[Leaf]:
 
 def files_of(snapshot: Snapshot) -> list[str]:
     return [path for leaf in leaves(snapshot) for path in leaf.files]
+
+
+def shared_files(snapshot: Snapshot) -> list[str]:
+    """Those that are the same on every control-plane host, and that a join brings."""
+    names = [*(f"{name}.{ending}" for name in AUTHORITIES for ending in ("crt", "key")), "sa.key", "sa.pub"]
+    return [f"{snapshot.certificates_folder}/{name}" for name in names]
+
+
+def not_kubeadms(snapshot: Snapshot, found: Iterable[str]) -> list[str]:
+    return sorted(set(found) - {*files_of(snapshot), *shared_files(snapshot)})
 
 
 def reading(snapshot: Snapshot) -> Step:

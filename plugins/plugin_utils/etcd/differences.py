@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from ipaddress import ip_address, ip_network
 
 from ...module_utils.cluster.rollout.marks import CORDON, FAILED
 from ...module_utils.release.versions import Version
@@ -22,18 +23,34 @@ def report(restored: Fleet, decision: Decision, reimaged: Collection[str]) -> It
     for name in restored.inventory.hosts:
         for difference in _of_host(restored, decision, name, reimaged):
             alike[difference].append(name)
+    for name in (name for name in with_other_pod_range(restored) if name not in restored.inventory.control_plane):
+        alike["joined anew since, with another pod range. Its Node is deleted, and it has to register again"].append(
+            name
+        )
     matched = {restored.node_name(name) for name in restored.inventory.hosts}
     for node in sorted(set(restored.cluster.nodes if restored.cluster else ()) - matched):
         alike["removed since, or not in the inventory. If its machine is gone, `kubectl delete node` it"].append(node)
     yield from (f"  {listed(names, len(names))}: {difference}." for difference, names in alike.items())
-    if snapshot.encryption_configuration and len(restored.inventory.control_plane) > 1:
-        yield f"Copy {decision.host}'s {snapshot.encryption_configuration} to the control-plane hosts that are to join."
     workers = (host for name, host in restored.hosts.items() if name not in restored.inventory.control_plane)
     newest = max(
         (host.version for host in workers if host.version and host.joined and is_ahead(host, snapshot)), default=None
     )
     option = f" -e kube_version={newest}" if newest else ""
     yield f"Now run cluster.yml{option}." if alike else "No node differs from the snapshot."
+
+
+def with_other_pod_range(restored: Fleet) -> dict[str, str]:
+    """By host, the Nodes that were made anew since. Flannel's bridge keeps that range, and no pod would start."""
+    cluster, found = restored.cluster, {}
+    ranges = cluster.pod_cidr.split(",") if cluster and cluster.pod_cidr and cluster.network.plugin == "flannel" else []
+    for name, host in restored.hosts.items():
+        node = restored.node_of(name)
+        if node and node.pod_cidr and host.joined and host.os == "linux":
+            own, held = ip_network(node.pod_cidr), map(ip_address, host.identity.addresses)
+            whole = [each for each in map(ip_network, ranges) if each.version == own.version]
+            if any(address in each and address not in own for address in held for each in whole):
+                found[name] = node.name
+    return found
 
 
 def _of_host(restored: Fleet, decision: Decision, name: str, reimaged: Collection[str]) -> Iterator[str]:

@@ -15,7 +15,7 @@ from ...module_utils.cluster.rollout.ledger import NAME as LEDGER
 from ...module_utils.errors import Refusal, refuse_if_any
 from ...module_utils.linux import paths
 from ...module_utils.linux.control_plane.manifests import STATIC_PODS, manifest_path
-from ...module_utils.linux.etcd.snapshot import AUTHORITIES, CONTENTS
+from ...module_utils.linux.etcd.snapshot import CONTENTS
 from ...module_utils.linux.kubeadm import Document
 from ...module_utils.linux.packages.programs import NAMES
 from ...module_utils.linux.state import BEGUN, PREPARED, RESETTING, STARTED, STOPPED, Restore
@@ -32,6 +32,7 @@ from ..linux.programs import kubeadm, patches
 from ..linux.situation import REGISTER, Situation
 from . import credentials
 from .decision import Decision, is_ahead, version_of
+from .differences import with_other_pod_range
 
 # etcd's guide takes this for a week of 1,500 writes a second. An older snapshot needs more.
 _BUMP = 1_000_000_000
@@ -128,6 +129,10 @@ def stop(situation: Situation, decision: Decision, *, restores: bool) -> Batch:
     if not restores:
         _refuse_another(situation, decision)
         notes |= {"building": RESETTING, "restore": None, "switching": False, "turn": "", "previous": None}
+        # Its join clears the folder of certificates, where the operator may have files too.
+        folder = f"{decision.snapshot.certificates_folder}/"
+        found = (path for path in situation.facts.files.certificates if path.startswith(folder))
+        notes["spared"] = credentials.not_kubeadms(decision.snapshot, found)
     elif is_due(situation, decision, PREPARED):
         notes["restore"] = replace(note_of(situation, decision), stage=STOPPED)
         # Only now, since this lets other jobs throw its data away.
@@ -145,13 +150,7 @@ def stop(situation: Situation, decision: Decision, *, restores: bool) -> Batch:
 def start(situation: Situation, decision: Decision, certificates: Mapping[str, str], now: float) -> Batch:
     """`certificates` are the host's own, by their files."""
     restore, snapshot, program = note_of(situation, decision), decision.snapshot, _kubeadm(situation)
-    pki = Path(snapshot.certificates_folder)
     manifests = [str(manifest_path(name)) for name in STATIC_PODS]
-    shared = [
-        *(f"{pki}/{name}.{end}" for name in AUTHORITIES for end in ("crt", "key")),
-        f"{pki}/sa.key",
-        f"{pki}/sa.pub",
-    ]
     own = [*credentials.files_of(snapshot), paths.BOOTSTRAP_KUBECONFIG, *paths.KUBESPRAY_SIGNS]
     # A host that is a node keeps its own further static pods, and a new one gets the patches from the inventory.
     folder = situation.site.settings.kubeadm_patches_dir
@@ -168,7 +167,11 @@ def start(situation: Situation, decision: Decision, certificates: Mapping[str, s
         steps.step(
             "etcd.place_files",
             "put the snapshot's manifests and keys in place",
-            replaced=[*shared, *filter(None, [snapshot.encryption_configuration]), *manifests],
+            replaced=[
+                *credentials.shared_files(snapshot),
+                *filter(None, [snapshot.encryption_configuration]),
+                *manifests,
+            ],
             **placing,
         ),
         *(step for leaf in stale for step in credentials.issue(leaf, decision, program, documents)),
@@ -178,6 +181,21 @@ def start(situation: Situation, decision: Decision, certificates: Mapping[str, s
         ),
     ]
     return Batch(planned)
+
+
+def operators_files(decision: Decision) -> list[str]:
+    """What the control plane reads and no join brings, such as the keys for encryption at rest."""
+    return credentials.not_kubeadms(decision.snapshot, decision.snapshot.named)
+
+
+def give_files(situation: Situation, decision: Decision, pieces: Mapping[str, str]) -> Batch:
+    """To another control-plane host. With keys of its own, its API server could not read the restored Secrets."""
+    kept, keys = decision.restore.kept, decision.snapshot.encryption_configuration
+    planned = [
+        steps.step("etcd.give_file", f"get {path}", kept=kept, path=path, piece=piece, replaces=path == keys)
+        for path, piece in pieces.items()
+    ]
+    return Batch([*planned, steps.routine(steps.note(spared=sorted({*situation.state.spared, *pieces})))])
 
 
 def settle(situation: Situation, decision: Decision, restored: Fleet) -> Batch:
@@ -191,7 +209,13 @@ def settle(situation: Situation, decision: Decision, restored: Fleet) -> Batch:
             steps.kubeadm(_kubeadm(situation), "init", "phase", "kubelet-finalize", "all", documents=documents)
         )
     own = nodes.get(restore.node_name)
-    if not (own and own.is_control_plane):
+    moved = with_other_pod_range(restored)
+    planned += [
+        steps.step("control_plane.delete_object", f"delete the Node {node}", path=f"/api/v1/nodes/{node}")
+        for name, node in moved.items()
+        if name not in restored.inventory.control_plane
+    ]
+    if not (own and own.is_control_plane) or decision.host in moved:
         newcomer = replace(situation.host, step=REGISTER, has_valid_certificate=True)
         planned += join.join(replace(situation, host=newcomer), "", None).steps
     seen = {restored.node_name(name) for name in restored.inventory.control_plane}

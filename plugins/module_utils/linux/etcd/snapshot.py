@@ -50,7 +50,8 @@ class Snapshot:
     signers: List[str] = field(default_factory=list)
     has_super_admin: bool = False
     encryption_configuration: str = ""
-    # The files that its static pods read, and that it does not hold.
+    # The files that its static pods read, and those of them that it does not hold.
+    named: List[str] = field(default_factory=list)
     lacking: List[str] = field(default_factory=list)
 
     @property
@@ -90,6 +91,7 @@ def _described(folder: Path, digest: str, archive: Archive) -> Snapshot:
         raise Refusal("its archive lacks the manifest of etcd or of the API server")
     etcd, server, manager = pods["etcd"], pods["kube-apiserver"], pods.get("kube-controller-manager")
     pki = Path(server.flag("kubelet-client-certificate") or paths.PKI / "any").parent
+    named = sorted({path for pod in pods.values() for path in pod.named_files})
     return Snapshot(
         str(folder),
         digest=digest,
@@ -111,5 +113,6 @@ def _described(folder: Path, digest: str, archive: Archive) -> Snapshot:
         signers=[name for name in AUTHORITIES if archive.has(pki / f"{name}.key")],
         has_super_admin=archive.has(paths.KUBERNETES / "super-admin.conf"),
         encryption_configuration=str(server.encryption_configuration or ""),
-        lacking=sorted({str(path) for pod in pods.values() for path in pod.named_files if not archive.has(path)}),
+        named=list(map(str, named)),
+        lacking=[str(path) for path in named if not archive.has(path)],
     )

@@ -165,8 +165,9 @@ def _servers(data_dir: str) -> list[str]:
 
 def set_aside(host: Host, kept: str, replaced: Sequence[str]) -> None:
     """What `kept` has already stays: it is from before the restore, which a later attempt cannot say of its own."""
-    Path(kept).mkdir(mode=0o700, parents=True, exist_ok=True)
-    for path in map(Path, replaced):
+    for path in filter(os.path.lexists, map(Path, replaced)):
+        for folder in (paths.STATE_FOLDER, Path(kept)):
+            folder.mkdir(mode=0o700, exist_ok=True)
         _move(path, _place(kept, path))
 
 
@@ -199,6 +200,16 @@ def place_files(host: Host, kept: str, replaced: Sequence[str], spared: Sequence
                 with files.replacing(path, entry.mode & 0o777) as file:
                     file.write(text.encode(errors="surrogateescape"))
                     os.fchown(file.fileno(), entry.uid, entry.gid)
+
+
+def give_file(host: Host, kept: str, path: str, piece: str, replaces: bool) -> bool:
+    file, content = Path(path), zlib.decompress(base64.b64decode(piece))
+    if file.exists() and (not replaces or file.read_bytes() == content):
+        return False
+    set_aside(host, kept, [path])
+    with files.replacing(file, 0o600) as written:
+        written.write(content)
+    return True
 
 
 def read_restored(host: Host, revision: int) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def _join(situation: Situation, token: str, certificate_key: str | None) -> Iter
     yield steps.write(paths.DISCOVERY, kubeadm.kubeconfig(situation.cluster))
     yield steps.kubeadm(program, "config", "validate", documents=documents)
     if situation.facts.building or reset.has_been_a_node(situation):
-        yield from reset.start_over(situation, program, reset.supplied_manifests(situation))
+        yield from reset.start_over(situation, program, [*reset.supplied_manifests(situation), *situation.state.spared])
     yield steps.note(building=JOINING_CONTROL_PLANE if certificate_key else JOINING, kubelet=Kubelet(situation).record)
     yield steps.run("systemctl", "daemon-reload")
     yield from patches.while_patched(passing, steps.kubeadm(program, "join", documents=documents))

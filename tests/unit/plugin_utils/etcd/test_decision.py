@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import CORDON
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Network
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.reading import EtcdFacts
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.snapshot import AUTHORITIES, Snapshot
@@ -161,6 +162,20 @@ def test_a_certificate_that_only_an_external_ca_could_issue_is_refused():
     due = credentials.stale(decided, {**own, "/etcd/peer.crt": certificate("theirs"), "/apiserver.crt": ""}, NOW)
     assert [leaf.phase[1] for leaf in due] == ["apiserver", "etcd-peer"]
     assert [problem.split()[0] for problem in credentials.problems(decided, due)] == ["/etcd/peer.crt"]
+
+
+@pytest.mark.parametrize(
+    ("bridge", "plugin", "is_stale"),
+    [("10.244.1.1", "flannel", False), ("10.244.7.1", "flannel", True), ("10.244.7.1", "calico", False)],
+)
+def test_a_node_whose_pod_range_is_no_longer_its_own_is_found(bridge, plugin, is_stale):
+    worker = replace(node("web-4"), identity=Identity("web-4", [pin("ours")], [address("web-4"), bridge, "fd00::4"]))
+    then = {"web-4": Node("web-4", pod_cidr="10.244.1.0/24")}
+    restored = cluster(nodes=then, ca_hashes=[pin("ours")], pod_cidr="10.244.0.0/16,fd01::/56", network=Network(plugin))
+
+    found = differences.with_other_pod_range(replace(scene({}, worker).fleet, cluster=restored))
+
+    assert found == ({"web-4": "web-4"} if is_stale else {})
 
 
 def test_each_node_that_differs_is_named():

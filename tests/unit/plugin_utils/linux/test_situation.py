@@ -7,7 +7,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes i
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.snapshot import Cluster
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import state
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.facts import Facts, Program
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL, OLD_MEMBER_ANNOTATION
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
@@ -66,6 +66,24 @@ def test_membership_is_judged_from_both_the_host_and_the_cluster(facts, credenti
 
     assert (host.node_name, host.step, host.needs_join) == ("web-1", step, step != "nothing")
     assert not problems(facts, credentials, site(*nodes), "join")
+
+
+@pytest.mark.parametrize("is_binding", [False, True])
+def test_a_restore_keeps_other_jobs_away_once_it_may_have_stopped_something(is_binding):
+    note = state.Restore("20270104T130212Z", "/a/snapshot", False, "", "web-1", "", is_binding=is_binding)
+    facts = member(files=replace(BARE.files, state=state.State(restore=note)))
+
+    assert ("restore-etcd.yml" in problems(facts, VALID, site(NODE), "join")) == is_binding
+    assert not problems(facts, VALID, site(NODE), "reset")
+
+
+def test_an_old_member_that_a_restore_could_not_stop_is_refused_until_it_is_wiped():
+    where = site(replace(NODE, annotations={OLD_MEMBER_ANNOTATION: "20270104T130212Z"}), groups=CONTROL_PLANE)
+    returned = member(components={"kube-apiserver": V("1.33.4")})
+
+    assert "old data" in problems(returned, VALID, where, "join")
+    assert not problems(returned, VALID, where, "reset")
+    assert "old data" not in problems(BARE, NOBODY, where, "join")
 
 
 def test_an_init_that_the_operator_finished_by_hand_is_never_thrown_away():

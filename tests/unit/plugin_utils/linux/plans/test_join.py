@@ -3,6 +3,8 @@ from dataclasses import replace
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.executor.steps import Batch
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import steps
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans import join, prepare
 
 from tests.unit.plugin_utils.linux.host import Host, kills, node
@@ -18,6 +20,11 @@ def prepared():
     return host
 
 
+def noted(host, **fields):
+    host.carry_out(Batch([steps.note(**fields)]))
+    return host.situation(site(NODE, groups=CONTROL_PLANE))
+
+
 @pytest.mark.parametrize(("groups", "key"), [([], None), (CONTROL_PLANE, "key")])
 def test_a_join_killed_at_any_point_is_finished_and_spares_the_operators_pods(groups, key):
     def plan(host):
@@ -30,6 +37,16 @@ def test_a_join_killed_at_any_point_is_finished_and_spares_the_operators_pods(gr
         assert (host.running, host.state.building, host.files[OWN_POD]) == ("1.33.4", "", "the operator's")
         assert not plan(host)
         assert TOKEN not in str(host.files)
+
+
+def test_the_join_after_a_restore_spares_the_operators_files_among_the_certificates():
+    host, keys, old = node(), f"{paths.PKI}/encryption.yaml", f"{paths.PKI}/apiserver.crt"
+    host.files |= {keys: "the keys", old: "of the old member"}
+    host.carry_out(prepare.prepare(noted(host, building="resetting", spared=[keys])))
+
+    host.carry_out(join.join(host.situation(site(NODE, groups=CONTROL_PLANE)), TOKEN, "key"))
+
+    assert (host.files[keys], host.files.get(old)) == ("the keys", None)
 
 
 def test_a_host_that_another_run_joined_since_the_look_is_left_alone():
