@@ -3,6 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
   vars:
     kube_fleet_needs: [hosts_or_localhost]
+    fleet_is_only_read: true
   when: groups.all | length > 0
 
 # No host is contacted: each is here for its variables.

@@ -4,6 +4,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
   vars:
     kube_fleet_needs: "{{ ['no_connections'] + ([] if src | default('') else ['cluster']) }}"
+    fleet_is_only_read: true
 
 # No node is contacted, whichever hosts are in the play.
 - name: Check whether workloads will run on Windows

@@ -3,6 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
   vars:
     kube_fleet_needs: [hosts_or_localhost, cluster]
+    fleet_is_only_read: true
 
 # localhost is here so that kube_kubeconfig alone gives a report.
 - name: Report on the fleet

@@ -3,6 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
   vars:
     kube_fleet_needs: [hosts_if_listed, cluster, no_connections]
+    fleet_is_only_read: true
 
 # localhost stands for every node when there is a kube_kubeconfig and no inventory.
 - name: Probe the nodes

@@ -26,7 +26,7 @@ PUBLIC = {
         *("win_kubeadm_prepare", "win_kubeadm_reset", "win_kubeadm_status", "win_kubeadm_upgrade", "with_progress"),
     ),
     "lookup": ("settings",),
-    "callback": ("log",),
+    "callback": ("log", "record"),
 }
 # The role's other entry points need what the playbooks have worked out.
 PUBLIC_ENTRY_POINTS = {"control_plane": "snapshot"}

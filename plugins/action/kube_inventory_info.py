@@ -25,7 +25,11 @@ from ..plugin_utils.inventory.groups import (
 )
 from ..plugin_utils.inventory.named_hosts import named_hosts
 from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.playbook.ownership import is_ours
 from ..plugin_utils.playbook.runner import is_runner_job
+from ..plugin_utils.record.events import Opened
+from ..plugin_utils.record.recorder import Recorder, note
+from ..plugin_utils.reports.folder import ReportSettings, check_folder
 
 
 class ActionModule(Action):
@@ -34,7 +38,9 @@ class ActionModule(Action):
 
     def work(self) -> dict[str, Any]:
         groups = {name: list(hosts) for name, hosts in self.variables["groups"].items()}
-        given = read_settings(InventorySettings, self._fleet_variables(groups))
+        if self.arguments["groups_only"]:
+            self._open_record(groups)
+        given = read_settings(InventorySettings, self._fleet_variables(InventorySettings, groups))
         fleet = sort_inventory(groups, set(self.variables["ansible_play_hosts_all"]), given)
         missing = missing_memberships(fleet, groups, self.variables.get("ansible_inventory_sources", []))
         if self.arguments["groups_only"]:
@@ -69,9 +75,31 @@ class ActionModule(Action):
             raise Refusal("kube_windows_group is set in a group that is only made at run time. Set it for all.")
         return {"changed": False, **dump(fleet), "problems": self._problems(fleet, hosts)}
 
-    def _fleet_variables(self, groups: Mapping[str, list[str]]) -> dict[str, Any]:
+    def _open_record(self, groups: Mapping[str, list[str]]) -> None:
+        """This is every playbook's first task."""
+        note(Opened(""))
+        if self.variables.get("fleet_is_only_read"):
+            return
+        if Recorder.current is None:
+            if is_ours(self._task.get_play()):
+                self.warn(
+                    "This run writes no record, since Ansible chose its callbacks for a playbook before this one. "
+                    "Set callbacks_enabled = mixedfleet.kubeadm.record, or run this playbook first."
+                )
+            return
+        folder = read_settings(ReportSettings, self._fleet_variables(ReportSettings, groups)).folder / "runs"
+        try:
+            check_folder(folder)
+        except Refusal as refusal:
+            if not self.check_mode:
+                raise Refusal(f"This run could not write its record. {refusal}") from None
+            self.warn(f"Without --check, this run would be refused, as it could not write its record. {refusal}")
+        if not self.check_mode:
+            note(Opened(str(folder)))
+
+    def _fleet_variables(self, kind: type, groups: Mapping[str, list[str]]) -> dict[str, Any]:
         """These hold for the whole fleet, on whichever group they were set, so one host of each group is asked."""
-        names = variable_names(InventorySettings)
+        names = variable_names(kind)
         found = {name: self._templar.template(self.variables[name]) for name in names if name in self.variables}
         for host in dict.fromkeys(hosts[0] for hosts in groups.values() if hosts):
             variables = self.variables["hostvars"][host]

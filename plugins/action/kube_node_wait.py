@@ -12,6 +12,7 @@ class ActionModule(ModuleAction):
         state = None if options.get("wrap_async") else {"spent": 0, "restarts": {}}
         while True:
             answer: dict[str, Any] = super()._execute_module(module_args={**self._task.args, "state": state}, **options)
+            self.note_node_events(answer)
             if "state" not in answer:
                 return answer
             state, problems = answer["state"], answer["problems"]

@@ -19,6 +19,7 @@ from ..plugin_utils.kubespray.variables import of_task
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.linux.site import section
 from ..plugin_utils.playbook.action import Action
+from ..plugin_utils.record import events
 
 
 class ActionModule(Action):
@@ -40,8 +41,9 @@ class ActionModule(Action):
             self.warn(f"The inventory has no host for these nodes, which are left alone: {', '.join(strays)}.")
         for notice in plan.notices:
             self.warn(notice)
-        self.say(*log.plan_lines(fleet, plan, row))
         has_work = bool(plan.steps or plan.cluster_steps or plan.rolls)
+        steps = dict.fromkeys(plan.rolls, ()) | plan.steps
+        self.announce(events.planned(fleet, steps, list(log.plan_lines(fleet, plan, row)), has_work=has_work))
         diff = self._diff(plan) if self.check_mode else []
         return {
             **dump(plan),
@@ -91,5 +93,5 @@ class ActionModule(Action):
         failed = set(self.variables["ansible_play_hosts_all"]).difference(self.variables["ansible_play_hosts"])
         seconds, rolled = time.time() - planned["made"], self.arguments["rolled"]
         job = JOBS[self.arguments["job"]]
-        self.say(log.closing_line(load(Plan, planned), seconds, job, rolled=rolled, failed=failed))
+        self.conclude(log.closing_line(load(Plan, planned), seconds, job, rolled=rolled, failed=failed))
         return {"changed": False}

@@ -9,10 +9,11 @@ from ..module_utils.cluster.rollout.settings import RolloutSettings
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet.fleet import Fleet
-from ..plugin_utils.fleet.host import Host
+from ..plugin_utils.fleet.host import DRAIN, Host, PlanStep
 from ..plugin_utils.fleet.variables import fleet_in, settings_of
 from ..plugin_utils.inventory.groups import Inventory
 from ..plugin_utils.playbook.quiet_action import QuietAction, failure_of
+from ..plugin_utils.record.events import planned
 from ..plugin_utils.removal import dependents, mix_ups, selection
 
 # Where the role registers what the hosts that leave have said, and those that stay.
@@ -69,6 +70,8 @@ class ActionModule(QuietAction):
             for leaver in leavers
         }
         question = choice.question([leaver.title for leaver in leavers], fleet.inventory)
+        step = PlanStep("reset the host") if choice.takes_down else PlanStep("take it out of the cluster", DRAIN)
+        self.announce(planned(fleet, {name: [step] for name in choice.hosts}))
         return {"nodes": nodes, "question": question, "problems": problems}
 
     def _check_volumes(self) -> dict[str, Any]:

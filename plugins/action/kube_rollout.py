@@ -3,6 +3,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from ..module_utils.cluster.node_events import BEGAN, ENDED, NodeEvent, NodeVersions
 from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.cluster.rollout import state
 from ..module_utils.cluster.rollout.plan import Host as RolloutHost
@@ -14,12 +15,14 @@ from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
 from ..module_utils.wording import listed
 from ..plugin_utils.fleet.endpoint import dependence
-from ..plugin_utils.fleet.host import Host
+from ..plugin_utils.fleet.host import CONTROL_PLANE, Host
 from ..plugin_utils.fleet.jobs import JOBS
 from ..plugin_utils.fleet.probe_setup import probe_setup
 from ..plugin_utils.fleet.turns import at_a_stop, with_novelties, with_turn
 from ..plugin_utils.playbook.stepped_action import SteppingAction
 from ..plugin_utils.playbook.terminal import has_terminal
+from ..plugin_utils.record.events import Planned
+from ..plugin_utils.record.recorder import note
 
 _FIRST_PHASES = {"lock": state.LOCK, "unlock": state.UNLOCK, "begin": state.CLAIM}
 # What to use in place of each question.
@@ -41,7 +44,19 @@ class ActionModule(SteppingAction):
         if self.check_mode or not self._has_work(rollout):
             return {"changed": False, **_progress(rollout)}
         rollout = replace(rollout, phase=_FIRST_PHASES.get(step, rollout.phase), errand="", errand_hosts=[])
-        return self._see_through(rollout, self._host_reports(rollout))
+        if step == "unlock":
+            self._note_control_plane(ENDED)
+        result = self._see_through(rollout, self._host_reports(rollout))
+        if step == "lock" and not result.get("failed"):
+            self._note_control_plane(BEGAN)
+        return result
+
+    def _note_control_plane(self, kind: str) -> None:
+        """A host's control plane has its turn under the lock. An upgrade succeeds only if the new API server runs."""
+        host = load(Host, self._templar.template(self.variables["kube_host"]))
+        is_new = kind == ENDED and host.needs_control_plane_upgrade
+        versions = NodeVersions(api_server=str(host.target_version) if is_new else None)
+        note(NodeEvent(host.node_name, kind, cost=CONTROL_PLANE, versions=versions))
 
     def _has_work(self, rollout: Rollout) -> bool:
         step = self.arguments["step"]
@@ -90,7 +105,7 @@ class ActionModule(SteppingAction):
             problems += [
                 f"{name} is set, but there is no terminal to ask on. Use {_PAUSES[name]} instead." for name in questions
             ]
-        self.say(*plan["lines"], *([] if rollout.job == REMOVAL else self._endpoint_lines()))
+        self.announce(Planned([*plan["lines"], *([] if rollout.job == REMOVAL else self._endpoint_lines())]))
         refuse_if_any(problems)
         return {**result, "changed": self.check_mode and bool(plan["involved"])}
 

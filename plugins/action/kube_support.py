@@ -5,7 +5,6 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -21,23 +20,16 @@ from ..module_utils.wording import listed
 from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import Host
 from ..plugin_utils.fleet.variables import fleet_in
-from ..plugin_utils.inventory.documented import documented_names
 from ..plugin_utils.playbook.quiet_action import QuietAction, failure_of
 from ..plugin_utils.reports.folder import check_folder
 from ..plugin_utils.support import sources
 from ..plugin_utils.support.archive import CLUSTER, HOST, Staging, write_archive
+from ..plugin_utils.support.host_secrets import secrets_among
 from ..plugin_utils.support.parts import Part, part_from
 from ..plugin_utils.support.scrubber import Scrubber
-from ..plugin_utils.support.secret_names import SECRET_NAME
-from ..plugin_utils.support.secrets import secrets_in
 from ..plugin_utils.support.settings import SupportSettings
 from ..plugin_utils.windows.connection import language_mode
 
-# These hold no secret of the inventory. Some are large, and some have names that look as if they did.
-_NOT_SEARCHED = (
-    *("groups", "vars", "ansible_facts", "ansible_env", "ansible_psrp_auth"),
-    *("kube_fleet", "kube_cluster", "kube_host", "support_plan"),
-)
 _MOST_LINES_FOR_A_HOST = 3
 
 
@@ -84,14 +76,9 @@ class ActionModule(QuietAction):
         return {"secrets": sorted(filter(None, found))}
 
     def _secrets_of(self, host: str) -> Iterator[str]:
-        """Templates are resolved only where a run would resolve them anyway, since a lookup can have effects."""
         hostvars = self.variables["hostvars"]
         resolver = hostvars[host]
-        for name, value in hostvars.raw_get(host).items():
-            is_used = name in documented_names() or (name.startswith("ansible_") and SECRET_NAME.search(name))
-            if name not in _NOT_SEARCHED:
-                with suppress(AnsibleError):
-                    yield from secrets_in(self._templar.template(resolver[name]) if is_used else value, name)
+        return secrets_among(hostvars.raw_get(host), lambda name: self._templar.template(resolver[name]))
 
     def _ask(self, module: str, arguments: dict[str, Any]) -> dict[str, Any]:
         try:

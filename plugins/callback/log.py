@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - ansible.builtin.result_format_callback
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from ansible import constants
@@ -25,9 +25,7 @@ from ansible.plugins.callback import default
 
 from ..plugin_utils.playbook.log import printable
 from ..plugin_utils.playbook.ownership import is_ours, is_rescued_by_us, user_sets
-
-# Where modules say why they failed. The rest of a result is data.
-_EXPLANATIONS = ("msg", "reason", "failures", "stderr", "module_stderr", "module_stdout")
+from ..plugin_utils.playbook.results import debug_message, explanation
 
 
 def _for_our_tasks(handler: Callable[..., None]) -> Callable[..., None]:
@@ -115,7 +113,7 @@ class CallbackModule(default.CallbackModule):
         is_expected = not user_sets(task, "ignore_errors") if ignore_errors else is_rescued_by_us(task)
         for failure in self._failures_in(result):
             if not is_expected:
-                self._show_error(failure, _explanation(failure._result), constants.COLOR_ERROR)
+                self._show_error(failure, explanation(failure._result), constants.COLOR_ERROR)
 
     @_for_our_tasks
     def v2_runner_on_unreachable(self, result: Any) -> None:
@@ -125,15 +123,15 @@ class CallbackModule(default.CallbackModule):
             if is_expected:
                 self._display.display(f"{host} did not answer. The run goes on.")
             else:
-                message = f"{host}: it is unreachable. {_explanation(failure._result)}"
+                message = f"{host}: it is unreachable. {explanation(failure._result)}"
                 self._show_error(failure, message, constants.COLOR_UNREACHABLE)
 
     def _failures_in(self, result: Any) -> list[Any]:
         return self._failed_items.pop((result._host.name, result._task._uuid), [result])
 
     def _show_debug_message(self, result: Any) -> None:
-        if result._task.action == "ansible.builtin.debug" and (message := result._result.get("msg")):
-            self._display.display(printable("\n".join(_lines(message))))
+        if result._task.action == "ansible.builtin.debug" and (message := debug_message(result._result)):
+            self._display.display(printable(message))
 
     def _show_error(self, result: Any, message: str, color: str) -> None:
         host, key = result._host.name, (result._task._uuid, message)
@@ -156,26 +154,3 @@ def _title(result: Any) -> str:
     task = result._task
     hosts = dict.fromkeys(filter(None, [None if task.run_once else result._host.name, task.delegate_to]))
     return f"{task.name or task.action}" + (f" ({' -> '.join(hosts)})" if hosts else "")
-
-
-def _explanation(result: Mapping[str, Any]) -> str:
-    if "censored" in result:
-        return "The reason is hidden, since it may hold a secret (no_log)."
-    text = ""
-    for name in _EXPLANATIONS:
-        part = "\n".join(_lines(result.get(name) or [])).strip()
-        if part not in text:
-            text += f"{part}\n"
-    return text.rstrip() or "It gave no reason. Run the same command with -v to see its result."
-
-
-def _lines(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, part in value.items():
-            lines = list(_lines(part))
-            yield from [f"{name}: {lines[0]}"] if len(lines) == 1 else [f"{name}:", *(f"  {line}" for line in lines)]
-    elif isinstance(value, list):
-        for part in value:
-            yield from _lines(part)
-    else:
-        yield str(value)

@@ -55,7 +55,7 @@ pending_certificates:
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -64,6 +64,7 @@ from ..module_utils.cluster.client import ApiError, Client
 from ..module_utils.cluster.daemonsets import read_daemonsets
 from ..module_utils.cluster.health import NetworkPods
 from ..module_utils.cluster.module import cluster_module, connect, run_module
+from ..module_utils.cluster.node_events import WORKS, NodeEvent, NodeVersions, for_the_record
 from ..module_utils.cluster.nodes import Node, raw_nodes
 
 HOPELESS_RESTARTS = 4
@@ -75,6 +76,8 @@ class Wait:
     spent: float = 0
     # By uid, each pod's restarts when it was first seen.
     restarts: dict[str, int] = field(default_factory=dict)
+    # Those that worked at the last look.
+    working: list[Node] = field(default_factory=list)
 
 
 def await_nodes(
@@ -94,6 +97,7 @@ def await_nodes(
             for pod in pods.on(name):
                 if pod.restarts - so_far.restarts.setdefault(pod.uid, pod.restarts) >= HOPELESS_RESTARTS:
                     hopeless.add(name)
+        so_far.working = [node for name, node in nodes.items() if name not in problems]
         so_far.spent = earlier + time.monotonic() - called
         if set(problems) <= hopeless or so_far.spent >= timeout:
             return problems, True
@@ -141,7 +145,7 @@ def wait(module: AnsibleModule) -> dict[str, Any]:
     so_far = Wait(**(state or {}))
     problems, is_over = await_nodes(client, node_names, timeout, so_far, LONGEST_CALL if state else float("inf"))
     if not is_over:
-        return {"changed": False, "problems": problems, "state": asdict(so_far)}
+        return {"changed": False, "problems": problems, "state": {"spent": so_far.spent, "restarts": so_far.restarts}}
     pending = pending_certificates(client, node_names)
     for name, request in pending.items():
         module.warn(
@@ -154,7 +158,8 @@ def wait(module: AnsibleModule) -> dict[str, Any]:
             f"{name}: its pods run, but kubectl logs and exec will fail ({error}). "
             "Let the control plane reach TCP 10250 on it."
         )
-    return {"changed": False, "problems": problems, "pending_certificates": pending}
+    seen = [NodeEvent(node.name, WORKS, versions=NodeVersions.of(node)) for node in so_far.working if state]
+    return {"changed": False, "problems": problems, "pending_certificates": pending, **for_the_record(seen)}
 
 
 def main() -> None:

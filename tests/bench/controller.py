@@ -57,8 +57,9 @@ def run(api: ApiServer, inventory: Path) -> Play:
         "PATH": os.pathsep.join((str(api.kubectl_program.parent), os.environ["PATH"])),
         "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("connection_plugins")),
     }
+    reports = f"--extra-vars=kube_report_dir={inventory.parent}/reports"
     done = subprocess.run(
-        [programs / "ansible-playbook", "join-windows.yml", f"--inventory={inventory}", f"--forks={FORKS}"],
+        [programs / "ansible-playbook", "join-windows.yml", f"--inventory={inventory}", f"--forks={FORKS}", reports],
         cwd=REPOSITORY,
         env=os.environ | settings,
         stdin=subprocess.DEVNULL,

@@ -35,6 +35,7 @@ def test_any_answer_but_yes_on_a_terminal_stops_the_run(lab):
     ours, theirs = pty.openpty()
     playbook = Path(sys.executable).with_name("ansible-playbook")
     command = ["setsid", "--ctty", "--wait", lab.path / "run", playbook, "-i", lab.inventory, "reset.yml"]
+    command += ["-e", f"kube_report_dir={lab.reports}"]
     with subprocess.Popen(command, cwd=REPOSITORY, stdin=theirs, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
         screen = b""

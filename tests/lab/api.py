@@ -80,6 +80,8 @@ class Lab:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         self.inventory = self.path / "inventory.yml"
+        # Beside the lab, so that the records of its runs outlast it.
+        self.reports = self.path.with_name(f"reports-{self.path.name}")
         self._folder = LabFolder(self.path)
         self.public_ca, self.site_ca = self._folder.public_ca, self._folder.site_ca
 
@@ -212,8 +214,9 @@ class Lab:
         """Start a run in a process group of its own. Read its stdout, or it will block."""
         programs = (Path(sys.executable).parent, os.environ["PATH"], kubectl.PROGRAM.parent)
         defaults = {"PATH": os.pathsep.join(map(str, programs)), "ANSIBLE_NOCOLOR": "1", "ANSIBLE_FORCE_COLOR": "0"}
+        reports = f"--extra-vars={json.dumps({'kube_report_dir': str(self.reports)})}"
         return subprocess.Popen(
-            [self.path / "run", "ansible-playbook", "--inventory", self.inventory, name, *arguments],
+            [self.path / "run", "ansible-playbook", "--inventory", self.inventory, reports, name, *arguments],
             cwd=REPOSITORY,
             env={**os.environ, **defaults, **(env or {})},
             stdin=subprocess.DEVNULL,

@@ -33,6 +33,7 @@ class Node:
     address: str = ""
     pod_cidr: str = ""
     runtime: str = ""
+    kernel: str = ""
     uid: str = ""
     resource_version: str = ""
     labels: Dict[str, str] = field(default_factory=dict)
@@ -56,6 +57,7 @@ class Node:
             address=addresses[0] if addresses else "",
             pod_cidr=spec.get("podCIDR", ""),
             runtime=info.get("containerRuntimeVersion", ""),
+            kernel=info.get("kernelVersion", ""),
             uid=metadata.get("uid", ""),
             resource_version=metadata.get("resourceVersion", ""),
             labels=labels,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from abc import abstractmethod
 from contextlib import nullcontext
 from typing import Any, ClassVar, TypeVar
@@ -9,9 +10,13 @@ from typing import Any, ClassVar, TypeVar
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ...module_utils.cluster.node_events import NodeEvent
 from ...module_utils.errors import Refusal
 from ...module_utils.names import COLLECTION
+from ...module_utils.records import load
 from ..inventory.variables import host_settings
+from ..record.events import Concluded, Planned, Said
+from ..record.recorder import note
 from . import log
 from .arguments import argument_spec
 from .progress import Progress
@@ -82,6 +87,24 @@ class Action(ActionBase):
         """Lines of the run's log. They appear under any stdout callback."""
         if not self._task.no_log:
             log.say(*lines)
+            if lines:
+                note(Said("\n".join(lines)))
+
+    def announce(self, plan: Planned) -> None:
+        """Shows a plan. With one that has work, the run's record begins."""
+        log.say(*plan.lines)
+        note(plan)
+
+    def conclude(self, summary: str) -> None:
+        """The run's last line. It waits for the end of a run that has a record, so as to name that."""
+        if not note(Concluded(summary)):
+            log.say(summary)
+
+    def note_node_events(self, answer: dict[str, Any]) -> None:
+        """Takes them out of a module's answer, and puts them on the controller's clock."""
+        if seen := answer.pop("node_events", None):
+            ahead = seen["clock"] - time.time()
+            note(*(load(NodeEvent, {**event, "at": event["at"] - ahead}) for event in seen["events"]))
 
 
 class ModuleAction(Action):

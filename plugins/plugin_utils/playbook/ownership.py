@@ -25,14 +25,23 @@ def _is_our_file(path: str) -> bool:
     return any(Path(path).resolve().is_relative_to(_COLLECTION / folder) for folder in ("playbooks", "roles"))
 
 
-def is_rescued_by_us(task: Any) -> bool:
+def is_rescued(task: Any) -> bool:
     """Ansible tells a callback of a failure before the rescue, and not that one follows."""
+    return bool(_rescue_of(task))
+
+
+def is_rescued_by_us(task: Any) -> bool:
+    rescue = _rescue_of(task)
+    return bool(rescue) and all(map(is_ours, _tasks(rescue)))
+
+
+def _rescue_of(task: Any) -> list[Any]:
     lineage = list(_lineage(task))
     ids = {entry._uuid for entry in lineage}
     for block in lineage:
         if isinstance(block, Block) and block.rescue and any(each._uuid in ids for each in _tasks(block.block)):
-            return all(map(is_ours, _tasks(block.rescue)))
-    return False
+            return list(block.rescue)
+    return []
 
 
 def user_sets(task: Any, keyword: str) -> bool:

@@ -29,6 +29,7 @@ class SteppingAction(Action):
                 raise Refusal("The run that started this task has ended.")
             answer = self._call(state, {**caller, "alive": {run: runs.is_alive(run) for run in neighbours}})
             changed |= bool(answer.get("changed"))
+            self.note_node_events(answer)
             news = answer.pop("news", ())
             self.say(*news)
             for notice in answer.get("notices", ()):

@@ -23,7 +23,14 @@ _SHORTEST_BASE64 = 6
 
 class Scrubber:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._known = {form for secret in secrets if len(secret) >= SHORTEST_SECRET for form in spellings(secret)}
+        self._secrets: set[str] = set()
+        self._known: set[str] = set()
+        self.learn(secrets)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET} - self._secrets
+        self._secrets |= new
+        self._known.update(*map(spellings, new))
 
     def text(self, text: str) -> str:
         """Every rule sees the original, so that none hides from another the name or the rest of a secret."""

@@ -5,7 +5,7 @@ argument_specs:
     description: Reads the hosts and the cluster, prints a table, and writes C(status.json) and C(status.html).
     options:
       kube_report_dir:
-        description: The folder on the controller that reports go into, from the working folder.
+        description: The folder on the controller that reports and the records of runs go into, from the working folder.
         type: path
       kube_status_timeout:
         description: How long a host may take to answer the report. WinRM gets a quarter of it to connect.

@@ -101,3 +101,16 @@ def test_status_lists_the_nodes_once(api, run):
     before = lists()
     run("status.yml").succeeded()
     assert lists() - before == 1
+
+
+@pytest.mark.slow
+def test_removal_is_recorded_under_its_hosts_name_and_its_nodes(run, tmp_path):
+    finished = run("remove-node.yml", "-e", "node=web").succeeded()
+    (path,) = tmp_path.glob("runs/*.json")
+    record = json.loads(path.read_text())
+    assert finished.output.splitlines()[-1] == f"Done. Record: {path.with_suffix('.html')}"
+    assert (record["result"], record["run"]["arguments"]["node"]) == ("done", "web")
+    assert [(row["host"], row["node"], row["result"], row["before"]["kubelet"]) for row in record["nodes"]] == [
+        ("web", "win-7f3a", "removed", "1.34.3")
+    ]
+    assert [entry["by"] for entry in record["confirmations"]] == ["by skip_confirmation"]

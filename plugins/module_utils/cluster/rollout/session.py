@@ -8,6 +8,7 @@ from typing import Any, Callable, Optional
 from ...errors import Refusal
 from ...records import dump
 from ..client import ApiError, ApiUnavailable, Client
+from ..node_events import NodeEvent, for_the_record
 from .reader import Reader
 from .state import GATE, Caller, Rollout
 
@@ -27,10 +28,12 @@ class Session:
         self.changed = False
         self.warnings: list[str] = []
         self.lines: list[str] = []
+        self.events: list[NodeEvent] = []
         self.deadline = time.monotonic() + _LONGEST_CALL
 
     def result(self) -> dict[str, Any]:
-        return {"changed": self.changed, "state": dump(self.rollout), "notices": self.warnings, "news": self.lines}
+        said = {"notices": self.warnings, "news": self.lines, **for_the_record(self.events)}
+        return {"changed": self.changed, "state": dump(self.rollout), **said}
 
 
 # Does what it can now. It returns what it still waits for, or None when it is over.

@@ -9,6 +9,7 @@ from ... import names
 from ...errors import Refusal, refuse_if_any
 from ..client import ApiError, delete_options
 from ..fleet_versions import fleet_from, server_version
+from ..node_events import EVICTED, NodeEvent
 from ..nodes import delete_pod, read_pods
 from ..probe import namespaces, runner
 from .availability import Standing, held_by_others
@@ -21,6 +22,7 @@ from .report import plan_lines, removal_lines
 from .rules import next_move
 from .session import Session
 from .state import BASELINE, Turn
+from .turn_events import turn_events
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
 from .workloads import read_workloads
@@ -125,6 +127,7 @@ def make_move(session: Session) -> str | None:
         if isinstance(write, Eviction) and time.monotonic() >= session.deadline:
             # The next look finds the pods that are left.
             break
+    session.events += turn_events(session.rollout, move.rollout, session.seen)
     session.rollout = move.rollout
     session.lines += move.lines
     session.warnings += move.warnings
@@ -147,6 +150,8 @@ def _carry_out(session: Session, write: Write, refusals: dict[str, str]) -> None
             _evict(session, write)
         except ApiError as error:
             refusals[write.pod.uid] = error.message
+        else:
+            session.events.append(NodeEvent(write.pod.node, EVICTED, pod=str(write.pod), workload=write.pod.workload))
     elif isinstance(write, PodRestart):
         delete_pod(session.client, write.pod)
     elif isinstance(write, NodeDeletion):
