@@ -262,11 +262,15 @@
       ansible.builtin.meta: end_play
       when: fleet_job.converges and not kube_cluster | default({})
 
+    - name: Leave out the hosts that had no part
+      ansible.builtin.meta: end_host
+      when: inventory_hostname not in kube_fleet.selected
+
     - name: Take the job's last steps
       ansible.builtin.include_role:
         name: "{{ fleet_job.after.role or kube_node_role }}"
         tasks_from: "{{ fleet_job.after.file }}"
-      when: fleet_job.after.file | length > 0 and inventory_hostname in kube_fleet.selected and not ansible_check_mode
+      when: fleet_job.after.file | length > 0 and not ansible_check_mode
 
     - name: Delete the token that kube-proxy services shared, if the last has given it up
       mixedfleet.kubeadm.kube_proxy_access:
@@ -275,6 +279,10 @@
       become: "{{ kube_access.become }}"
       run_once: true
       when: fleet_job.converges and kube_cluster.has_shared_proxy_token
+
+    - name: Forget which hosts the command has finished
+      ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: forget}
+      when: fleet_job.remembers and not ansible_check_mode
 
     - name: Say what was done
       mixedfleet.kubeadm.kube_plan:

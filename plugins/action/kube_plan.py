@@ -91,6 +91,7 @@ class ActionModule(Action):
 
     def _close(self, planned: dict[str, Any]) -> dict[str, Any]:
         failed = set(self.variables["ansible_play_hosts_all"]).difference(self.variables["ansible_play_hosts"])
+        failed &= set(self.variables["kube_fleet"]["selected"])
         seconds, rolled = time.time() - planned["made"], self.arguments["rolled"]
         job = JOBS[self.arguments["job"]]
         self.conclude(log.closing_line(load(Plan, planned), seconds, job, rolled=rolled, failed=failed))

@@ -3,6 +3,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from ansible.utils.vars import load_extra_vars
+
 from ..module_utils.cluster.node_events import BEGAN, ENDED, NodeEvent, NodeVersions
 from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.cluster.rollout import state
@@ -14,6 +16,7 @@ from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
 from ..module_utils.wording import listed
+from ..plugin_utils.fleet.command import command_name
 from ..plugin_utils.fleet.endpoint import dependence
 from ..plugin_utils.fleet.host import CONTROL_PLANE, Host
 from ..plugin_utils.fleet.jobs import JOBS
@@ -24,7 +27,7 @@ from ..plugin_utils.playbook.terminal import has_terminal
 from ..plugin_utils.record.events import Planned
 from ..plugin_utils.record.recorder import note
 
-_FIRST_PHASES = {"lock": state.LOCK, "unlock": state.UNLOCK, "begin": state.CLAIM}
+_FIRST_PHASES = {"lock": state.LOCK, "unlock": state.UNLOCK, "begin": state.CLAIM, "forget": state.FORGET}
 # What to use in place of each question.
 _PAUSES = {"kube_canary_confirm": "kube_canary_pause", "upgrade_node_confirm": "upgrade_node_pause_seconds"}
 
@@ -60,6 +63,8 @@ class ActionModule(SteppingAction):
 
     def _has_work(self, rollout: Rollout) -> bool:
         step = self.arguments["step"]
+        if step == "forget" and (rollout.turns or rollout.pending):
+            raise Refusal("One of your tasks has ended the play before the last wave. Run the same command again.")
         if step == "begin":
             return not rollout.errand and rollout.has_work
         return bool(rollout.errand) if step == "resume" else step != "roll_call"
@@ -88,6 +93,10 @@ class ActionModule(SteppingAction):
         hosts = list(map(at_a_stop, hosts)) if stopping else hosts
         job = JOBS[self.arguments["job"]]
         rollout = Rollout(job.title, settings=self.settings(RolloutSettings))
+        rollout.left_to, hosts = job.left_to, [replace(host, finishes=job.finishes_turns) for host in hosts]
+        if job.remembers:
+            limit = self.variables.get("ansible_limit")
+            rollout.command = command_name(self.arguments["job"], limit, load_extra_vars(self._loader))
         if self.variables.get("rolling_is_on_the_way"):
             rollout.place = state.AT_A_STOP if stopping else state.AFTER_THE_STOPS
         if rollout.job == state.UPGRADE:

@@ -25,6 +25,7 @@ options:
       unlock: Let them go on.
       begin: Go on until hosts have an errand, or nothing is left to do.
       resume: The same, once the hosts have run their errand. Fails if the run has to stop.
+      forget: Forget which hosts the command has finished, now that none is left.
   job:
     description: For V(plan), its name in the table of jobs.
     type: str
@@ -109,7 +110,7 @@ def take_step(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
-    steps = ["plan", "roll_call", "lock", "unlock", "begin", "resume"]
+    steps = ["plan", "roll_call", "lock", "unlock", "begin", "resume", "forget"]
     arguments = {
         "step": {"type": "str", "required": True, "choices": steps},
         "job": {"type": "str", "default": "upgrade"},

@@ -10,6 +10,7 @@ import os
 import socket
 import stat
 import sys
+import uuid
 from pathlib import Path
 
 from tests.lab import cgroups, processes
@@ -93,7 +94,7 @@ def mount_devices(dev: Path) -> None:
 
 
 def mount_proc(root: Path) -> None:
-    """Kernel settings are read-only, except for the host's own network namespace."""
+    """Kernel settings are read-only, except for the host's own network namespace. Each boot has its own ID."""
     settings = root / "proc/sys"
     mount("proc", root / "proc")
     bind(settings / "net", settings / "net")
@@ -101,7 +102,7 @@ def mount_proc(root: Path) -> None:
     if (root / "proc/sysrq-trigger").exists():
         bind(root / "dev/null", root / "proc/sysrq-trigger")
     (root / "run/masked").mkdir()
-    for name, value in KUBELET_SETTINGS.items():
+    for name, value in {**KUBELET_SETTINGS, "kernel/random/boot_id": uuid.uuid4()}.items():
         plain = root / "run/masked" / Path(name).name
         plain.write_text(f"{value}\n")
         bind(plain, settings / name)

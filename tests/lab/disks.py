@@ -39,6 +39,8 @@ HIDDEN_FROM_LINUX = (
     "usr/lib/python3/dist-packages/cryptography",
     "usr/lib/python3/dist-packages/yaml",
 )
+# What systemd was last asked for when it shut down, such as `reboot`. Without the capability, it then only exits.
+LAST_SHUTDOWN = ".last-shutdown"
 
 
 def windows_password(lab: LabFolder) -> str:
@@ -96,6 +98,7 @@ def _linux(lab: LabFolder, host: Host) -> None:
         f"deb [signed-by=/usr/share/keyrings/lab.asc] {MIRROR_URL}/debian/ /\n",
     )
     write(host.disk / "usr/share/keyrings/lab.asc", (CACHE / "apt/debian/Release.key").read_text())
+    write(host.disk / "usr/lib/systemd/system-shutdown/lab", f'#!/bin/sh\necho "$1" >/{LAST_SHUTDOWN}\n', 0o755)
     units = host.disk / "etc/systemd/system"
     units.mkdir(parents=True, exist_ok=True)
     for unit in MASKED_UNITS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from pathlib import Path
 
@@ -82,13 +83,22 @@ def _init(host: Host) -> tuple[str, ...]:
     return ("env", f"{PYTHONPATH}:{KERBEROS_MODULES}" if host.keytab.exists() else PYTHONPATH, *WINDOWS_INIT)
 
 
+def _start_firmware(host: Host) -> None:
+    groups = cgroups.child(LabFolder(host.lab), cgroups.OUTSIDE)
+    command = processes.in_cgroups(groups, *processes.python_module("firmware", host.lab, host.name))
+    processes.record(host.firmware, processes.detach(host.firmware, command).pid)
+
+
 def start(host: Host) -> None:
     if is_running(host):
         raise LabError(f"{host.name} is already running.")
     stop(host)
+    (host.disk / disks.LAST_SHUTDOWN).unlink(missing_ok=True)
     _power_on(host, _init(host))
     wait_until(lambda: not is_running(host) or _is_ready(host), BOOT_SECONDS, pause=0.1)
     if _is_ready(host):
+        if not host.is_windows:
+            _start_firmware(host)
         return
     log = processes.log_tail(host.folder)
     if not is_running(host):
@@ -100,6 +110,8 @@ def start(host: Host) -> None:
 def stop(host: Host) -> None:
     """Cut the power. The disk stays."""
     lab = LabFolder(host.lab)
+    if processes.pid_of(host.firmware) != os.getpid():
+        processes.halt(host.firmware)
     processes.halt(host.folder)
     cgroups.remove(lab, host.name)
     if processes.pid_of(lab.network):

@@ -76,6 +76,10 @@ class Host:
         return self.lab / "state/guests" / f"{self.name}.yml"
 
     @property
+    def firmware(self) -> Path:
+        return self.folder / "firmware"
+
+    @property
     def disk(self) -> Path:
         """Every file that differs from the cached root filesystem. Write it only while off."""
         return self.folder / "upper"

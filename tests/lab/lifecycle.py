@@ -109,6 +109,7 @@ def down(lab: LabFolder) -> None:
     if not lab.marker.exists():
         return
     access.remove(lab)
+    side_by_side(processes.halt, [host.firmware for host in lab.hosts()])
     servers = (lab.mirror, lab.proxy, lab.domain, lab.network)
     side_by_side(processes.halt, [*(host.folder for host in lab.hosts()), *servers])
     side_by_side(memory_disks.discard, lab.hosts())

@@ -264,13 +264,14 @@ NOT_STATE = {
         kube_join_timeout kube_windows_reboot_timeout kube_max_unavailable drain_timeout drain_grace_period
         kube_gate_timeout kube_probe_gate kube_api_outage_timeout kube_claim_timeout kube_canary_pause
         kube_canary_confirm upgrade_node_confirm upgrade_node_pause_seconds kube_before_drain_tasks
-        kube_after_uncordon_tasks kube_probe_image kube_probe_timeout kube_probe_pull_timeout
+        kube_after_uncordon_tasks kube_probe_image kube_probe_timeout kube_probe_pull_timeout kube_linux_reboot_timeout
     """,
     "where a run leaves its copies": """
         kubeconfig_localhost artifacts_dir etcd_backup_prefix etcd_backup_retention_count etcd_backup_fetch_dir
     """,
     "of another playbook": """
         etcd_snapshot
+        kube_tasks kube_reboot_only_if_needed
         node reset_nodes kube_report_dir kube_status_timeout kube_status_fail_on kube_windows_encryption_warning
         kube_logs_file_mib kube_logs_host_mib src kube_workload_namespaces kube_windows_update_categories
         kube_windows_update_accept_list kube_windows_update_reject_list kube_windows_update_skip_optional

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Dict, List, Optional
 
-from ..linux import files, paths
+from ..linux import boot, files, paths
 from ..linux.survey import certificates_in, certificates_in_kubeconfig
 from ..node.disks import Disk, disk_of
 
@@ -30,13 +30,11 @@ class LinuxExtras:
 
 def read_extras(is_control_plane: bool) -> LinuxExtras:
     name = re.search(r'^PRETTY_NAME="?([^"\n]*)', files.read(Path("/etc/os-release")) or "", re.MULTILINE)
-    booted = re.search(r"^btime ([0-9]+)", files.read(Path("/proc/stat")) or "", re.MULTILINE)
-    kernel = os.uname().release
     return LinuxExtras(
         os_name=name[1] if name else "Linux",
-        kernel=kernel,
+        kernel=os.uname().release,
         disk=_fullest_disk(),
-        pending_reboot=pending_reboot(Path("/"), kernel, int(booted[1]) if booted else float("inf")),
+        pending_reboot=boot.signs(),
         certificates=control_plane_certificates(paths.KUBERNETES) if is_control_plane else {},
     )
 
@@ -44,21 +42,6 @@ def read_extras(is_control_plane: bool) -> LinuxExtras:
 def _fullest_disk() -> Disk | None:
     disks = [disk for disk in map(disk_of, filter(Path.exists, _DATA_FOLDERS)) if disk.total_bytes]
     return min(disks, key=lambda disk: round(disk.free_share, 3), default=None)
-
-
-def pending_reboot(root: Path, kernel: str, booted: float) -> list[str]:
-    """Only some distributions leave a flag, so a newer kernel that arrived since the boot counts too."""
-    reasons = []
-    if (root / "run/reboot-required").exists():
-        packages = sorted(set((files.read(root / "run/reboot-required.pkgs") or "").split()))
-        reasons.append(f"asked for by {', '.join(packages) or 'an update'}")
-    arrived = [
-        image.name.partition("-")[2]
-        for image in (root / "boot").glob("vmlinuz-[1-9]*")
-        if image.exists() and image.stat().st_ctime > booted
-    ]
-    newest = max([kernel, *arrived], key=lambda release: [int(part) for part in re.findall("[0-9]+", release)])
-    return reasons + ([f"kernel {newest} is installed"] if newest != kernel else [])
 
 
 def control_plane_certificates(folder: Path) -> dict[str, str]:

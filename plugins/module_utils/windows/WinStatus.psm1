@@ -1,4 +1,4 @@
-# Reads what only the status report needs of a host.
+# Reads what only the status report and a restart need of a host.
 
 $ErrorActionPreference = 'Stop'
 
@@ -14,11 +14,15 @@ function Read-Encryption([string]$Drive) {
     # The cmdlet comes with the BitLocker feature, which a server lacks until someone adds it.
     if (-not (Get-Command -Name Get-BitLockerVolume -ErrorAction SilentlyContinue)) { return $null }
     try { $volume = Get-BitLockerVolume -MountPoint $Drive } catch { return @{ error = $_.Exception.GetBaseException().Message } }
-    @{ volume = "$($volume.VolumeStatus)"; protection = "$($volume.ProtectionStatus)" }
+    $protectors = @(foreach ($protector in $volume.KeyProtector) { "$($protector.KeyProtectorType)" })
+    @{ volume = "$($volume.VolumeStatus)"; protection = "$($volume.ProtectionStatus)"; protectors = $protectors }
 }
 
 function Read-HostStatus($Query, [string]$HnsState) {
+    # The counter that the kubelet reports. The time of the last boot moves when the clock is set.
+    $prefetch = 'HKLM:\SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters'
     $status = @{
+        boot_id = [string](Get-ItemProperty -LiteralPath $prefetch -ErrorAction SilentlyContinue).BootId
         registry_keys = @($Query.registry_keys | Where-Object { Test-Path -LiteralPath $_ } | ForEach-Object { [string]$_ })
         encryption = Read-Encryption $Query.drive
     }

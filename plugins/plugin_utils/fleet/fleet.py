@@ -52,10 +52,12 @@ class Fleet:
         node = self.node_of(name)
         if not (node and self.cluster):
             return None
-        for mark in (CORDON, FAILED) if node.cordoned else (FAILED,):
+        if node.name in self.cluster.claimed_nodes:
+            return self.cluster.claimed_nodes[node.name]
+        for mark in (FAILED, CORDON) if node.cordoned else (FAILED,):
             if mark in node.annotations:
                 return str(read_record(node.annotations[mark], f"{node.name}: the annotation {mark}").get("job"))
-        return self.cluster.claimed_nodes.get(node.name)
+        return None
 
     def node_name(self, name: str) -> str | None:
         """Its Node's, or the one that its Node would have. None where a Node of that name is not its own."""

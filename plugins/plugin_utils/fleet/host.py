@@ -88,6 +88,10 @@ class Host:
     proxy_needs_access: bool = False
     # KubeletSettings.once_for_windows: on Windows as the first release applied them, on Linux as they are new to it.
     kubelet_variables: list[str] = field(default_factory=list)
+    # For a job that remembers: what it does to this host, where that can differ between runs. And, if a restart is all
+    # that it does, the boot that the host was found in.
+    work: str = ""
+    boot_id: str = ""
 
     def costs(self, *costs: str) -> bool:
         return any(step.cost in costs for step in self.steps)

@@ -60,6 +60,8 @@ class Job:
     remembers: bool = False
     # The titles of the other jobs that may finish a turn that it has left half done, or failed. None is any.
     finished_by: tuple[str, ...] | None = None
+    # Whether it takes up the turns that earlier runs have left, as far as their jobs allow.
+    finishes_turns: bool = True
     # Rules that need the whole fleet in view.
     refusals: Callable[[Fleet], Iterable[str]] = lambda fleet: ()
 
@@ -77,6 +79,11 @@ class Job:
         """Whether it may take up a turn that the job of this title has left."""
         other = next((job for job in JOBS.values() if job.title == title), self)
         return title == self.title or other.finished_by is None or self.title in other.finished_by
+
+    @property
+    def left_to(self) -> dict[str, str]:
+        """By title, the playbook of each job whose turns it may not take up."""
+        return {job.title: job.playbook for job in JOBS.values() if not self.may_finish(job.title)}
 
 
 def _converging(playbook: str, inspection: str, needs: tuple[str, ...], patience: int = 30) -> Job:
@@ -119,6 +126,30 @@ JOBS = {
         turn="windows_updates/main",
         probe=state.EVERY_NODE,
         done="patched",
+        remembers=True,
+    ),
+    "reboot": Job(
+        "reboot",
+        "reboot.yml",
+        revive="reboot/wait",
+        look="reboot/look",
+        turn="reboot/main",
+        probe=state.EACH_WORKER,
+        tries_twice=False,
+        done="rebooted",
+        remembers=True,
+    ),
+    "run_drained": Job(
+        "task file",
+        "run-drained.yml",
+        revive="reboot/wait",
+        look="user_tasks/look",
+        turn="user_tasks/main",
+        probe=state.EACH_WORKER,
+        tries_twice=False,
+        done="ran the tasks",
+        remembers=True,
+        finished_by=(),
     ),
     "backup_etcd": Job(
         "backup",

@@ -205,7 +205,8 @@ def _needs_a_turn(fleet: Fleet, job: str, name: str) -> bool:
         return False
     # A run that ends between the switch and the uncordon leaves every version right.
     left_by = fleet.unfinished_job(name)
-    return host.costs(RESTART, DRAIN, CONTROL_PLANE) or left_by == UPGRADE or (job == UPGRADE and left_by is not None)
+    takes_it_up = left_by == UPGRADE or (job == UPGRADE and left_by is not None and JOBS[job].may_finish(left_by))
+    return host.costs(RESTART, DRAIN, CONTROL_PLANE) or takes_it_up
 
 
 def _needs_a_look(fleet: Fleet, name: str) -> bool:

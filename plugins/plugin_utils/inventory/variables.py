@@ -11,6 +11,7 @@ from ...module_utils.cluster.rollout.settings import RolloutSettings
 from ...module_utils.release.downloads import Mirrors
 from ...module_utils.settings import read_settings, variable_names
 from ..linux.settings import ControlPlaneSettings, LinuxSettings
+from ..restarts.settings import RestartSettings
 from ..runtime.proxies import Proxies
 from ..status.settings import StatusSettings
 from ..updates.settings import UpdateSettings
@@ -27,6 +28,7 @@ AREAS: dict[str, type] = {
     "node": NodeSettings,
     "probe": ProbeSettings,
     "proxies": Proxies,
+    "restarts": RestartSettings,
     "updates": UpdateSettings,
     "windows": WindowsSettings,
     "removal": RemovalSettings,

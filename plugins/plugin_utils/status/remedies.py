@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 from ...module_utils.cluster.rollout.removal import REMOVAL
 from ...module_utils.cluster.rollout.waves import CONTROL_PLANE
+from ..fleet.jobs import JOBS
 from ..windows import layout
 from .commands import Commands
 from .rows import Row
 
-_PLAYBOOKS = {"patching": "patch-windows", "upgrade": "upgrade-cluster"}
+_PLAYBOOKS = {job.title: job.playbook.removesuffix(".yml") for job in JOBS.values()}
 
 
 def _hosts(rows: Sequence[Row]) -> list[str]:

@@ -34,7 +34,7 @@ def windows_reading(situation: Situation, extras: Mapping[str, Any]) -> Reading:
         os_name=system.caption.removeprefix("Microsoft "),
         build=f"10.0.{system.build}.{system.revision}",
         certificates=lifetimes(pems),
-        pending_reboot=[_RESTART_KEYS[key] for key in extras["registry_keys"]],
+        pending_reboot=restart_signs(extras),
         disk=Disk(_DRIVE, system.free_bytes, system.disk_bytes) if system.disk_bytes else None,
         clock_offset=system.clock_offset,
         troubles=list(_troubles(situation, extras)),
@@ -54,6 +54,10 @@ def windows_reading(situation: Situation, extras: Mapping[str, Any]) -> Reading:
     return reading.with_steps(
         lambda: jobs.look(replace(situation, settings=settings), CLUSTER, upgrade_follows=True)[0]
     )
+
+
+def restart_signs(extras: Mapping[str, Any]) -> list[str]:
+    return [_RESTART_KEYS[key] for key in extras["registry_keys"]]
 
 
 def _troubles(situation: Situation, extras: Mapping[str, Any]) -> Iterator[str]:

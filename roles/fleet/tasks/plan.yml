@@ -20,6 +20,10 @@
     - kube_job != 'cluster' or kube_control_plane_peer | length > 0
     - fleet_job.revive.file | length > 0 and not kube_cluster
 
+- name: Wait for the hosts that an interrupted run may be restarting
+  ansible.builtin.include_tasks: await_host.yml
+  when: fleet_job.remembers and fleet_job.title in kube_cluster.claimed_nodes.values()
+
 - name: Look at the hosts, and at the add-ons
   vars:
     kube_upgrade_follows: "{{ kube_job == 'cluster' and kube_fleet.control_plane is subset(kube_fleet.selected) }}"

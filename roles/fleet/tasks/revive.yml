@@ -10,5 +10,5 @@
 - name: Read the cluster again
   ansible.builtin.import_tasks: read_cluster.yml
   vars:
-    kube_read_patience: 10
+    kube_read_patience: "{{ 10 if fleet_job.converges else 120 }}"
     fleet_cluster_is_optional: "{{ not fleet_job.needs_cluster }}"

@@ -5,11 +5,17 @@ rolling_titles:
   lock: Keep other runs away from the control plane
   unlock: Let other runs go on
   begin: Claim and drain the first wave
+  forget: Let the same command start afresh
   resume: Check the wave, and go on
 
+# A rescue gets the result whole, also of a task with no_log. This text goes into the log, and onto the Node.
 rolling_failure_text: >-
+  {% if ansible_failed_task.no_log or ansible_failed_result._ansible_no_log | default(false) %}
+  The reason is hidden, since it may hold a secret (no_log).
+  {% else %}
   {{ ansible_failed_result.msg | default(ansible_failed_task.name ~ ' failed.', true) }}
   {{ ansible_failed_result.stderr | default('') }}
+  {% endif %}
 
 # The settings of the hosts that upgrade_node_confirm or upgrade_node_pause_seconds holds back just now.
 rolling_held: >-

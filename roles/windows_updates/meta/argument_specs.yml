@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: (Internal) Install Windows updates on a node
+    short_description: (Internal) Install Windows updates on nodes, in waves
     description: Installs updates on a drained host, on which the entry point C(look) found some, or a restart pending.
     options:
       kube_windows_update_categories:

@@ -2,16 +2,8 @@
 - name: Restart
   when: windows_updates_progress.restart
   block:
-    - name: Make sure that the node is still this run's
-      ansible.builtin.import_role: {name: mixedfleet.kubeadm.rolling, tasks_from: held}
-
     - name: Restart, and wait until Windows has finished the updates
-      mixedfleet.kubeadm.with_progress:
-        module: ansible.windows.win_reboot
-        arguments:
-          msg: Restarting to finish Windows updates
-          reboot_timeout: "{{ windows_updates_host_settings.kube_windows_reboot_timeout }}"
-          test_command: "{{ lookup('ansible.builtin.file', 'updates-are-finished.ps1') }}"
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.reboot, tasks_from: restart}
 
     - name: Note the restart
       ansible.builtin.set_fact:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Collection, Mapping, Sequence
 
 from ...wording import listed
 from .budgets import Budgets
-from .ledger import CLAIMED, RESTARTING, Claim
+from .ledger import ACTING, CLAIMED, RESTARTING, Claim
 from .marks import FAILED, MarkedNode
 from .settings import RolloutSettings
 from .state import Caller, Target
@@ -32,6 +32,19 @@ class Standing:
     claims: Mapping[str, Claim]
     # Those of the claims that other live runs hold.
     held: Mapping[str, Claim]
+    # As in Rollout.
+    left_to: Mapping[str, str] = field(default_factory=dict)
+
+    def why_not_ours(self, name: str) -> str | None:
+        """The gate shows that a node works. It cannot show that another job's change of its host is whole."""
+        claim, marked = self.claims.get(name), self.nodes[name]
+        if claim and claim.stage in (ACTING, RESTARTING):
+            job = claim.job
+        else:
+            job = (marked.failure or (None if claim else marked.cordon) or {}).get("job", "")
+        if job not in self.left_to or name in self.held:
+            return None
+        return f"its {job} {'has failed' if marked.failure else 'is unfinished'}. Finish that with {self.left_to[job]}"
 
     def is_unfinished(self, name: str) -> bool:
         claim, marked = self.claims.get(name), self.nodes[name]
@@ -43,6 +56,12 @@ class Standing:
         if claim and claim.stage != CLAIMED:
             return claim.stage != RESTARTING
         return bool(marked.failure.get("drained", True) if marked.failure else marked.cordon)
+
+    def needs_a_drain(self, target: Target) -> bool:
+        """A host that has had its change is not taken out again, only to be judged."""
+        if target.is_changed:
+            return self.nodes[target.node].cordon is not None
+        return target.drains or self.was_drained(target.node)
 
     def why_down(self, name: str) -> str | None:
         marked = self.nodes[name]
@@ -116,8 +135,10 @@ class Standing:
         rolled = {target.node for target in targets}
         return [
             f"{name} failed an earlier {marked.failure.get('job')} and has not passed the health gate since, so no "
-            f"other node is taken out. Mend it and include it in the run, or remove it (remove-node.yml). "
+            f"other node is taken out. Mend it and {remedy}, or remove it (remove-node.yml). "
             f"Its annotation {FAILED} says: {marked.failure.get('reason')}"
             for name, marked in self.nodes.items()
             if marked.failure and name not in rolled and name not in self.held
+            for playbook in [self.left_to.get(marked.failure.get("job", ""))]
+            for remedy in [f"finish it with {playbook}" if playbook else "include it in the run"]
         ]

@@ -78,7 +78,8 @@ def drain(move: Move, seen: Sight) -> str | None:
         return _move_pods(move, seen, left, settings, protection.awaited_pods(left, ready, seen.now()))
     for turn in rollout.turns:
         turn.status, turn.drained_at = DRAINED, seen.now()
-    move.ask(state.CHANGE, rollout.turns, then=state.DELETE if rollout.for_good else state.GATE)
+    due = [turn for turn in rollout.turns if not turn.target.is_changed]
+    move.ask(state.CHANGE, due, then=state.DELETE if rollout.for_good else state.GATE)
     return None
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import Any, Mapping
+from typing import Any, Dict, Mapping
 
 from ... import names
 from ...errors import Refusal
@@ -46,10 +46,24 @@ class Claim:
     expires: int = 0
 
 
+@dataclass(frozen=True)
+class Progress:
+    """How far one command has come. See finished.py."""
+
+    # Of the last write, by the API server's clock.
+    at: int = 0
+    # By node: a stamp and the boot ID, from before the host was sent to restart.
+    begun: Dict[str, str] = field(default_factory=dict)
+    # By node: a stamp, once the host has had its change.
+    changed: Dict[str, str] = field(default_factory=dict)
+
+
 @dataclass
 class Ledger:
     claims: dict[str, Claim] = field(default_factory=dict)
     resource_version: str = ""
+    # By command.
+    progress: dict[str, Progress] = field(default_factory=dict)
 
     @classmethod
     def read(cls, client: Client) -> Ledger:
@@ -58,12 +72,17 @@ class Ledger:
             return cls()
         record = read_record(raw.get("data", {}).get("claims.json", ""), f"ConfigMap kube-system/{NAME}")
         claims = {name: load(Claim, claim) for name, claim in record.get("claims", {}).items()}
-        return cls(claims, raw["metadata"]["resourceVersion"])
+        progress = {command: load(Progress, found) for command, found in record.get("progress", {}).items()}
+        return cls(claims, raw["metadata"]["resourceVersion"], progress)
 
-    def write(self, client: Client, claims: Mapping[str, Claim]) -> None:
+    def write(
+        self, client: Client, claims: Mapping[str, Claim], progress: Mapping[str, Progress] | None = None
+    ) -> None:
         """Fails with the reason Conflict or AlreadyExists if anyone wrote since this was read."""
         metadata: dict[str, Any] = {"name": NAME, "labels": {names.PREFIX + "holds": "claims"}}
-        data = {"claims.json": write_record({"claims": dump(claims)})}
+        progress = self.progress if progress is None else progress
+        optional = {"progress": dump(progress)} if progress else {}
+        data = {"claims.json": write_record({"claims": dump(claims), **optional})}
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
         if self.resource_version:
             metadata["resourceVersion"] = self.resource_version
@@ -71,6 +90,7 @@ class Ledger:
         else:
             written = client.create(_CONFIG_MAPS, body)
         self.claims, self.resource_version = dict(claims), written["metadata"]["resourceVersion"]
+        self.progress = dict(progress)
 
 
 def claimed_nodes(client: Client) -> dict[str, str]:

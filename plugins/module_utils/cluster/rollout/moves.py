@@ -9,7 +9,7 @@ from ...release.versions import Version
 from ..daemonsets import DaemonSet
 from ..nodes import Pod
 from .budgets import Budgets
-from .ledger import CLAIMED, Claim, Ledger
+from .ledger import CLAIMED, Claim, Ledger, Progress
 from .marks import MarkedNode, NodePatch
 from .state import Caller, Rollout, Turn
 from .workloads import Workload
@@ -75,6 +75,8 @@ class Move:
     rollout: Rollout
     # The whole ledger, to replace the one that was seen.
     claims: dict[str, Claim] | None = None
+    # Written with the claims, in place of what was seen.
+    progress: dict[str, Progress] | None = None
     writes: list[Write] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -11,7 +11,7 @@ from ...release.versions import Version
 from ...wording import listed
 from ..fleet_versions import fleet_from
 from ..health import NetworkPods
-from . import probe_gate, protection, state
+from . import finished, probe_gate, protection, state
 from .availability import Standing, held_by_others
 from .budgets import Budgets
 from .canaries import with_canaries
@@ -29,18 +29,16 @@ def claim_wave(move: Move, seen: Sight) -> str | None:
         rollout.phase = state.IDLE
         return None
     nodes, claims = seen.nodes(), seen.ledger().claims
-    standing = Standing(nodes, claims, held_by_others(claims, move.caller, seen.now()))
+    standing = Standing(nodes, claims, held_by_others(claims, move.caller, seen.now()), rollout.left_to)
     if API_SERVERS in rollout.stale_claims and API_SERVERS in standing.held:
         return _wait_for_others(rollout, standing, [API_SERVERS], seen.now())
     stale, rollout.stale_claims = set(rollout.stale_claims).intersection(claims).difference(standing.held), []
     if stale:
         move.claims = {name: claim for name, claim in claims.items() if name not in stale}
         return None
-    due = rollout.pending = [
-        replace(target, drains=True) if standing.was_drained(target.node) else target
-        for target in rollout.pending
-        if _has_work(move, standing, target)
-    ]
+    progress = finished.progress_of(seen.ledger().progress, rollout.command, seen.now())
+    known = [finished.brought_up_to_date(t, progress, standing) if t.node in nodes else t for t in rollout.pending]
+    due = rollout.pending = [target for target in known if _has_work(move, standing, target)]
     if not due:
         return None
 
@@ -114,6 +112,11 @@ def _has_work(move: Move, standing: Standing, target: Target) -> bool:
         return False
     if target.node in standing.held:
         return True
+    obstacle = standing.why_not_ours(target.node)
+    if obstacle and target.needed:
+        raise Refusal(f"{target.host}: {obstacle} first. No further node was taken out.")
+    if obstacle:
+        return False
     shown = Version.parse_or_none(standing.nodes[target.node].node.kubelet)
     if move.rollout.job == UPGRADE and shown and target.version and shown.minors_ahead_of(target.version) > 0:
         move.warnings.append(f"{target.host}: another run has taken it to {shown.tag}, so it is left out.")

@@ -11,7 +11,7 @@ from ...release.skew import NodeVersions
 from ...release.versions import Version
 from ...wording import listed
 from ..nodes import Node
-from .availability import Standing
+from . import finished
 from .blockers import Forecast, downtimes, forecast
 from .canaries import with_canaries
 from .ledger import API_SERVERS
@@ -52,6 +52,11 @@ class Host:
     control_plane_changes: List[str] = field(default_factory=list)
     waypoints: List[Version] = field(default_factory=list)
     begun_version: Optional[Version] = None
+    # For the record of finished hosts.
+    work: str = ""
+    boot_id: str = ""
+    # Whether a turn that an earlier run has left is reason enough to give it one.
+    finishes: bool = True
 
     @property
     def changes_control_plane(self) -> bool:
@@ -110,11 +115,7 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
             f"{behind}: not where this run's route should have left it, so the API servers go no further. "
             "Let any other run end, then run the same command again."
         )
-    plan.targets = [
-        _target(host, standing)
-        for host in members
-        if host.node_name not in deferred and (host.needs_roll or standing.is_unfinished(host.node_name))
-    ]
+    _choose_targets(plan, [host for host in members if host.node_name not in deferred], view)
     if plan.targets or plan.api_servers:
         _judge_control_plane(plan, members, view)
         plan.problems += standing.failures_outside(plan.targets)
@@ -125,13 +126,39 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
     return plan
 
 
-def _target(host: Host, standing: Standing) -> Target:
-    marked = standing.nodes[host.node_name]
+def _choose_targets(plan: Plan, hosts: Sequence[Host], view: View) -> None:
+    standing, done, refusals = view.standing, [], []
+    for host in hosts:
+        is_unfinished = host.finishes and standing.is_unfinished(host.node_name)
+        if not (host.needs_roll or is_unfinished):
+            continue
+        target, obstacle = _target(host, view), standing.why_not_ours(host.node_name)
+        if obstacle and target.needed:
+            refusals.append(f"{host.name}: {obstacle} first.")
+        elif obstacle:
+            plan.warnings.append(f"{host.name} is left as it is: {obstacle}.")
+        elif target.needed or is_unfinished:
+            plan.targets.append(target)
+        else:
+            done.append(host.name)
+    if refusals:
+        # The waves' plan would only add that those nodes are in its way.
+        plan.problems, plan.targets = [*plan.problems, *refusals], []
+    if done:
+        plan.notes.append(
+            f"{listed(done)}: finished by an earlier run of this command, so not repeated. "
+            "To start afresh, add a variable of your own, such as -e attempt=2."
+        )
+
+
+def _target(host: Host, view: View) -> Target:
+    marked = view.standing.nodes[host.node_name]
     version = host.target_version
     was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
-    drains = (host.needs_roll and host.drains) or standing.was_drained(host.node_name)
     target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)
-    return replace(target, novelties=host.novelties, drains=drains)
+    target.novelties, target.drains = host.novelties, host.needs_roll and host.drains
+    target.stamp, target.boot_id = finished.stamp(marked.node, host.work), host.boot_id
+    return finished.brought_up_to_date(target, view.progress, view.standing)
 
 
 def _shared_node_names(hosts: Sequence[Host]) -> Iterator[str]:

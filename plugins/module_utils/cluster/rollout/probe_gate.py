@@ -7,7 +7,7 @@ from typing import Mapping, Sequence
 from ..probe.state import BLOCKED, CLUSTER, FAILED, LOG, NO_IMAGE, OK, PEER, POD, PULLING
 from ..probe.verdicts import Verdict, judge
 from .moves import Move, Sight
-from .state import EVERY_NODE, NO_NODE, Rollout, Turn
+from .state import EACH_WORKER, EVERY_NODE, NO_NODE, Rollout, Turn
 from .waves import CONTROL_PLANE
 
 _COULD_NOT_RUN = (NO_IMAGE, PULLING, BLOCKED)
@@ -77,7 +77,7 @@ def failures(move: Move, turns: Sequence[Turn]) -> dict[str, str]:
                 f"fault, so nothing is rolled back: {_said(verdict, new)}"
             )
         # A canary whose network was broken before proves nothing, and the next wave is probed in its stead.
-        if set(verdict.columns(FAILED)) <= {LOG}:
+        if rollout.probe_scope != EACH_WORKER and set(verdict.columns(FAILED)) <= {LOG}:
             rollout.probed_pools = sorted({*rollout.probed_pools, turn.target.pool})
     return found
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Collection, Iterator, Mapping, Sequence
 
 from ...wording import listed
@@ -17,6 +18,9 @@ def plan_lines(plan: Plan, hosts: Sequence[Host], view: View) -> list[str]:
     view, by_node = after_rejoins(view, hosts), {host.node_name: host for host in hosts}
     lines = [*_route_lines(plan, by_node, view), *_api_server_lines(plan, view)]
     spared = {target.node for target in plan.targets if not target.drains}
+    for target in plan.targets:
+        if target.is_changed:
+            by_node[target.node] = replace(by_node[target.node], changes=["changed already, and only to be judged"])
     for number, wave in enumerate(plan.waves, start=1):
         lines += _wave_lines(number, wave, [by_node[name] for name in wave.nodes], view, spared)
     limits = [f"{room.limit} {pool}" for pool, room in plan.rooms.items() if pool != CONTROL_PLANE]

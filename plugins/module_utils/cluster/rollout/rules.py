@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Callable
 
 from ...errors import Refusal
-from . import state
+from . import finished, state
 from .drain import begin_drain, cordon_wave, drain
 from .gate import gate, gate_after_rollback
 from .ledger import ACTING, DRAINING, RESTARTING
@@ -19,6 +19,7 @@ from .wave_end import release, uncordon, unlock_api_servers
 _RULES: dict[str, Callable[[Move, Sight], str | None]] = {
     state.LOCK: lock_api_servers,
     state.UNLOCK: unlock_api_servers,
+    state.FORGET: finished.forget,
     state.CLAIM: claim_wave,
     state.HOOKS: run_hooks,
     state.BASELINE: begin_drain,
@@ -42,8 +43,11 @@ def next_move(rollout: Rollout, caller: Caller, seen: Sight) -> Move:
     has_moved_on = move.rollout.phase != rollout.phase
     if has_moved_on:
         move.rollout.wait = Wait()
-    if move.rollout.turns and move.claims is None and (move.writes or has_moved_on):
+    finished.note(rollout, move, seen)
+    if move.rollout.turns and move.claims is None and (move.writes or has_moved_on or move.progress is not None):
         _hold_wave(move, seen, move.rollout.phase if has_moved_on else "")
+    if move.progress is not None and move.claims is None:
+        move.claims = dict(seen.ledger().claims)
     return move
 
 

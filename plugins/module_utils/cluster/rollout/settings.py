@@ -38,7 +38,7 @@ def _claim_seconds(value: Any) -> int:
     return seconds(value)
 
 
-def _task_file(value: Any) -> str:
+def task_file(value: Any) -> str:
     path = os.path.abspath(os.path.expanduser(text(value)))
     if not os.path.isfile(path):
         raise ValueError(f"names {path}, which is no file on this machine. Correct the path.")
@@ -63,8 +63,8 @@ class RolloutSettings(ProbeSettings):
     kube_canary_confirm: bool = setting(switch, False)
     upgrade_node_confirm: bool = setting(switch, False)
     upgrade_node_pause_seconds: int = setting(seconds, 0)
-    kube_before_drain_tasks: str = setting(_task_file, "")
-    kube_after_uncordon_tasks: str = setting(_task_file, "")
+    kube_before_drain_tasks: str = setting(task_file, "")
+    kube_after_uncordon_tasks: str = setting(task_file, "")
 
     @property
     def holds_nodes_back(self) -> bool:

@@ -16,7 +16,7 @@ UPGRADE = "upgrade"
 AT_THE_START, AT_A_STOP, AFTER_THE_STOPS = "start", "stop", "after the stops"
 
 # The phases, each with a rule of its own. A wave goes through them from CLAIM on, in this order.
-IDLE, LOCK, UNLOCK = "idle", "lock", "unlock"
+IDLE, LOCK, UNLOCK, FORGET = "idle", "lock", "unlock", "forget"
 CLAIM, HOOKS, BASELINE, CORDON, DRAIN = "claim", "hooks", "baseline", "cordon", "drain"
 GATE, SECOND_GATE, UNCORDON, DELETE, RELEASE = "gate", "gate_after_rollback", "uncordon", "delete", "release"
 
@@ -36,8 +36,8 @@ FAILED = "failed"
 # Its drain was given up before its host was touched.
 SPARED = "spared"
 
-# The nodes that the probe gates.
-NO_NODE, CANARIES, EVERY_NODE = "none", "canaries", "every"
+# The nodes that the probe gates. Only with EVERY_NODE must a node pass it before its turn.
+NO_NODE, CANARIES, EACH_WORKER, EVERY_NODE = "none", "canaries", "workers", "every"
 
 
 @dataclass
@@ -58,6 +58,10 @@ class Target:
     planned_wave: int = 0
     # False when its change leaves pods running, so that it is neither cordoned nor drained.
     drains: bool = True
+    # For the record of finished hosts. One that `is_changed` has only the gate before it, if anything.
+    stamp: str = ""
+    boot_id: str = ""
+    is_changed: bool = False
 
 
 @dataclass
@@ -137,6 +141,11 @@ class Rollout:
     place: str = AT_THE_START
     # Claims whose work an interrupted run finished, and that it did not give up: on deleted nodes, or the lock.
     stale_claims: List[str] = field(default_factory=list)
+    # For a job that remembers the hosts that it has finished: the command's name, and the nodes that it selects.
+    command: str = ""
+    selection: List[str] = field(default_factory=list)
+    # By job, the playbook to which this one leaves the nodes that the job has half done.
+    left_to: Dict[str, str] = field(default_factory=dict)
     # The settings of the run as a whole.
     settings: RolloutSettings = field(default_factory=RolloutSettings)
     wave_number: int = 0

@@ -13,6 +13,7 @@ from ..node_events import EVICTED, NodeEvent
 from ..nodes import delete_pod, read_pods
 from ..probe import namespaces, runner
 from .availability import Standing, held_by_others
+from .finished import progress_of
 from .ledger import Ledger
 from .marks import MarkedNode, NodePatch
 from .moves import Eviction, NodeDeletion, PodRestart, Write
@@ -40,6 +41,7 @@ def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
         lines, rollout.stale_claims = plan_lines(plan, hosts, view), plan.stale_claims
     session.warnings += plan.warnings + _removed_api_warnings(session, plan)
     rollout.pending, rollout.for_good = plan.targets, rollout.job == REMOVAL
+    rollout.selection = [host.node_name for host in hosts if rollout.command]
     host_of = {target.node: target.host for target in plan.targets}
     api_servers = [host.name for host in plan.api_servers]
     return {
@@ -81,10 +83,11 @@ def _read_view(session: Session, hosts: Sequence[Host]) -> View:
     if any(marked.cordon for marked in nodes.values()):
         # The claims once more, so that a live run's cordon is never seen without its claim.
         claims = {**claims, **Ledger.read(client).claims}
-    standing = Standing(nodes, claims, held_by_others(claims, session.caller, seen.now()))
+    standing = Standing(nodes, claims, held_by_others(claims, session.caller, seen.now()), session.rollout.left_to)
     system_pods = read_pods(client, "kube-system")
     fleet = fleet_from([marked.node for marked in nodes.values()], system_pods, server_version(client))
-    view = View(standing, fleet, system_pods)
+    progress = progress_of(seen.ledger().progress, session.rollout.command, seen.now())
+    view = View(standing, fleet, system_pods, progress=progress)
     known = [host.node_name for host in hosts if host.node_name in nodes]
     if not (
         is_removal or any(host.needs_roll and host.drains for host in hosts) or any(map(standing.is_unfinished, known))
@@ -119,7 +122,7 @@ def roll(session: Session) -> str | None:
 def make_move(session: Session) -> str | None:
     move = next_move(session.rollout, session.caller, session.seen)
     if move.claims is not None:
-        session.seen.ledger().write(session.client, move.claims)
+        session.seen.ledger().write(session.client, move.claims, move.progress)
         session.changed = True
     for write in move.writes:
         _carry_out(session, write, move.rollout.wait.refusals)

@@ -12,6 +12,7 @@ from . import volumes
 from .availability import Standing
 from .budgets import Budgets
 from .jobs import Job, read_jobs
+from .ledger import Progress
 from .workloads import Workload
 
 
@@ -28,6 +29,8 @@ class View:
     local_volumes: Sequence[volumes.LocalVolume] = ()
     # For the pods that are protected until a certain time.
     now: float = 0
+    # Of this command's earlier runs.
+    progress: Progress = field(default_factory=Progress)
 
 
 def with_workloads(view: View, client: Client, pods: Sequence[Workload], now: float, for_good: bool = False) -> View:

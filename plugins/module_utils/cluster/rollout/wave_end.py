@@ -35,7 +35,9 @@ def uncordon(move: Move, seen: Sight) -> None:
             move.writes += marks.restoration(marked)
             move.lines += [] if turn.status == SPARED else [_log_line(turn, marked, seen.now())]
         rollout.outcomes[turn.target.host] = turn.status
-    back = [] if rollout.for_good else [t for t in rollout.drained if t.status in (PASSED, ROLLED_BACK, SPARED)]
+    # A run that was killed after the uncordon may not have come to the user's tasks.
+    were_out = [] if rollout.for_good else [t for t in rollout.turns if t.drains or t.target.is_changed]
+    back = [turn for turn in were_out if turn.status in (PASSED, ROLLED_BACK, SPARED)]
     move.ask(state.AFTER_UNCORDON, [t for t in back if t.target.settings.kube_after_uncordon_tasks], then=state.RELEASE)
 
 
@@ -43,7 +45,11 @@ def _log_line(turn: Turn, marked: MarkedNode, now: int) -> str:
     count, seconds = len(turn.pods or ()), now - turn.cordoned_at
     drained = f"drained {count} pod{'s' * (count != 1)}, {turn.drained_at - turn.cordoned_at} s" if count else "no pods"
     parts = [
-        drained if turn.drains else "restarted with no drain",
+        "changed by an earlier run"
+        if turn.target.is_changed
+        else drained
+        if turn.drains
+        else "restarted with no drain",
         "rolled back" if turn.status == ROLLED_BACK else "",
         f"kubelet {Version.parse_or_none(marked.node.kubelet) or marked.node.kubelet}",
         f"healthy after {seconds} s, and left cordoned as it was found"

@@ -8,7 +8,7 @@ from tests.lab.windows.system.store import Document
 
 def is_installed() -> bool:
     """Tell whether the host has the feature, and so its cmdlets."""
-    return faults.is_on("bitlocker-on") or faults.is_on("bitlocker-suspended")
+    return any(map(faults.is_on, ("bitlocker-on", "bitlocker-pin", "bitlocker-suspended")))
 
 
 def volumes() -> list[Document]:
@@ -21,5 +21,9 @@ def volumes() -> list[Document]:
             "EncryptionPercentage": 100,
             "ProtectionStatus": "Off" if faults.is_on("bitlocker-suspended") else "On",
             "LockStatus": "Unlocked",
+            "KeyProtector": [
+                {"KeyProtectorType": "TpmPin" if faults.is_on("bitlocker-pin") else "Tpm"},
+                {"KeyProtectorType": "RecoveryPassword"},
+            ],
         }
     ]

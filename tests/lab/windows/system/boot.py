@@ -36,6 +36,8 @@ def main() -> None:
     features.finish_pending()
     hns.forget_volatile()
     registry.create_key(registry.AUTO_LOGON_CHECKED)
+    registry.create_key(registry.PREFETCH)
+    registry.write(registry.PREFETCH, {"BootId": ("DWord", registry.boot_id() + 1)})
 
     power, services, listener = Power(), ServiceManager(), Listener()
     events.report("System", "EventLog", 6005, "The Event log service was started.")

@@ -29,6 +29,7 @@ FAULTS = {
     "reboot-twice": "the Containers feature is still pending after the first reboot",
     "no-reboot-needed": "the Containers feature installs without a reboot",
     "bitlocker-on": "BitLocker is installed, and protects drive C:",
+    "bitlocker-pin": "the same, with a PIN that has to be typed at each boot",
     "bitlocker-suspended": "BitLocker is installed, and its protection of drive C: is suspended",
     "no-virtualization": "the host is a virtual machine without nested virtualization",
     "secure-kernel": "virtualization-based security runs, and hides the processor's virtualization",

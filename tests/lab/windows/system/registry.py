@@ -16,6 +16,7 @@ AUTO_UPDATE = r"SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Upd
 REBOOT_REQUIRED = rf"{AUTO_UPDATE}\RebootRequired"
 CONTROL = r"SYSTEM\CurrentControlSet\Control"
 SESSION_MANAGER = rf"{CONTROL}\Session Manager"
+PREFETCH = rf"{SESSION_MANAGER}\Memory Management\PrefetchParameters"
 MACHINE_ENVIRONMENT = rf"{SESSION_MANAGER}\Environment"
 SERVICES = r"SYSTEM\CurrentControlSet\Services"
 
@@ -70,6 +71,11 @@ def write(path: str, values: Values) -> None:
         present = _create(stored, path)["values"]
         for name, value in values.items():
             present[_spelling(present, name)] = value
+
+
+def boot_id() -> int:
+    """Give the count of boots that the kernel keeps."""
+    return int(data(read(PREFETCH) or {}, "BootId", 0))
 
 
 def delete_value(path: str, name: str) -> None:

@@ -2,9 +2,9 @@ import base64
 import time
 
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.boot import pending_reboot
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.status.linux_host import (
     control_plane_certificates,
-    pending_reboot,
 )
 
 CERTIFICATE = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"

@@ -10,7 +10,7 @@ from tests.lab.windows.programs.api import Api
 from tests.lab.windows.programs.kubelet import resources
 from tests.lab.windows.programs.kubelet.options import Options, pairs
 from tests.lab.windows.programs.program import Json, ProgramError
-from tests.lab.windows.system import machine
+from tests.lab.windows.system import machine, registry
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 LEASE_SECONDS, REPORT_SECONDS = 10, 300
@@ -114,6 +114,7 @@ class Node:
                 "kubeletVersion": f"v{self.version}",
                 "containerRuntimeVersion": f"containerd://{self.runtime_version}",
                 "machineID": self.host.computer_name,
+                "bootID": str(registry.boot_id()),
             },
         }
 

@@ -53,7 +53,12 @@ CUTS = {
     "a canary has to renew its Lease": ("gate", gate._silent_hosts, " and not rollout.is_canary", ""),
     "an unhealthy node is not passed": ("gate", gate._judge, " or host in problems or ", " or "),
     "an operator's cordon stays": ("cordons", marks.cordon, "if marked.node.cordoned:", "if False:"),
-    "a killed run's node is finished": ("cordons", plan.make_plan, "standing.is_unfinished(host.node_name)", "False"),
+    "a killed run's node is finished": (
+        "cordons",
+        plan._choose_targets,
+        "standing.is_unfinished(host.node_name)",
+        "False",
+    ),
 }
 # The same, for the safeguards that only another story needs.
 FURTHER_CUTS = {

@@ -188,7 +188,7 @@ class Run:
         world = self.world
         if move.claims is not None:
             yield world.random.random() / 2
-            world.write_claims(seen.ledger(), move.claims)
+            world.write_claims(seen.ledger(), move.claims, move.progress)
         if move.rollout.wave_number > self.rollout.wave_number:
             wave = [world.machines[turn.target.node] for turn in move.rollout.turns]
             oracle.check_wave(wave)

@@ -117,10 +117,10 @@ class World:
 
     # The API server.
 
-    def write_claims(self, seen, claims):
+    def write_claims(self, seen, claims, progress=None):
         if seen.resource_version != self.ledger.resource_version:
             raise Conflict
-        self.ledger = Ledger(dict(claims), str(next(self._numbers)))
+        self.ledger = Ledger(dict(claims), str(next(self._numbers)), seen.progress if progress is None else progress)
 
     def patch_node(self, name, body):
         machine = self.machines[name]

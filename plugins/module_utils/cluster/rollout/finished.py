@@ -1,0 +1,87 @@
+"""The record of the hosts that a command has changed, for a job whose work cannot be read back from the fleet.
+
+It lies beside the claims, so that one write holds both. A host is noted while its claim still says that the gate is to
+come: whenever a run is killed, the next neither changes that host again nor passes its node unjudged.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+from typing import Mapping
+
+from ..nodes import Node
+from . import state
+from .availability import Standing, held_by_others
+from .ledger import Progress
+from .moves import Move, Sight
+from .state import Rollout, Target
+
+# Longer than the gap between two change windows, and shorter than a month's cycle of patches.
+LIFETIME = 21 * 24 * 3600
+# A ConfigMap holds 1 MiB.
+_MOST_NODES = 12_000
+
+
+def progress_of(records: Mapping[str, Progress], command: str, now: float) -> Progress:
+    found = records.get(command)
+    return found if found and now - found.at < LIFETIME else Progress()
+
+
+def stamp(node: Node, work: str) -> str:
+    """A Node that was made anew under its name, or that is to get other work, is not the one that was finished."""
+    return hashlib.sha256(f"{node.uid} {work}".encode()).hexdigest()[:12]
+
+
+def brought_up_to_date(target: Target, progress: Progress, standing: Standing) -> Target:
+    """With what other runs have done to its host and its node."""
+    earlier_stamp, dummy, earlier_boot = progress.begun.get(target.node, "").partition(" ")
+    has_restarted = earlier_stamp == target.stamp and target.boot_id not in ("", earlier_boot)
+    if has_restarted or progress.changed.get(target.node) == target.stamp:
+        target = replace(target, is_changed=True, needed=False, novelties=[])
+    return replace(target, drains=standing.needs_a_drain(target))
+
+
+def note(before: Rollout, move: Move, seen: Sight) -> None:
+    """Adds to any move what the record has to learn of the wave."""
+    is_sent = move.rollout.errand == state.CHANGE
+    if not (before.command and (is_sent or before.phase in (state.GATE, state.UNCORDON))):
+        return
+    old = progress_of(seen.ledger().progress, before.command, seen.now())
+    begun, changed = dict(old.begun), dict(old.changed)
+    for turn in before.turns:
+        target = turn.target
+        went_well = target.host not in (*move.caller.lost, *move.caller.failures) and turn.status == state.DRAINED
+        if is_sent and target.boot_id and not target.is_changed:
+            begun[target.node] = f"{target.stamp} {target.boot_id}"
+        elif before.phase == state.GATE and went_well and (target.needed or target.is_changed):
+            changed[target.node] = target.stamp
+            begun.pop(target.node, None)
+        elif turn.status in (state.FAILED, state.ROLLED_BACK):
+            changed.pop(target.node, None)
+    if (begun, changed) != (old.begun, old.changed):
+        _store(move, seen, Progress(seen.now(), begun, changed))
+
+
+def forget(move: Move, seen: Sight) -> None:
+    """The run's last write. Another slice of the same command keeps its part while it is at work."""
+    rollout, ledger = move.rollout, seen.ledger()
+    rollout.phase = state.IDLE
+    if rollout.command not in ledger.progress:
+        return
+    old = ledger.progress[rollout.command]
+    is_shared = any(
+        claim.job == rollout.job for claim in held_by_others(ledger.claims, move.caller, seen.now()).values()
+    )
+    kept = {*old.begun, *old.changed}.difference(rollout.selection) if is_shared else set()
+    begun, changed = ({name: part[name] for name in kept.intersection(part)} for part in (old.begun, old.changed))
+    _store(move, seen, replace(old, begun=begun, changed=changed))
+
+
+def _store(move: Move, seen: Sight, own: Progress) -> None:
+    records, room = {**seen.ledger().progress, move.rollout.command: own}, _MOST_NODES
+    move.progress = {}
+    for command, record in sorted(records.items(), key=lambda item: -item[1].at):
+        size = len(record.begun) + len(record.changed)
+        if 0 < size <= room and seen.now() - record.at < LIFETIME:
+            move.progress[command], room = record, room - size

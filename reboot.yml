@@ -1,0 +1,3 @@
+---
+- name: Restart the hosts, in waves
+  ansible.builtin.import_playbook: playbooks/reboot.yml

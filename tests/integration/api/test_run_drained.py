@@ -1,0 +1,103 @@
+"""run-drained.yml from its first play to its last, beside a real API server, on Windows hosts that only answer."""
+
+import json
+import os
+import threading
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from tests.api_server import api_server
+from tests.bench import controller
+from tests.integration.local_runs import run_locally
+
+HOSTS = ["win-1", "win-2", "win-3"]
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+FAILED = "mixedfleet.kubeadm/failed"
+
+pytestmark = pytest.mark.slow
+
+
+class Fleet:
+    def __init__(self, api, folder):
+        self.api, self.folder = api, folder
+        self.inventory = controller.write_fleet(api, folder, len(HOSTS))
+        for host in HOSTS:
+            api.create(LEASES, {"metadata": {"name": host}})
+            status = {"boot_id": "7", "registry_keys": [], "encryption": None}
+            (folder / host).write_text(json.dumps(json.loads((folder / host).read_text()) | {"status": status}))
+
+    def beat(self, ended):
+        while not ended.wait(0.5):
+            for host in HOSTS:
+                now = datetime.fromtimestamp(time.time(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+                self.api.patch(f"{LEASES}/{host}", {"spec": {"renewTime": now}})
+
+    def run(self, playbook, *arguments):
+        play = run_locally(
+            *(playbook, "-i", self.inventory, "-e", f"kube_probe_gate=false kube_report_dir={self.folder}", *arguments),
+            PATH=os.pathsep.join((str(self.api.kubectl_program.parent), os.environ["PATH"])),
+            ANSIBLE_CONNECTION_PLUGINS=str(Path(controller.__file__).with_name("connection_plugins")),
+        )
+        print(play.output)
+        return play
+
+    def run_tasks(self, tasks, *arguments):
+        (self.folder / "tasks.yml").write_text(json.dumps(tasks))
+        (self.folder / "diary").write_text("")
+        return self.run("run-drained.yml", "-e", f"kube_tasks={self.folder}/tasks.yml", *arguments)
+
+    def here(self, command, **keywords):
+        return {"ansible.builtin.shell": {"cmd": command, "chdir": str(self.folder)}, **keywords} | {
+            "delegate_to": "localhost"
+        }
+
+    def diary(self):
+        return (self.folder / "diary").read_text().split()
+
+    def out_of_service(self):
+        nodes = [node for node in self.api.get("/api/v1/nodes")["items"] if node["spec"].get("unschedulable")]
+        return {node["metadata"]["name"]: node["metadata"]["annotations"].get(FAILED, "") for node in nodes}
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    with api_server(controller.VERSION) as api:
+        found, ended = Fleet(api, tmp_path), threading.Event()
+        kubelets = threading.Thread(target=found.beat, args=(ended,))
+        kubelets.start()
+        yield found
+        ended.set()
+        kubelets.join()
+
+
+def test_failure_leaves_the_node_to_this_job_which_goes_on_from_there_and_then_starts_afresh(fleet):
+    tasks = [
+        fleet.here("echo {{ kube_host.node_name }} >> diary"),
+        fleet.here("test ! -e broken-{{ inventory_hostname }} || { echo no firmware >&2; exit 3; }", name="Flash"),
+    ]
+    (fleet.folder / "broken-win-2").touch()
+    assert fleet.run_tasks(tasks).code
+    assert (fleet.diary(), list(fleet.out_of_service())) == (HOSTS[:2], ["win-2"])
+    assert all(part in fleet.out_of_service()["win-2"] for part in ("Flash", "no firmware"))
+
+    other = fleet.run("reboot.yml", "--check")
+    assert (bool(other.code), other.says("win-2: its task file has failed. Finish that with run-drained.yml")) == (1, 1)
+
+    (fleet.folder / "broken-win-2").unlink()
+    assert fleet.run_tasks(tasks).succeeded().says("2 ran the tasks")
+    assert (fleet.diary(), fleet.out_of_service()) == (HOSTS[1:], {})
+    assert fleet.run_tasks(tasks, "--check").succeeded().says("Wave 3")
+    assert fleet.diary() == []
+
+
+def test_nothing_is_drained_for_a_file_that_cannot_run_and_a_secret_reaches_no_node(fleet):
+    always = fleet.here("echo ran >> diary", tags=["always"], check_mode=False)
+    play = fleet.run_tasks([always, {"no_such_module": {}}])
+    assert (bool(play.code), play.says("no_such_module"), fleet.diary(), fleet.out_of_service()) == (1, 1, [], {})
+
+    play = fleet.run_tasks([always, fleet.here("echo hunter$((1 + 1)) >&2; exit 1", no_log=True)])
+    assert (fleet.diary(), "no_log" in fleet.out_of_service()["win-1"]) == (["ran"], True)
+    assert "hunter2" not in play.output + str(fleet.out_of_service())
