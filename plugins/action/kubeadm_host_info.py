@@ -8,7 +8,8 @@ from typing import Any
 
 from ..module_utils.records import dump
 from ..plugin_utils.control_plane.hand_edits.check import judge_edits
-from ..plugin_utils.linux import jobs
+from ..plugin_utils.fleet.host import ROLL_BACK
+from ..plugin_utils.linux import jobs, way_back
 from ..plugin_utils.linux.action import LinuxAction
 from ..plugin_utils.linux.plans import prepare
 from ..plugin_utils.linux.query import query
@@ -19,7 +20,7 @@ class ActionModule(LinuxAction):
     def act(self) -> dict[str, Any]:
         site, job = self.site, self.arguments["job"]
         joins = "join" in jobs.parts_of(job)
-        self.query = query(site)
+        self.query = replace(query(site), for_switch=job == ROLL_BACK)
         if joins:
             self.query = replace(
                 self.query, api_server=site.cluster.api_server if site.cluster else "", target=site.target
@@ -40,4 +41,8 @@ class ActionModule(LinuxAction):
         self.probe(look.trials)
         for warning in look.warnings:
             self.warn(f"{self.host_name}: {warning}")
+        if job == ROLL_BACK and self.host.joined:
+            found, trials = way_back.find(self.situation(), with_files=bool(self._task.diff))
+            self.probe(trials)
+            return {**dump(self.host), "way_back": dump(found)}
         return dict(dump(self.host))

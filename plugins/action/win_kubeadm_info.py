@@ -5,14 +5,16 @@ from typing import Any
 from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import dump
 from ..plugin_utils.fleet.endpoint import dependence
-from ..plugin_utils.fleet.host import CLUSTER, JOIN, UPGRADE
-from ..plugin_utils.windows import jobs
+from ..plugin_utils.fleet.host import CLUSTER, JOIN, ROLL_BACK, UPGRADE
+from ..plugin_utils.windows import jobs, way_back
 from ..plugin_utils.windows.action import WindowsAction
 
 
 class ActionModule(WindowsAction):
     def act(self) -> dict[str, Any]:
-        situation, job = self.situation(), self.arguments["job"]
+        job = self.arguments["job"]
+        self.further_query = way_back.QUERY if job == ROLL_BACK else {}
+        situation = self.situation()
         if job in (CLUSTER, JOIN, UPGRADE):
             situation = self.with_originals(situation) if jobs.takes_a_turn(situation, job) else situation
             follows, with_files = self.arguments["upgrade_follows"], bool(self._task.diff)
@@ -27,5 +29,7 @@ class ActionModule(WindowsAction):
         for warning in dependence(situation.cluster) if job in (CLUSTER, JOIN) and situation.cluster else ():
             self.warn(warning)
         summary = dump(found)
+        if job == ROLL_BACK and situation.is_joined:
+            summary["way_back"] = dump(way_back.find(situation, self.sealed_texts, with_files=bool(self._task.diff)))
         snapshot = self.snapshot(route=summary["route"], network_follows=self.arguments["network_follows"])
         return {**summary, "snapshot": snapshot}

@@ -2,36 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import subprocess
-from pathlib import Path
-
-import ansible
 import pytest
 
-from tests.lab.layout import CACHE, REPOSITORY
-from tests.lab.setup import debian, parts
+from tests.integration.throwaway import dnf_root, report_of
 
 pytestmark = pytest.mark.slow
-PACKAGES = ("dnf", "dnf-plugins-core", "rpm", "createrepo-c", "gnupg", "iproute2", "python3")
-# Its own mounts, network and processes, on an overlay that ends with it.
-ENTER = """
-mount -t tmpfs tmpfs "$1" && cd "$1" && mkdir upper work root
-mount -t overlay overlay -o "lowerdir=$2,upperdir=upper,workdir=work" root
-mkdir -p root/src root/python/ansible && mount -t proc proc root/proc
-mount -o bind,ro "$3" root/src && mount -o bind,ro "$4" root/python/ansible
-exec chroot root env -i HOME=/root PATH=/usr/sbin:/usr/bin PYTHONPATH=/src:/python \
-    python3 /src/tests/integration/dnf_host.py
-"""
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    with parts.locked():
-        parts.ensure("dnf", lambda folder: debian._bootstrap("bookworm", folder, PACKAGES, "--variant=apt"), PACKAGES)
-    folders = (tmp_path_factory.mktemp("dnf"), CACHE / "dnf", REPOSITORY, Path(ansible.__file__).parent)
-    command = ["unshare", "--mount", "--net", "--pid", "--fork", "sh", "-ec", ENTER, "sh", *folders]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return report_of(tmp_path_factory.mktemp("dnf"), dnf_root(), "tests.integration.dnf_host")
 
 
 def test_staging_changes_neither_the_packages_nor_the_repository(report):

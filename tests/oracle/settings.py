@@ -276,5 +276,6 @@ NOT_STATE = {
         kube_logs_file_mib kube_logs_host_mib src kube_workload_namespaces kube_windows_update_categories
         kube_windows_update_accept_list kube_windows_update_reject_list kube_windows_update_skip_optional
         kube_windows_update_server kube_windows_update_rounds kube_windows_update_timeout
+        kube_linux_update_reject_list kube_linux_update_timeout
     """,
 }

@@ -18,7 +18,7 @@ from .lock import locked
 from .module import explained
 from .shell import Shell
 from .state import State
-from .steps import control_plane, etcd, node, programs, system
+from .steps import control_plane, etcd, node, programs, system, updates
 from .steps import files as file_steps
 from .steps.host import Host
 from .survey import fingerprint, read_files, survey
@@ -31,6 +31,7 @@ _SUBJECTS = {
     "node": node,
     "programs": programs,
     "system": system,
+    "updates": updates,
 }
 _HANDLING = ("do", "attempts", "may_fail", "unless_exists")
 

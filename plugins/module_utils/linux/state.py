@@ -58,6 +58,8 @@ class Previous:
     runtime: Dict[str, str] = field(default_factory=dict)
     # Whether containerd goes to another minor, whose containers the previous one cannot take over.
     stops_containers: bool = False
+    # Whether the host has returned to it. What differs from it after that is no part of the turn.
+    undone: bool = False
 
 
 @dataclass(frozen=True)

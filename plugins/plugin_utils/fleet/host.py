@@ -18,6 +18,8 @@ OUTAGE = "outage"
 
 # What a playbook selects from the plan: every step, all but the joins, or those that disturb no workload.
 CLUSTER, UPGRADE, JOIN = "cluster", "upgrade", "join"
+# The job that takes a worker back from its last turn.
+ROLL_BACK = "rollback"
 
 INTERRUPTED_UPGRADE = "An upgrade of it was interrupted. Finish that with upgrade-cluster.yml first."
 

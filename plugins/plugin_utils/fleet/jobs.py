@@ -10,7 +10,7 @@ from ...module_utils.cluster.rollout.removal import REMOVAL
 from ..inventory.groups import NODE as NODE
 from ..inventory.groups import ONLY_CONTROL_PLANE
 from .fleet import Fleet
-from .host import CLUSTER, JOIN, UPGRADE
+from .host import CLUSTER, JOIN, ROLL_BACK, UPGRADE
 
 TASK_FILES = ("revive", "look", "outage", "live", "staging", "control_plane", "turn", "undo", "after")
 
@@ -99,7 +99,7 @@ def _converging(playbook: str, inspection: str, needs: tuple[str, ...], patience
         control_plane="control_plane/upgrade",
         turn="node/switch",
         undo="node/roll_back",
-        finished_by=(),
+        finished_by=(ROLL_BACK,),
     )
 
 
@@ -174,6 +174,33 @@ JOBS = {
         outage="etcd/main",
         question="Return the cluster to that snapshot, on {hosts}? It forgets all that has happened since.",
         done="taken back",
+    ),
+    "patch_linux": Job(
+        "Linux patching",
+        "patch-linux.yml",
+        hosts="kube_control_plane:kube_node:!kube_windows",
+        revive="reboot/wait",
+        look="linux_updates/look",
+        live="linux_updates/download",
+        turn="linux_updates/main",
+        probe=state.EACH_WORKER,
+        done="patched",
+        remembers=True,
+        # A host that was killed between a kernel and its initramfs must not be restarted.
+        finished_by=(state.UPGRADE,),
+    ),
+    ROLL_BACK: Job(
+        ROLL_BACK,
+        "roll-back.yml",
+        needs=("hosts", "cluster", NODE),
+        inspection=ROLL_BACK,
+        look="rollback/look",
+        turn="rollback/main",
+        undo="rollback/failed",
+        after="rollback/forward",
+        question="Return {hosts} to the previous programs and settings, draining each node in turn?",
+        done="rolled back",
+        finished_by=(state.UPGRADE,),
     ),
     # It has an order of its own, and shares only the drain.
     "reset": Job(REMOVAL, "remove-node.yml", inspection="reset", probe=state.NO_NODE),

@@ -14,7 +14,7 @@ from ..linux.settings import ControlPlaneSettings, LinuxSettings
 from ..restarts.settings import RestartSettings
 from ..runtime.proxies import Proxies
 from ..status.settings import StatusSettings
-from ..updates.settings import UpdateSettings
+from ..updates.settings import LinuxUpdateSettings, UpdateSettings
 from ..windows.settings import WindowsSettings
 from .node_settings import NodeSettings
 
@@ -24,6 +24,7 @@ Settings = TypeVar("Settings")
 AREAS: dict[str, type] = {
     "control_plane": ControlPlaneSettings,
     "linux": LinuxSettings,
+    "linux_updates": LinuxUpdateSettings,
     "mirrors": Mirrors,
     "node": NodeSettings,
     "probe": ProbeSettings,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.records import dump
@@ -19,17 +19,31 @@ def full_build(host: Mapping[str, Any]) -> str:
 
 
 def with_updates(host: Mapping[str, Any], search: Result) -> dict[str, Any]:
-    """The host with its steps."""
+    """A Windows host with its steps."""
     changes = [update.title for update in search.updates] + ["a restart is pending"] * search.restart_required
-    lines = [f"Windows {full_build(host)}", *changes]
     # An update that is harmless on one build of Windows says nothing of the same on another.
     novelties = [f"{host['build']}/{name}" for name in ("", *(update.identifier for update in search.updates))]
+    left_out = {update.title: update.why_left_out for update in search.left_out}
+    system = f"Windows {full_build(host)}"
+    return with_findings(host, system, changes=changes, steps=changes, novelties=novelties, left_out=left_out)
+
+
+def with_findings(
+    host: Mapping[str, Any],
+    system: str,
+    *,
+    changes: Sequence[str],
+    steps: Sequence[str],
+    novelties: Sequence[str],
+    left_out: Mapping[str, str],
+) -> dict[str, Any]:
+    """`changes` are listed after the search, and `steps` beside the waves. `left_out` gives reasons by update."""
     return {
         **host,
-        "steps": dump([PlanStep(line, DRAIN) for line in lines if changes]),
-        "changes": lines,
-        "novelties": novelties,
-        "left_out": [f"left out: {update.title} ({update.why_left_out})" for update in search.left_out],
+        "steps": dump([PlanStep(line, DRAIN) for line in (system, *steps) if steps]),
+        "changes": [system, *changes],
+        "novelties": list(novelties),
+        "left_out": [f"left out: {update} ({why})" for update, why in left_out.items()],
     }
 
 

@@ -1,4 +1,4 @@
-"""The variables that choose Windows updates."""
+"""The variables that choose updates."""
 
 from __future__ import annotations
 
@@ -44,6 +44,19 @@ def _rounds(value: Any) -> int:
     if whole_number(value) < 1:
         raise ValueError(f"is '{value}'. Write 1 or more.")
     return whole_number(value)
+
+
+def _packages(value: Any) -> list[str]:
+    for name in text_list(value):
+        if not re.fullmatch(r"[A-Za-z0-9*?][A-Za-z0-9*?_.+-]*", name):
+            raise ValueError(f"has '{name}'. Write names of packages with no version, such as openssl or 'linux-*'.")
+    return text_list(value)
+
+
+@dataclass(frozen=True)
+class LinuxUpdateSettings:
+    kube_linux_update_reject_list: list[str] = setting(_packages, [])
+    kube_linux_update_timeout: int = setting(seconds, 2 * 3600)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,9 @@ class WindowsAction(HostAction[Situation]):
         super().__init__(*arguments, **options)
         self.facts: HostFacts | None = None
         self.restart_asked = False
+        # More paths for the query's lists, and the newest reading's sealed files, which no task may return.
+        self.further_query: dict[str, list[str]] = {}
+        self.sealed_texts: dict[str, str] = {}
 
     def failure(self, refusal: Refusal) -> dict[str, Any]:
         # Ansible skips `rescue` for an unreachable host, so lost contact is reported as a failure.
@@ -102,8 +105,11 @@ class WindowsAction(HostAction[Situation]):
 
     def _call(self, plan: Batch, *, with_logs: bool) -> Answer:
         asked = query(self.cluster, self.host_settings, with_texts=bool(self._task.diff), with_logs=with_logs)
+        shown_paths = asked["sealed"] if self._task.diff else ()
+        asked |= {key: [*asked[key], *paths] for key, paths in self.further_query.items()}
         answer = remote.call(partial(self.execute, "win_kubeadm_remote"), self.run_command, plan, asked)
-        shown = answer.texts if self._task.diff else {}
+        self.sealed_texts = answer.texts
+        shown = {path: text for path, text in answer.texts.items() if path in shown_paths}
         masked = {path: self.host_settings.scrubber.text(text) for path, text in shown.items()}
         self.facts = replace(answer.facts, contents=answer.facts.contents | masked)
         return replace(answer, facts=self.facts)

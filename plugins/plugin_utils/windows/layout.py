@@ -21,6 +21,8 @@ LEDGER = r"C:\k\ledger.json"
 RELEASE = CONFIG + r"\release.json"
 SAVED_RELEASE = PREVIOUS + r"\release.json"
 SAVED_MANIFEST = PREVIOUS + r"\manifest.json"
+# Present once the host has returned to what is saved there.
+UNDONE = PREVIOUS + r"\undone"
 # Present from the first change of an upgrade until its last.
 SWITCHING = r"C:\k\switching"
 JOIN_CONFIGURATION = r"C:\k\join.json"
@@ -62,6 +64,7 @@ KUBELET_PKI = KUBELET_DATA + r"\pki"
 KUBELET_CERTIFICATE = KUBELET_PKI + r"\kubelet-client-current.pem"
 KUBELET_SOCKET = KUBELET_DATA + r"\device-plugins\kubelet.sock"
 KUBEADM_FLAGS = KUBELET_DATA + r"\kubeadm-flags.env"
+KUBELET_INSTANCE_CONFIG = KUBELET_DATA + r"\instance-config.yaml"
 KUBELET_PATCH = PATCHES + r"\kubeletconfiguration+merge.json"
 # It is there only while kubeadm runs, and its name sorts last.
 PASSING_PATCH = PATCHES + r"\kubeletconfiguration~passing+merge.json"
@@ -70,7 +73,7 @@ KUBELET_CHECKPOINTS = (KUBELET_DATA + r"\cpu_manager_state", KUBELET_DATA + r"\m
 KUBELET_LOGS = r"C:\var\log\kubelet"
 KUBELET_LOG = KUBELET_LOGS + r"\kubelet.log"
 # `kubeadm upgrade node` rewrites these.
-WRITTEN_BY_KUBEADM = (KUBELET_CONFIG, KUBEADM_FLAGS, KUBELET_DATA + r"\instance-config.yaml")
+WRITTEN_BY_KUBEADM = (KUBELET_CONFIG, KUBEADM_FLAGS, KUBELET_INSTANCE_CONFIG)
 
 # Open to SYSTEM and Administrators only. KUBELET_DATA is not: container users read their volumes below it.
 PROTECTED = (ROOT, KUBERNETES, KUBELET_PKI, r"C:\opt\cni", r"C:\etc\cni", CNI_STATE, FLANNEL_STATE)

@@ -116,6 +116,7 @@ class Standing:
                 failed=self.nodes[target.node].failure is not None,
                 budgets=guarded.get(target.node, {}),
                 waits=target.node in waiting,
+                goes_last=target.goes_last,
             )
             for target in targets
         ]

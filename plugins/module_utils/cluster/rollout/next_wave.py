@@ -18,7 +18,7 @@ from .canaries import with_canaries
 from .ledger import ACTING, API_SERVERS, CLAIMED, DRAINING, RESTARTING, Claim
 from .moves import Move, Sight
 from .state import UPGRADE, Rollout, Target, Turn
-from .waves import CONTROL_PLANE, POOLS, Wave
+from .waves import CONTROL_PLANE, Wave, pool_order
 from .workloads import Workload
 
 
@@ -141,7 +141,7 @@ def _rivals(standing: Standing, due: Sequence[Target]) -> list[str]:
 
 def _next_pool(standing: Standing, due: Sequence[Target]) -> str:
     pools = {target.pool for target in due if standing.is_unfinished(target.node)} or {target.pool for target in due}
-    return min(pools, key=POOLS.index)
+    return min(pools, key=pool_order({target.pool for target in due if target.goes_last}).index)
 
 
 def _wait_for_others(rollout: Rollout, standing: Standing, names: Sequence[str], now: int) -> str:

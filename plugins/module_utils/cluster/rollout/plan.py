@@ -40,6 +40,8 @@ class Host:
     route: List[str] = field(default_factory=list)
     settings: RolloutSettings = field(default_factory=RolloutSettings)
     novelties: List[str] = field(default_factory=list)
+    # If it is of the control plane, it gets its change only when the workers have had theirs.
+    follows_workers: bool = False
     address: str = ""
     # False for a host that a removal takes for dead.
     contacted: bool = True
@@ -156,6 +158,7 @@ def _target(host: Host, view: View) -> Target:
     version = host.target_version
     was_behind = version is not None and Version.parse_or_none(marked.node.kubelet) != version
     target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)
+    target.goes_last = marked.pool == CONTROL_PLANE and host.follows_workers
     target.novelties, target.drains = host.novelties, host.needs_roll and host.drains
     target.stamp, target.boot_id = finished.stamp(marked.node, host.work), host.boot_id
     return finished.brought_up_to_date(target, view.progress, view.standing)

@@ -54,6 +54,8 @@ class Target:
     settings: RolloutSettings = field(default_factory=RolloutSettings)
     # What it gets that one node must try alone first.
     novelties: List[str] = field(default_factory=list)
+    # Its pool follows the others, which try those first.
+    goes_last: bool = False
     # Which wave it was to be in, when this run was planned.
     planned_wave: int = 0
     # False when its change leaves pods running, so that it is neither cordoned nor drained.

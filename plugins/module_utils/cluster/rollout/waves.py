@@ -25,6 +25,8 @@ class Candidate:
     budgets: Mapping[str, int] = field(default_factory=dict)
     # It waits for a pod to end, so the rest of its pool goes first.
     waits: bool = False
+    # Its pool follows the others.
+    goes_last: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Wave:
     canary: bool = False
 
 
+def pool_order(last: Collection[str]) -> list[str]:
+    return sorted(POOLS, key=last.__contains__)
+
+
 def plan_waves(
     candidates: Iterable[Candidate],
     rooms: Mapping[str, Room],
@@ -54,7 +60,7 @@ def plan_waves(
     """
     ordered = sorted(candidates, key=lambda candidate: candidate.name)
     resumed, fresh = [], []
-    for pool in POOLS:
+    for pool in pool_order({candidate.pool for candidate in ordered if candidate.goes_last}):
         members = [candidate for candidate in ordered if candidate.pool == pool]
         if not members:
             continue

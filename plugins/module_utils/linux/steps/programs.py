@@ -15,7 +15,7 @@ from ...records import load
 from ...release.downloads import Download
 from ...release.versions import Version
 from .. import downloads, files, paths
-from ..packages.managers import manager_for
+from ..packages.managers import MANAGERS, manager_for
 from ..packages.programs import release_folder, runtime_version, version_of, witness
 from ..shell import last_lines
 from .host import Host
@@ -49,6 +49,23 @@ def verify(host: Host, name: str, version: str) -> None:
         for path in release_folder(wanted).glob(f"{name}*"):
             files.remove(path)
         raise _not_that_version(name, version, found)
+
+
+def try_kept(host: Host, name: str, path: str, version: str | None) -> None:
+    """Whether what a rollback would install is whole: a package, a program, or a folder of programs."""
+    kept = Path(path)
+    method = next((method for method, kind in MANAGERS.items() if kept.suffix == kind.SUFFIX), None)
+    if not kept.exists():
+        raise Refusal(f"{path} is gone")
+    if method:
+        try:
+            manager_for(host.shell, method, [name]).write_tar(kept, Path("/dev/null"))
+        except Refusal:
+            raise Refusal(f"{path} cannot be unpacked") from None
+    elif version and version_of(host.shell, name, kept) != Version.parse(version):
+        raise Refusal(f"{path} does not run as {name} {version}")
+    elif not version and kept.is_file() and not runtime_version(host.shell, kept):
+        raise Refusal(f"{path} does not run")
 
 
 def _not_that_version(name: str, version: str, found: Version | None) -> Refusal:

@@ -40,7 +40,7 @@ def staged(name: str, version: Version) -> Path:
 
 def require(situation: Situation, wanted: Wanted) -> list[Step]:
     problem = "{} {} is not staged on this host. Run linux_node's `stage` or `prepare` first."
-    return [steps.require(_source(situation, name, version), problem.format(name, version)) for name, version in wanted]
+    return [steps.require(source(situation, name, version), problem.format(name, version)) for name, version in wanted]
 
 
 def download(situation: Situation, wanted: Wanted) -> list[Step]:
@@ -125,7 +125,7 @@ def _packages(situation: Situation, method: str, names: list[str], version: Vers
     return steps.step("programs.fetch_packages", **which, for_rollback=for_rollback)
 
 
-def _source(situation: Situation, name: str, version: Version) -> Path:
+def source(situation: Situation, name: str, version: Version) -> Path:
     """The file that a program is installed from, which is the last of its staging to be written."""
     method = _program(situation, name).method
     return staged(name if method == BINARY else f"{name}{MANAGERS[method].SUFFIX}", version)
@@ -134,6 +134,6 @@ def _source(situation: Situation, name: str, version: Version) -> Path:
 def _lacking(situation: Situation, wanted: Wanted) -> dict[tuple[str, Version], list[str]]:
     found: dict[tuple[str, Version], list[str]] = {}
     for name, version in dict.fromkeys(wanted):
-        if not situation.has(_source(situation, name, version)):
+        if not situation.has(source(situation, name, version)):
             found.setdefault((_program(situation, name).method, version), []).append(name)
     return found

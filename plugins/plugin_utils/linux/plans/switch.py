@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ....module_utils.errors import Refusal
 from ....module_utils.linux import paths
@@ -30,6 +32,8 @@ from . import fetch, host_files, runtime_programs, swap
 
 # The costs of what goes out in a turn.
 COSTS = (RESTART, DRAIN)
+# The fields of the state that have an entry for each program around Kubernetes.
+BY_PROGRAM = ("pins", "archives")
 _WATCH_SECONDS = 5
 
 
@@ -64,11 +68,11 @@ def switch(situation: Situation, rollout_id: str) -> Batch:
     before = situation.state.previous
     if not before or not (facts.switching or situation.state.turn or before.rollout_id == rollout_id):
         before = Previous("", installed, facts.holds, {}, changes_release=False, restarts_kubelet=False)
-    previous = replace(_with_saved(situation, before, found, moves=moves), rollout_id=rollout_id)
+    previous = replace(_with_saved(situation, before, found, moves=moves), rollout_id=rollout_id, undone=False)
     previous.restarts_kubelet |= drains
     planned += fetch.keep(situation, installed.items()) if moves and not before.changes_release else []
     planned += [
-        runtime_programs.keep(name, Path(folder), _copy_of(name))
+        runtime_programs.keep(name, Path(folder), copy_of(name))
         for name, folder in previous.runtime.items()
         if name not in before.runtime
     ]
@@ -104,9 +108,9 @@ def way_back(situation: Situation, rollout_id: str) -> Previous | None:
     state, previous = situation.state, situation.state.previous
     if not previous or previous.rollout_id != rollout_id:
         return None
-    is_back = fetch.installed(situation) == previous.programs and not _differing(situation, previous)
+    is_back = fetch.installed(situation) == previous.programs and not differing(situation, previous)
     is_back &= all(dump(getattr(state, name)) == value for name, value in previous.notes.items())
-    return None if is_back and not situation.facts.switching and not state.turn else previous
+    return None if (is_back or previous.undone) and not situation.facts.switching and not state.turn else previous
 
 
 def roll_back(situation: Situation, rollout_id: str) -> Batch:
@@ -118,35 +122,62 @@ def roll_back(situation: Situation, rollout_id: str) -> Batch:
 
 
 def _undo(situation: Situation, previous: Previous) -> list[Step]:
+    edited = _edited_packaging(situation, previous)
     if previous.changes_release:
+        # dpkg drops the hold of what it installs, also one that the operator has set since.
+        previous = replace(previous, holds=list(dict.fromkeys([*previous.holds, *situation.facts.holds])))
         planned = [
-            steps.note(switching=True),
+            steps.note(switching=True, previous=previous),
             *(steps.remove(release_folder(kept) / "dependencies") for kept in sorted(set(previous.programs.values()))),
             *fetch.install(situation, previous.programs, previous.holds),
+            *(fetch.follow(situation.at(previous.programs["kubelet"])) if edited else ()),
         ]
     else:
         planned = [steps.note(turn=DRAIN if previous.restarts_kubelet else RESTART)]
     planned += [steps.tolerated(steps.step("system.stop_containers"))] * previous.stops_containers
     # Should the rollback be cut short, the next run finds these half installed.
     planned += [steps.step("programs.mark_unfinished", name=name) for name in previous.runtime]
-    planned += [runtime_programs.put(name, _copy_of(name), Path(folder)) for name, folder in previous.runtime.items()]
+    planned += [runtime_programs.put(name, copy_of(name), Path(folder)) for name, folder in previous.runtime.items()]
     planned += [*rolling_back(situation, previous.files), *swap.rolling_back(situation, previous.notes)]
     # All of them, since the packages that were just installed may have brought their own.
-    differing = _differing(situation, previous)
+    shown = differing(situation, previous)
     planned += [
-        steps.write(path, text, _mode(situation, path), shown=path in differing)
+        steps.write(path, text, _mode(situation, path), shown=path in shown)
         for path, text in previous.files.items()
+        if path not in edited
     ]
     covered = {*previous.files, *_program_files(previous.runtime)}
     others = {path: text for path, text in situation.state.placed.items() if path not in covered}
-    planned.append(steps.note(**{**previous.notes, "placed": {**others, **previous.placed}}))
+    planned.append(steps.note(**{**_notes(situation, previous), "placed": {**others, **previous.placed}}))
     restarts = [
         *host_files.activation(situation, previous.files),
         *_restart_containerd() * previous.restarts_containerd,
     ]
     restarts += [steps.restart_kubelet()] * previous.restarts_kubelet
     # The caller's health gate judges the node, and must get to mark it.
-    return [*planned, *map(steps.tolerated, restarts), steps.note(switching=False, turn="")]
+    done = steps.note(switching=False, turn="", previous=replace(previous, undone=True))
+    return [*planned, *map(steps.tolerated, restarts), done]
+
+
+def _edited_packaging(situation: Situation, previous: Previous) -> list[str]:
+    """The package manager's files in which more has changed since the turn than Kubernetes' versions."""
+
+    def own(text: str | None) -> list[str]:
+        lines = (text or "").splitlines()
+        return [re.sub(r"[0-9]+", "", line) if re.search(r"kube|cri-tools|/v1\.", line) else line for line in lines]
+
+    saved = [path for path in situation.facts.packaging_files if path in previous.files]
+    return [path for path in saved if own(situation.texts.get(path)) != own(previous.files[path])]
+
+
+def _notes(situation: Situation, previous: Previous) -> dict[str, Any]:
+    """A program that the turn left alone may have been replaced since, with no turn."""
+    notes = dict(previous.notes)
+    for field in set(BY_PROGRAM).intersection(notes):
+        kept = {name: entry for name, entry in notes[field].items() if name in previous.runtime}
+        now = dump(getattr(situation.state, field))
+        notes[field] = {name: entry for name, entry in now.items() if name not in previous.runtime} | kept
+    return notes
 
 
 def _mode(situation: Situation, path: str) -> int | None:
@@ -155,7 +186,7 @@ def _mode(situation: Situation, path: str) -> int | None:
     return 0o600 if is_private and path not in situation.texts else None
 
 
-def _copy_of(name: str) -> Path:
+def copy_of(name: str) -> Path:
     return paths.RELEASES / f"{name}-previous"
 
 
@@ -271,5 +302,8 @@ def _prune(situation: Situation, kept: Collection[Version]) -> Iterator[Step]:
     yield from (steps.remove(folder / "dependencies") for folder in spared)
 
 
-def _differing(situation: Situation, previous: Previous) -> list[str]:
-    return [path for path, text in previous.files.items() if situation.text_of(Path(path)) != text]
+def differing(situation: Situation, previous: Previous) -> list[str]:
+    edited = _edited_packaging(situation, previous)
+    return [
+        path for path, text in previous.files.items() if situation.text_of(Path(path)) != text and path not in edited
+    ]

@@ -18,7 +18,7 @@ from ..situation import Situation
 from ..wanted import MANAGED_FILES, WantedNode
 from . import configure, images, kubelet_config, prepare
 
-_SAVED_FILES = (*MANAGED_FILES, *layout.WRITTEN_BY_KUBEADM, layout.KUBE_PROXY_TOKEN)
+SAVED_FILES = (*MANAGED_FILES, *layout.WRITTEN_BY_KUBEADM, layout.KUBE_PROXY_TOKEN)
 
 
 def kubeadm_route(situation: Situation, wanted: WantedNode) -> list[Version]:
@@ -102,21 +102,25 @@ def roll_back(situation: Situation, wanted: WantedNode, rollout: str) -> Batch:
     """For a node that was built by hand there is no earlier release of ours, only its saved services and files."""
     facts, cluster = situation.facts, situation.cluster
     saved, previous = facts.saved, facts.saved_release
-    if saved is None or saved.rollout != rollout:
+    if saved is None or saved.rollout != rollout or is_undone(facts):
         return Batch()
     had_proxy_service = kube_proxy.mode(previous) == "service"
     planned = [steps.write(layout.SWITCHING, "", quiet=True), *configure.stop_kubelet()]
     planned += [*_forget_assignments(), steps.remove(layout.PASSING_PATCH, quiet=True)]
     planned += configure.stop_proxy_service(facts, keep=had_proxy_service)
-    if saved.restarts_runtime or kube_proxy.mode(previous) != kube_proxy.mode(wanted.release):
-        planned += configure.stop_runtime(wanted)
+    # Long after the turn, the inventory may want something else than what the node got, and has on its disk.
+    modes = {kube_proxy.mode(each) for each in (previous, facts.release or previous, wanted.release)}
+    if saved.restarts_runtime or len(modes) > 1:
+        planned += configure.stop_runtime(replace(wanted, release=previous or wanted.release))
     planned += configure.copy_programs(facts, previous.copies if previous else {}, everything=True)
-    planned += [steps.copy(_saved(name), path, optional=True, quiet=True) for path, name in saved.files.items()]
+    planned += [steps.copy(saved_path(name), path, optional=True, quiet=True) for path, name in saved.files.items()]
     planned += [
-        Step("restore_service", {"name": service, "path": _saved(name)}, f"put the {service} service back as it was")
+        Step(
+            "restore_service", {"name": service, "path": saved_path(name)}, f"put the {service} service back as it was"
+        )
         for service, name in saved.services.items()
     ]
-    had_shared_token = facts.has(_saved(ntpath.basename(layout.KUBE_PROXY_TOKEN)))
+    had_shared_token = facts.has(saved_path(ntpath.basename(layout.KUBE_PROXY_TOKEN)))
     if had_shared_token and cluster and not cluster.has_shared_proxy_token:
         planned += kube_proxy.give_up_shared_token(cluster)
     # Whether the node works again is for the health gate to say.
@@ -124,7 +128,11 @@ def roll_back(situation: Situation, wanted: WantedNode, rollout: str) -> Batch:
     if had_proxy_service:
         proxy = kube_proxy.service_policy()
         planned += [proxy.set_policy(), replace(proxy.start(), may_fail=True)]
-    return Batch([*planned, steps.remove(layout.SWITCHING, quiet=True)])
+    return Batch([*planned, steps.write(layout.UNDONE, "", quiet=True), steps.remove(layout.SWITCHING, quiet=True)])
+
+
+def is_undone(facts: HostFacts) -> bool:
+    return facts.has(layout.UNDONE) and not facts.is_switching
 
 
 def cni_files_in_the_way(situation: Situation) -> list[str]:
@@ -140,40 +148,44 @@ def _forget_assignments() -> list[Step]:
     return [steps.remove(path, quiet=True) for path in layout.KUBELET_CHECKPOINTS]
 
 
-def _saved(name: str) -> str:
+def saved_path(name: str) -> str:
     return rf"{layout.PREVIOUS}\{name}"
+
+
+def service_copy(name: str) -> str:
+    return f"{name}.service.json"
 
 
 def _restore_emptied_files(facts: HostFacts) -> list[Step]:
     """kubeadm writes in place, so a full disk leaves a file empty that its next attempt has to read."""
     saved = facts.saved.files if facts.saved else {}
     emptied = [path for path in layout.WRITTEN_BY_KUBEADM if path in saved and facts.hashes.get(path) == digest("")]
-    return [steps.copy(_saved(saved[path]), path, optional=True) for path in emptied]
+    return [steps.copy(saved_path(saved[path]), path, optional=True) for path in emptied]
 
 
 def _rollout_mark(rollout: str) -> str:
-    return _saved(f"rollout-{digest(rollout)[:16]}")
+    return saved_path(f"rollout-{digest(rollout)[:16]}")
 
 
 def _save(
     facts: HostFacts, further_files: list[str], rollout: str, restarts_runtime: bool, *, is_resumed: bool
 ) -> list[Step]:
     """The copies are made on the host, so that a proxy's password in them never travels."""
-    planned = []
     if is_resumed and facts.saved:
         saved = replace(facts.saved, rollout=rollout, restarts_runtime=restarts_runtime)
+        planned = [steps.remove(layout.UNDONE, quiet=True)]
     else:
         saved = Saved(
             rollout=rollout,
-            files={path: ntpath.basename(path) for path in (*_SAVED_FILES, *further_files)},
-            services={name: f"{name}.service.json" for name in services.NODE_SERVICES},
+            files={path: ntpath.basename(path) for path in (*SAVED_FILES, *further_files)},
+            services={name: service_copy(name) for name in services.NODE_SERVICES},
             restarts_runtime=restarts_runtime,
         )
         summary = f"save the present settings in {layout.PREVIOUS}"
         planned = [steps.remove(layout.PREVIOUS, quiet=True), Step("folder", {"path": layout.PREVIOUS}, summary)]
-        planned += [steps.copy(path, _saved(name), optional=True, quiet=True) for path, name in saved.files.items()]
+        planned += [steps.copy(path, saved_path(name), optional=True, quiet=True) for path, name in saved.files.items()]
         planned += [
-            Step("save_service", {"name": service, "path": _saved(name)}, summary, quiet=True)
+            Step("save_service", {"name": service, "path": saved_path(name)}, summary, quiet=True)
             for service, name in saved.services.items()
         ]
     return [

@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import json
 import ntpath
 import re
 from dataclasses import replace
@@ -255,7 +256,9 @@ class Host:
         assert name in self.services
 
     def do_save_service(self, name, path):
-        self.saved_services[path] = self.services.get(name)
+        found = self.saved_services[path] = self.services.get(name)
+        kept = {"name": name, "command": found.command, "environment": self.environments.get(name, [])} if found else {}
+        self.files[path] = json.dumps(kept)
 
     def do_restore_service(self, name, path):
         saved = self.saved_services[path]

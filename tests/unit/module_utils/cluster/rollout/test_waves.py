@@ -91,3 +91,10 @@ def test_nodes_that_share_a_tight_budget_are_paired_with_others():
 def test_a_loose_budget_does_not_shrink_waves():
     waves = plan_waves(windows(9, budgets={"shop/web": 2}), {"windows": Room(4, 4)}, {"shop/web": 8})
     assert Counter(sizes(waves)) == {1: 1, 4: 2}
+
+
+def test_control_plane_that_goes_last_follows_the_workers_unless_a_run_left_it_unfinished():
+    rooms = dict.fromkeys(POOLS, Room(1, 1))
+    hosts = [Candidate(f"cp-{n}", "control-plane", unfinished=n == 2, goes_last=True) for n in (1, 2, 3)]
+    waves = plan_waves([*hosts, Candidate("worker", "linux")], rooms, {})
+    assert [wave.nodes for wave in waves] == [("cp-2",), ("worker",), ("cp-1",), ("cp-3",)]

@@ -91,3 +91,16 @@ def test_a_download_of_another_version_is_not_staged(host, tmp_path):
 )
 def test_each_program_tells_its_version_in_its_own_way(stdout, stderr, version):
     assert str(runtime_version(Shell(lambda *_command, **_options: (0, stdout, stderr)), "sh")) == version
+
+
+def test_kept_program_is_whole_only_if_it_runs_as_its_version(host, tmp_path):
+    kept = unpacked(host, tmp_path, "2.3.4") / "containerd"
+    for version in (None, "2.3.4"):
+        programs.try_kept(host, "containerd", str(kept), version)
+    with pytest.raises(Refusal, match=r"does not run as containerd 2\.3\.5"):
+        programs.try_kept(host, "containerd", str(kept), "2.3.5")
+    kept.write_bytes(b"\x7fELF")
+    with pytest.raises(Refusal, match="does not run"):
+        programs.try_kept(host, "containerd", str(kept), None)
+    with pytest.raises(Refusal, match="is gone"):
+        programs.try_kept(host, "runc", str(tmp_path / "runc"), None)
