@@ -156,6 +156,8 @@
 
     - name: Fetch the kubeconfig, on request
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.control_plane, tasks_from: kubeconfig}
+      vars:
+        control_plane_has_renewed: "{{ fleet_plan.renews | length > 0 }}"
       when: inventory_hostname not in kube_fleet.windows
 
     - name: Record what the new cluster was built with
@@ -240,6 +242,18 @@
   become: false
   vars: {fleet_part: windows}
   tasks: *join
+
+- name: Give new certificates to the workers whose own have expired
+  hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'lapsed') }}"
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Leave out the host that only stands by
+      ansible.builtin.meta: end_host
+      when: ansible_check_mode or 'lapsed' not in fleet_plan.parts[inventory_hostname]
+
+    - name: Join again
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.fleet, tasks_from: rejoin}
 
 - name: Give the admission policy the Windows nodes' new taints
   hosts: "{{ groups | mixedfleet.kubeadm.planned_for(kube_job, 'admission') }}"

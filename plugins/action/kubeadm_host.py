@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from secrets import token_hex
@@ -9,11 +10,15 @@ from typing import Any
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.linux.state import UNFINISHED_RESTORE
 from ..module_utils.records import load
-from ..plugin_utils.control_plane.plans import change, init, upgrade
+from ..plugin_utils.control_plane.lifetimes import Lifetimes, moment
+from ..plugin_utils.control_plane.plans import change, init, renewal, revival, upgrade
+from ..plugin_utils.executor.steps import Batch
 from ..plugin_utils.linux.action import LinuxAction, slimmed
 from ..plugin_utils.linux.plans import fetch, join, prepare, reset, switch
 from ..plugin_utils.linux.query import query
-from ..plugin_utils.linux.situation import JOIN, LinuxHost
+from ..plugin_utils.linux.situation import JOIN, LinuxHost, Situation
+
+_FOR_CERTIFICATES = ("renew_certificates", "end_renewal", "start_revival", "finish_revival")
 
 
 class ActionModule(LinuxAction):
@@ -24,7 +29,7 @@ class ActionModule(LinuxAction):
             self.arguments["cluster"], self.host.node_name
         )
         # None depends on a setting, and each is the way out of a mistake in one.
-        if job not in ("roll_back", "put_back_control_plane", "reset"):
+        if job not in ("roll_back", "put_back_control_plane", "reset", *_FOR_CERTIFICATES):
             refuse_if_any(
                 self.site.setting_problems(is_built=job in ("prepare", "init", "join") and self.host.step == JOIN)
             )
@@ -88,10 +93,28 @@ class ActionModule(LinuxAction):
     def _change_control_plane(self) -> None:
         # Any upgrade is behind it.
         self.host = replace(self.host, needs_control_plane_upgrade=False)
+        self._change_as_one(partial(change.change, send=partial(self.send, only_reads=True)), "the inventory")
+
+    def _renew_certificates(self) -> None:
+        self._change_as_one(renewal.renew, "the cause")
+
+    def _end_renewal(self) -> None:
+        if soonest := Lifetimes(self.situation()).soonest:
+            self.say(f"{self.host_name}: its certificates last until {moment(soonest.expires)}.")
+        self.converge(renewal.end)
+
+    def _start_revival(self) -> None:
+        self.converge(revival.start)
+
+    def _finish_revival(self) -> None:
+        self.converge(change.put_back)
+        self.converge(revival.finish)
+
+    def _change_as_one(self, plan_for: Callable[[Situation], Batch], culprit: str) -> None:
         try:
-            self.converge(partial(change.change, send=partial(self.send, only_reads=True)))
+            self.converge(plan_for)
         except Refusal as refusal:
-            aftermath = [change.aftermath(self.situation())] if self.report["changed"] else []
+            aftermath = [change.aftermath(self.situation(), culprit)] if self.report["changed"] else []
             raise Refusal("\n".join([self.site.scrubber.text(str(refusal)), *aftermath])) from None
 
     def _put_back_control_plane(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from ..module_utils.errors import refuse_if_any
 from ..module_utils.records import dump
 from ..plugin_utils.fleet.endpoint import dependence
-from ..plugin_utils.fleet.host import CLUSTER, JOIN, ROLL_BACK, UPGRADE
+from ..plugin_utils.fleet.host import CLUSTER, JOIN, REVIVAL, ROLL_BACK, UPGRADE
 from ..plugin_utils.windows import jobs, way_back
 from ..plugin_utils.windows.action import WindowsAction
 
@@ -22,7 +22,7 @@ class ActionModule(WindowsAction):
             self.probe(jobs.trials(situation, found))
         else:
             refuse_if_any(jobs.problems_of_another_job(situation, job) if job else ())
-            found, warnings = jobs.summary(situation), []
+            found, warnings = jobs.for_revival(situation) if job == REVIVAL else (jobs.summary(situation), [])
         for warning in warnings:
             self.warn(f"{self.host_name}: {warning}")
         # Without the host's name, Ansible prints it once for all hosts.

@@ -18,7 +18,7 @@ options:
     required: true
     choices:
       [prepare, init, join, stage, switch, roll_back, upgrade_control_plane, change_control_plane,
-       put_back_control_plane, reset]
+       put_back_control_plane, renew_certificates, end_renewal, start_revival, finish_revival, reset]
   host:
     description: The result of M(mixedfleet.kubeadm.kubeadm_host_info) for this host.
     type: dict

@@ -15,7 +15,7 @@ options:
   job:
     description: What is about to be done. With V(none), only a host of another cluster is refused.
     type: str
-    choices: [cluster, join, upgrade, rollback, reset, none]
+    choices: [cluster, join, upgrade, rollback, revival, renewal, reset, none]
     default: none
   cluster:
     description: The C(cluster) that M(mixedfleet.kubeadm.kube_cluster_info) returned, once there is one.

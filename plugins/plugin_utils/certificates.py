@@ -27,6 +27,8 @@ class Certificate:
     pem: str
     # The host names and addresses that it is for.
     names: tuple[str, ...] = ()
+    # Its kind of key, by kubeadm's name for it.
+    algorithm: str = ""
 
     @property
     def is_a_kubelets(self) -> bool:
@@ -75,6 +77,7 @@ def _read(block: str) -> Certificate:
     certificate = x509.load_pem_x509_certificate(block.encode())
     common_names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
     public_key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    key = certificate.public_key()
     extensions = [extension.value for extension in certificate.extensions]
     names = [name for value in extensions if isinstance(value, x509.SubjectAlternativeName) for name in value]
     return Certificate(
@@ -86,4 +89,5 @@ def _read(block: str) -> Certificate:
         thumbprint=certificate.fingerprint(SHA1()).hex().upper(),
         pem=certificate.public_bytes(Encoding.PEM).decode(),
         names=tuple(str(name.value) for name in names if isinstance(name, (x509.DNSName, x509.IPAddress))),
+        algorithm=f"{'ECDSA-P' if hasattr(key, 'curve') else 'RSA-'}{getattr(key, 'key_size', 2048)}",
     )

@@ -195,4 +195,7 @@ def _end(owner: subprocess.Popen[bytes], errors: IO[bytes], connections: list[_C
 
 
 def _unusable(cause: str) -> Refusal:
-    return Refusal(f"kubectl cannot reach the cluster: {cause.strip()}\nCorrect the kubeconfig, then run again.")
+    remedy = "Correct the kubeconfig, then run again."
+    if "certificate has expired" in cause:
+        remedy = "Unless a clock is wrong, the API server's certificate has expired. Run renew-certificates.yml."
+    return Refusal(f"kubectl cannot reach the cluster: {cause.strip()}\n{remedy}")

@@ -58,7 +58,7 @@ def serve(shell: Shell, request: Request) -> dict[str, Any]:
         if outdated or not request.steps:
             facts = survey(shell, request.query)
             if request.query.for_status and facts.is_root:
-                facts = replace(facts, status=dump(read_extras(bool(facts.components))))
+                facts = replace(facts, status=dump(read_extras()))
             return {"outdated": outdated, "facts": dump(facts)}
         os.environ.update(request.environment)
         if request.authorities:

@@ -80,6 +80,18 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class Pki:
+    """A control-plane host's certificates."""
+
+    folder: str = ""
+    # By the file's path from that folder, or by a kubeconfig's name.
+    pems: Dict[str, str] = field(default_factory=dict, repr=False)
+    with_keys: List[str] = field(default_factory=list)
+    # The one in root's own kubeconfig.
+    roots_client: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
 class Facts:
     hostname: str
     is_root: bool = True
@@ -126,6 +138,7 @@ class Facts:
     kubelet_server: str = ""
     # The version of each control-plane component whose manifest is here.
     components: Dict[str, Optional[Version]] = field(default_factory=dict)
+    pki: Pki = field(default_factory=Pki)
     has_etcd_data: bool = False
     switching: bool = False
     control_plane_upgrade: str = ""
@@ -178,6 +191,7 @@ class Facts:
             files=replace(self.files, state=state, texts=empty),
             withholds_texts=empty != self.files.texts,
             kubelet_config="",
+            pki=Pki(),
             foreign_config=None,
             containerd_proxy={},
             kubelet_log="",

@@ -67,6 +67,18 @@ def copy(source: Path, destination: Path, mode: int = 0o755) -> None:
         shutil.copyfileobj(original, file)
 
 
+def mirror(source: Path, destination: Path) -> None:
+    """With its mode and its owner. Where there is no source, the destination goes."""
+    text = read(source)
+    write(destination, text, None if text is None else source.stat().st_mode & 0o777)
+    if text is not None:
+        os.chown(destination, source.stat().st_uid, source.stat().st_gid)
+
+
+def below(root: Path, path: Path) -> Path:
+    return root / path.relative_to("/")
+
+
 def mounts_below(folder: Path, mountinfo: str | None = None) -> list[Path]:
     """Deepest first. The mount table is asked, since a bind mount has its parent's device number."""
     table = read(Path("/proc/self/mountinfo")) or "" if mountinfo is None else mountinfo

@@ -10,6 +10,7 @@ PKI = KUBERNETES / "pki"
 ADMIN_KUBECONFIG = KUBERNETES / "admin.conf"
 KUBELET_KUBECONFIG = KUBERNETES / "kubelet.conf"
 BOOTSTRAP_KUBECONFIG = KUBERNETES / "bootstrap-kubelet.conf"
+ROOTS_KUBECONFIG = Path("/root/.kube/config")
 KUBESPRAY_SIGNS = (KUBERNETES / "kubelet.env", KUBERNETES / "kubelet-config.yaml")
 
 KUBELET = Path("/var/lib/kubelet")
@@ -18,6 +19,8 @@ KUBELET_FLAGS = KUBELET / "kubeadm-flags.env"
 KUBELET_INSTANCE_CONFIG = KUBELET / "instance-config.yaml"
 KUBELET_CERTIFICATE = KUBELET / "pki/kubelet-client-current.pem"
 POD_LOGS = Path("/var/log/pods")
+CONTAINER_LOGS = Path("/var/log/containers")
+PROCESSES = Path("/proc")
 ETCD_DATA = Path("/var/lib/etcd")
 
 CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
@@ -48,6 +51,7 @@ CONTROL_PLANE_CHANGE = STATE_FOLDER / "control-plane-change"
 # While a restore is unfinished, its copy of the snapshot and the new data.
 RESTORE = STATE_FOLDER / "restore"
 RESTORED_DATA = RESTORE / "data"
+REVIVAL = STATE_FOLDER / "revival"
 UPGRADE_CONFIG = STATE_FOLDER / "upgrade.yaml"
 DISCOVERY = STATE_FOLDER / "discovery.conf"
 LOCK = Path("/run/mixedfleet.lock")

@@ -104,6 +104,27 @@ class ControlPlaneChange:
     # The hash of each static pod that ran before.
     pods: Dict[str, str] = field(default_factory=dict)
     has_coredns: bool = False
+    # Of a renewal: the static pods that were restarted, and when the first of the old certificates ends.
+    restarted: List[str] = field(default_factory=list)
+    expires: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class Revival:
+    """A control plane whose certificates had expired, until it has been seen to work."""
+
+    node_name: str
+    # The certificates that are being replaced.
+    names: List[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Renewed:
+    """A run of renew-certificates.yml that has not ended is through with this host."""
+
+    at: float
+    # In seconds.
+    validity: float
 
 
 @dataclass(frozen=True)
@@ -166,6 +187,8 @@ class State:
     restore: Optional[Restore] = None
     # The operator's files, which the join that follows a restore must not clear away.
     spared: List[str] = field(default_factory=list)
+    revival: Optional[Revival] = None
+    renewed: Optional[Renewed] = None
     # The files that were there before `kubeadm init`, which starting it again must spare.
     supplied: List[str] = field(default_factory=list)
     # The archive that each program around Kubernetes came from; empty while it is being unpacked.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import json
 import os
@@ -20,6 +19,7 @@ from ..node.eviction import IMAGE_DISK, NODE_DISK
 from ..records import dump
 from ..release.versions import Version
 from . import files, kubelet, paths, system
+from .certificates import certificates_in, certificates_in_kubeconfig, client_certificate, read_pki
 from .control_plane.local_api import configured_version
 from .control_plane.manifests import component_versions
 from .facts import APT, Facts, Files, ForeignConfig, Query, Unit
@@ -32,7 +32,6 @@ from .state import State
 _COMMANDS = ("conntrack", "ethtool", "ip", "iptables", "modprobe", "mount", "runc", "crictl")
 _UNITS = ("kubelet", "containerd", "swap.target", "firewalld")
 _UNIT_PROPERTIES = ("LoadState", "UnitFileState", "ActiveState", "KillMode")
-_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", re.DOTALL)
 
 
 def survey(shell: Shell, query: Query) -> Facts:
@@ -148,6 +147,7 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
         kubelet_server=kubelet.scalar(kubeconfig, "server"),
         client_certificate=client_certificate(),
         components=component_versions(),
+        pki=read_pki(),
         has_etcd_data=(paths.ETCD_DATA / "member").exists(),
         switching=state.switching,
         control_plane_upgrade=state.control_plane_upgrade,
@@ -186,29 +186,11 @@ def _lost_files() -> list[str]:
     return sorted(str(name) for name in names if not files.read(paths.KUBERNETES / name))
 
 
-def client_certificate() -> str:
-    return certificates_in_kubeconfig(files.read(paths.KUBELET_KUBECONFIG), "client-certificate")
-
-
 def _ca_certificate(kubeconfig: str | None) -> str:
     """A host that has lost its kubelet.conf may still hold a cluster's control plane, or its volumes."""
     if kubeconfig:
         return certificates_in_kubeconfig(kubeconfig, "certificate-authority")
     return certificates_in(files.read(paths.PKI / "ca.crt"))
-
-
-def certificates_in_kubeconfig(kubeconfig: str | None, key: str) -> str:
-    path = kubelet.scalar(kubeconfig, key)
-    try:
-        embedded = base64.b64decode(kubelet.scalar(kubeconfig, f"{key}-data")).decode()
-    except ValueError:
-        embedded = ""
-    return certificates_in(files.read(paths.KUBERNETES / path) if path else embedded)
-
-
-def certificates_in(pem: str | None) -> str:
-    """Only the certificates: the kubelet keeps its private key in the same file."""
-    return "".join(_CERTIFICATE.findall(pem or ""))
 
 
 def _distributions() -> list[str]:

@@ -20,7 +20,10 @@ OUTAGE = "outage"
 CLUSTER, UPGRADE, JOIN = "cluster", "upgrade", "join"
 # The job that takes a worker back from its last turn.
 ROLL_BACK = "rollback"
+# The two halves of renew-certificates.yml: what has expired, and then the rest.
+REVIVAL, RENEWAL = "revival", "renewal"
 
+NEW_CERTIFICATE = "get a new kubelet certificate, since its own has expired or is gone"
 INTERRUPTED_UPGRADE = "An upgrade of it was interrupted. Finish that with upgrade-cluster.yml first."
 
 # A look finds these whatever the job. One that takes only its own steps must not act on them.
@@ -70,6 +73,10 @@ class Host:
     target_version: Version | None = None
     # What the job would do to it.
     steps: list[PlanStep] = field(default_factory=list)
+    # The same for a job that takes only its own steps, where the system's look knows them.
+    own_steps: list[PlanStep] = field(default_factory=list)
+    # The thumbprint of a certificate of its control plane. While that is there, its turn renews them all.
+    renews: str = ""
     needs_roll: bool = False
     needs_control_plane_upgrade: bool = False
     upgrade_interrupted: bool = False

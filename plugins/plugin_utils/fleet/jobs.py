@@ -10,7 +10,7 @@ from ...module_utils.cluster.rollout.removal import REMOVAL
 from ..inventory.groups import NODE as NODE
 from ..inventory.groups import ONLY_CONTROL_PLANE
 from .fleet import Fleet
-from .host import CLUSTER, JOIN, ROLL_BACK, UPGRADE
+from .host import CLUSTER, JOIN, RENEWAL, REVIVAL, ROLL_BACK, UPGRADE
 
 TASK_FILES = ("revive", "look", "outage", "live", "staging", "control_plane", "turn", "undo", "after")
 
@@ -25,6 +25,8 @@ class Job:
     needs: tuple[str, ...] = ("hosts", "cluster")
     # If not, it goes on where the cluster cannot be read, with no waves and no lock.
     needs_cluster: bool = True
+    # If not, it goes on without those that cannot be looked at.
+    needs_workers: bool = True
     # For how many seconds the first reading waits for the API server. With 0, the cluster is not read.
     patience: int = 30
     # The checks of the system's own look. With "", no host is contacted, and its Node says who it is.
@@ -54,6 +56,8 @@ class Job:
     tries_twice: bool = True
     # Asked before anything is disturbed. {hosts} are those that have steps.
     question: str = ""
+    # What the plan says if no host has a step.
+    idle: str = "Nothing to do"
     # What the last line says of the hosts that had their steps.
     done: str = "changed"
     # Whether the cluster keeps a record of the hosts that it has finished, since a look cannot tell.
@@ -201,6 +205,33 @@ JOBS = {
         question="Return {hosts} to the previous programs and settings, draining each node in turn?",
         done="rolled back",
         finished_by=(state.UPGRADE,),
+    ),
+    REVIVAL: Job(
+        "revival",
+        "renew-certificates.yml",
+        needs=("hosts", "control_plane"),
+        needs_cluster=False,
+        needs_workers=False,
+        patience=3,
+        inspection=REVIVAL,
+        look="fleet/own_steps",
+        outage="control_plane/revive",
+        idle="No certificate has expired",
+        done="revived",
+    ),
+    # A host's renewal outlives a run that is killed, so it is the host that remembers it.
+    RENEWAL: Job(
+        "certificate renewal",
+        "renew-certificates.yml",
+        hosts="kube_control_plane",
+        needs=("hosts", "control_plane"),
+        patience=120,
+        inspection=RENEWAL,
+        look="fleet/own_steps",
+        control_plane="control_plane/upgrade",
+        after="control_plane/end_renewal",
+        probe=state.NO_NODE,
+        done="renewed",
     ),
     # It has an order of its own, and shares only the drain.
     "reset": Job(REMOVAL, "remove-node.yml", inspection="reset", probe=state.NO_NODE),

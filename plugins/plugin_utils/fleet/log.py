@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sized
 from ...module_utils.release.versions import Version
 from ...module_utils.wording import listed
 from .fleet import Fleet
-from .host import CLUSTER, CONTROL_PLANE, DRAIN, LIVE, OUTAGE, RESTART
+from .host import CLUSTER, CONTROL_PLANE, DRAIN, LIVE, OUTAGE, RESTART, Host
 from .jobs import JOBS, Job
 from .plan import Plan
 
@@ -17,7 +17,7 @@ def plan_lines(fleet: Fleet, plan: Plan, job: Job = JOBS[CLUSTER]) -> Iterator[s
     """The steps that need a turn follow with their waves."""
     busy = {*plan.steps, *plan.rolls}
     parts = _drift(fleet, plan) if job.converges else [f"{job.title} on {_count(busy, 'host')}"] * bool(busy)
-    yield f"Plan: {'. '.join(parts)}." if parts else f"Plan: Nothing to do on {_count(fleet.hosts, 'host')}."
+    yield f"Plan: {'. '.join(parts)}." if parts else f"Plan: {job.idle} on {_count(fleet.hosts, 'host')}."
     yield from (f"  {step.summary}" for step in plan.cluster_steps)
     alike = defaultdict(list)
     for name, steps in plan.steps.items():
@@ -40,7 +40,8 @@ def question(fleet: Fleet, plan: Plan, job: Job = JOBS[CLUSTER]) -> str:
         by_way = f" by way of {listed(map(str, way))}" if way else ""
         parts.append(f"upgrade the cluster from {old} to {new}{by_way}, draining each node in turn")
     if static_pods:
-        parts.append(f"restart the control plane with new settings on {listed(static_pods)}, one host at a time")
+        news = _news([fleet.hosts[name] for name in static_pods])
+        parts.append(f"restart the control plane with new {news} on {listed(static_pods)}, one host at a time")
     if drained:
         parts.append(f"change {listed(drained)}, draining each node in turn")
     text = ", and ".join(parts) or "finish what an earlier run has begun"
@@ -84,13 +85,20 @@ def _turns(fleet: Fleet, plan: Plan) -> Iterator[str]:
     if plan.upgrades:
         yield f"{' -> '.join(map(str, _releases(fleet, plan)))} on {_count(plan.upgrades, 'node')}"
     hosts = [fleet.hosts[name] for name in plan.rolls if name not in plan.upgrades]
+    static_pods = [host for host in hosts if host.costs(CONTROL_PLANE)]
     kinds = {
-        "new control-plane settings": [host for host in hosts if host.costs(CONTROL_PLANE)],
+        f"new control-plane {_news(static_pods)}": static_pods,
         "a drain": [host for host in hosts if host.costs(DRAIN)],
         "a restart with no drain": [host for host in hosts if host.costs(RESTART) and not host.costs(DRAIN)],
         "an unfinished turn": [host for host in hosts if not host.costs(RESTART, DRAIN, CONTROL_PLANE)],
     }
     yield from (f"{kind} for {_count(found, 'node')}" for kind, found in kinds.items() if found)
+
+
+def _news(hosts: Collection[Host]) -> str:
+    """What their control planes get."""
+    kinds = {"settings" for host in hosts if len(host.summaries(CONTROL_PLANE)) > bool(host.renews)}
+    return " and ".join([*kinds, *{"certificates" for host in hosts if host.renews}])
 
 
 def _is_only_finished(fleet: Fleet, name: str) -> bool:

@@ -11,7 +11,7 @@ from ...module_utils.errors import refuse_if_any
 from ..cluster_settings.steps import SettingsPlan, settings_plan
 from . import refusals
 from .fleet import Fleet
-from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, OUTAGE, RESTART, UPGRADE, Host, PlanStep
+from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, NEW_CERTIFICATE, OUTAGE, RESTART, UPGRADE, Host, PlanStep
 from .jobs import JOBS, Job
 from .refusals import NewCluster
 
@@ -35,6 +35,8 @@ class Plan:
     rolls: list[str] = field(default_factory=list)
     # Those among them that get another version of Kubernetes.
     upgrades: list[str] = field(default_factory=list)
+    # Those among them whose control plane gets new certificates.
+    renews: list[str] = field(default_factory=list)
     # Those among them whose labels or taints differ.
     relabelled: list[str] = field(default_factory=list)
     # Then what was read of the cluster and of the joining hosts is out of date.
@@ -95,6 +97,7 @@ def make_plan(
         joins=joins,
         rolls=rolls,
         upgrades=[name for name in rolls if hosts[name].gets_a_version],
+        renews=[name for name in rolls if hosts[name].renews],
         relabelled=[name for name in rolls if labels[name]],
         reshapes_cluster=installs_network
         or any(_gets_an_api_server(host) or (host.needs_join and job == CLUSTER) for host in of_control_plane),
@@ -135,8 +138,13 @@ def _plan_of_added_steps(fleet: Fleet, job: Job) -> Plan:
             # Also with no turn to take, since the waves' plan says which hosts are not in the cluster.
             "rollout": fleet.cluster and (rolls or job.turn),
             "api_servers": name in rolls and _gets_an_api_server(host),
+            "lapsed": PlanStep(NEW_CERTIFICATE) in host.steps,
         }
         plan.parts.update({name: own} if (own := [part for part in parts if parts[part]]) else {})
+    if any("lapsed" in own for own in plan.parts.values()):
+        # Ansible would end the run if they all failed.
+        for name in [name for name in hosts if "lapsed" not in plan.parts.get(name, ())][:1]:
+            plan.parts.setdefault(name, []).append("beside_lapsed")
     return plan
 
 

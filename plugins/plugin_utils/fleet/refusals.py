@@ -45,7 +45,7 @@ def problems(fleet: Fleet, job: str, new: NewCluster | None) -> Iterator[str]:
 
 def problems_of_added_steps(fleet: Fleet, job: Job) -> Iterator[str]:
     """For a job that takes only its own steps. The inventory's settings are none of its affair."""
-    yield from _unchecked(fleet)
+    yield from _unchecked(fleet, job.needs_workers, may_be_limited=True)
     for name, host in fleet.hosts.items():
         is_half_changed = host.is_switching or host.upgrade_interrupted
         if is_half_changed and host.costs(RESTART, DRAIN, CONTROL_PLANE) and not job.may_finish(UPGRADE):
@@ -69,13 +69,14 @@ def clashes(fleet: Fleet) -> dict[str, str]:
     return {name: "\n".join(lines) for name, lines in found.items()}
 
 
-def _unchecked(fleet: Fleet) -> Iterator[str]:
-    failed = [name for name in fleet.inventory.selected if name not in fleet.hosts]
+def _unchecked(fleet: Fleet, needs_workers: bool = True, *, may_be_limited: bool = False) -> Iterator[str]:
+    needed = [name for name in fleet.inventory.selected if needs_workers or name in fleet.inventory.control_plane]
+    failed = [name for name in needed if name not in fleet.hosts]
     if failed:
         way_round = f", or leave them out with --limit '{','.join(f'!{name}' for name in failed)}'"
         yield (
             f"Some hosts could not be asked or were refused above: {', '.join(failed)}, so no node was touched. "
-            f"Put them right{way_round if fleet.cluster else ''}."
+            f"Put them right{way_round if fleet.cluster or may_be_limited else ''}."
         )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from ...module_utils.errors import Refusal, refuse_if_any
 from ..addons import bundled_images
 from ..control_plane.differences import differences as of_control_plane
+from ..control_plane.plans import renewal
 from .difference import Difference
 from .kubelet import differences as kubelet
 from .plans import runtime, swap
@@ -15,6 +16,7 @@ from .situation import Situation
 # A turn carries out their steps in this order.
 SOURCES: list[Callable[[Situation], Iterable[Difference]]] = [
     of_control_plane,
+    renewal.differences,
     runtime.differences,
     swap.differences,
     kubelet.differences,

@@ -10,6 +10,8 @@ from ...module_utils.linux.facts import Facts
 from ..cluster_settings import host_checks
 from ..control_plane import differences as control_plane
 from ..control_plane.hand_edits.check import Verdict
+from ..control_plane.lifetimes import Lifetimes
+from ..control_plane.plans import renewal, revival
 from ..executor.steps import Batch, Step
 from ..fleet import host as fleet
 from ..fleet.host import FileChange, PlanStep
@@ -22,7 +24,7 @@ from .kubelet import differences as kubelet
 from .plans import containerd_config, prepare, runtime_programs, switch
 from .programs import patches
 from .site import Site
-from .situation import JOIN, REPAIRS, LinuxHost, Situation, assess, credentials_of
+from .situation import JOIN, RENEW, REPAIRS, LinuxHost, Situation, assess, credentials_of
 
 # The checks that each job must pass. Any other job has those of its own name.
 _PARTS = {fleet.CLUSTER: (fleet.JOIN, fleet.UPGRADE)}
@@ -67,6 +69,7 @@ def look(
         # A patch that names a flag by its place must fit each release on the way.
         problems += [problem for hop in host.waypoints for problem in judge_edits(situation.at(hop)).problems]
     problems += host_checks.problems(situation)
+    problems += renewal.drift_problems(situation, case.clock_offset) if host.converges else ()
     if is_built:
         problems += [*containerd_problems(facts.foreign_config, site), *patches.resolver_problems(situation)]
         problems += [*runtime_programs.problems(situation), *kubelet.join_problems(situation)]
@@ -74,6 +77,8 @@ def look(
         found = differences(situation)
     except Refusal as refusal:
         found, problems = [], [*problems, *refusal.problems]
+    is_renewed = job in (fleet.REVIVAL, fleet.RENEWAL) and host.joined and bool(facts.components)
+    problems += [*revival.problems(situation), *renewal.clock_problems(case.clock_offset)] if is_renewed else ()
     refuse_if_any(dict.fromkeys(problems))
 
     due = switch.due(situation, found)
@@ -93,14 +98,26 @@ def look(
         and host.needs_join
         and bool(site.cluster and host.node_name in site.cluster.nodes),
         steps=steps,
+        own_steps=_certificate_steps(situation, job) if host.joined else [],
+        renews=renewal.to_replace(situation, unasked=host.converges) if host.converges or job == fleet.RENEWAL else "",
         reading=replace(facts.public(), ca_certificate="", client_certificate="") if is_built or is_staged else None,
     )
     warnings = [*(warning for part in parts for warning in preflight.warnings(case, part)), *edits.warnings]
     warnings += [*kubelet.warnings(situation), *control_plane.warnings(situation)]
     warnings += runtime_programs.doubts(situation) if (host.converges or is_built) and (steps or with_files) else ()
     warnings += containerd_config.overridden(situation) if host.converges or is_built else ()
+    warnings += renewal.drift_warnings(situation) if host.converges else ()
+    warnings += Lifetimes(situation).doubts() if is_renewed else ()
     trials = [*host_checks.first_validation(situation), *(step for difference in due for step in difference.trials)]
     return Look(host, [*warnings, *host_checks.warnings(situation)], Batch(trials))
+
+
+def _certificate_steps(situation: Situation, job: str) -> list[PlanStep]:
+    if situation.facts.components:
+        return {fleet.REVIVAL: revival.job_steps, fleet.RENEWAL: renewal.job_steps}.get(job, lambda _: [])(situation)
+    # A host whose Node is gone may have been removed.
+    has_lapsed = situation.host.step == RENEW if situation.site.cluster else not situation.host.has_valid_certificate
+    return [PlanStep(fleet.NEW_CERTIFICATE)] * (job == fleet.REVIVAL and has_lapsed)
 
 
 def _plan_step(situation: Situation, difference: Difference, *, with_files: bool) -> PlanStep:

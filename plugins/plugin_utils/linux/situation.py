@@ -17,7 +17,7 @@ from ...module_utils.linux.state import JOINING, JOINING_CONTROL_PLANE, RESETTIN
 from ...module_utils.release.route import route, waypoints
 from ...module_utils.release.versions import Version
 from ..certificates import read_certificates
-from ..fleet.host import FileChange, Host
+from ..fleet.host import NEW_CERTIFICATE, FileChange, Host
 from ..runtime.headers import without_headers
 from .site import Site
 
@@ -38,7 +38,7 @@ _PACKAGES = {
 }
 REPAIRS = {
     REGISTER: "register again, since its Node was deleted",
-    RENEW: "get a new kubelet certificate, since its own has expired or is gone",
+    RENEW: NEW_CERTIFICATE,
     START: "start the kubelet",
     FINISH: "delete the token that an interrupted join left",
 }

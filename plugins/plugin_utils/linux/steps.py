@@ -92,5 +92,9 @@ def annotate_runtime(node_name: str, kubectl: str = "kubectl") -> Step:
     return step("node.annotate_runtime", node_name=node_name, kubectl=kubectl)
 
 
+def wait_until_running(node_name: str, seconds: int = 5) -> Step:
+    return routine(step("control_plane.wait_until_running", node_name=node_name, seconds=seconds))
+
+
 def wait_until_steady(node_name: str, seconds: int = 5) -> Step:
     return routine(step("control_plane.wait_until_steady", node_name=node_name, seconds=seconds))

@@ -126,7 +126,7 @@ def _rollout_checks() -> Iterator[Check]:
 
 
 def _certificate_checks(now: float) -> Iterator[Check]:
-    renewal = "After renewing, restart the control plane's static pods, one host at a time. An upgrade renews them too."
+    renewal = "The playbook renews them and restarts the control plane, also once they have expired."
     rotation = "kubeadm cannot renew a CA. Follow Kubernetes' guide to rotating CA certificates by hand."
     for has_expired, severity, verb in ((True, CRITICAL, "has expired"), (False, WARNING, "expires soon")):
         stuck = ("The kubelet should have renewed it by now. Its log says why it has not.", remedies.collect_logs)

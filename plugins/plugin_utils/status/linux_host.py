@@ -25,7 +25,7 @@ def linux_reading(facts: Facts, extras: LinuxExtras, site: Site, now: float) -> 
         os_name=extras.os_name,
         build=extras.kernel,
         versions={"kubelet": kubelet} if kubelet else {},
-        certificates=lifetimes({KUBELET_CERTIFICATE: facts.client_certificate, **extras.certificates}),
+        certificates=lifetimes({KUBELET_CERTIFICATE: facts.client_certificate, **facts.pki.pems}),
         pending_reboot=extras.pending_reboot,
         disk=extras.disk,
         clock_offset=facts.clock - now,

@@ -97,7 +97,8 @@ def uncordon(commands: Commands, rows: Sequence[Row]) -> list[str]:
 
 
 def renew_certificates(commands: Commands, rows: Sequence[Row]) -> list[str]:
-    return [commands.as_root(_hosts(rows), "kubeadm certs renew all")]
+    """For the whole fleet: no expired host works again without the others."""
+    return [commands.playbook("renew-certificates")]
 
 
 def list_certificates(commands: Commands, rows: Sequence[Row]) -> list[str]:

@@ -12,7 +12,7 @@ from ...module_utils.names import WINDOWS_TAINT
 from ...module_utils.release.differences import KUBEADM_KEEPS_SOCKET_ON_HOST
 from ...module_utils.release.versions import Version
 from ..executor.steps import Batch
-from ..fleet.host import CLUSTER, DRAIN, INTERRUPTED_UPGRADE, JOIN, UPGRADE, FileChange, Host, PlanStep
+from ..fleet.host import CLUSTER, DRAIN, INTERRUPTED_UPGRADE, JOIN, NEW_CERTIFICATE, UPGRADE, FileChange, Host, PlanStep
 from . import hyperv, layout, preflight
 from .originals import comparison
 from .plans import configure, fetch, images, join, kubelet_config, prepare, switch
@@ -188,6 +188,17 @@ def problems_of_another_job(situation: Situation, job: str) -> Iterator[str]:
         yield from preflight.ownership_problems(situation)
     elif job == "patch" and situation.facts.is_switching:
         yield INTERRUPTED_UPGRADE
+
+
+def for_revival(situation: Situation) -> tuple[Summary, list[str]]:
+    """A join that is to bring a new certificate deletes the old one first. A host without a Node may be removed."""
+    own, found = situation.facts.certificates_in(layout.KUBELET_CERTIFICATE), summary(situation)
+    is_gone = situation.cluster is not None and situation.node is None
+    if "kubelet" not in situation.facts.services or is_gone or (own and own[0].expires > situation.now):
+        return found, []
+    if situation.running_release is None:
+        return found, ["Its kubelet has no valid certificate, and was set up by hand. join-windows.yml takes it over."]
+    return replace(found, own_steps=[PlanStep(NEW_CERTIFICATE)]), []
 
 
 def summary(

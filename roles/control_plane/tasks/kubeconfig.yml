@@ -4,12 +4,17 @@
   vars:
     control_plane_artifacts: >-
       {{ [inventory_dir | default('.', true), control_plane_kubeconfig_copy.artifacts_dir | expanduser] | path_join }}
-  when: control_plane_kubeconfig_copy.kubeconfig_localhost
+    control_plane_is_asked: "{{ control_plane_kubeconfig_copy.kubeconfig_localhost }}"
+    control_plane_credentials: 'client-(certificate|key)-data: \S+'
+  when: >-
+    control_plane_is_asked
+    or (control_plane_has_renewed | default(false) and (control_plane_artifacts ~ '/admin.conf') is file)
   block:
     - name: Read the kubeconfig
       ansible.builtin.slurp:
         src: /etc/kubernetes/admin.conf
-      delegate_to: "{{ fleet_plan.first or kube_control_plane_peer }}"
+      delegate_to: >-
+        {{ (fleet_plan.first or kube_control_plane_peer) if kube_job == 'cluster' else inventory_hostname }}
       become: true
       no_log: true
       register: control_plane_kubeconfig
@@ -32,3 +37,9 @@
       no_log: true
       vars:
         ansible_become: false
+      # Unasked, only a copy that an earlier run has fetched from this cluster is replaced.
+      when: >-
+        control_plane_is_asked
+        or lookup('ansible.builtin.file', control_plane_artifacts ~ '/admin.conf')
+        | regex_replace(control_plane_credentials, '')
+        == control_plane_kubeconfig.content | b64decode | trim | regex_replace(control_plane_credentials, '')

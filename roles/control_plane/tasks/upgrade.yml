@@ -46,7 +46,7 @@
               ansible.builtin.fail:
                 msg: "{{ ansible_failed_result.msg }}"
 
-- name: Save etcd before the first change of settings in this run
+- name: Save etcd before this run's first change of the control plane
   ansible.builtin.include_tasks: snapshot.yml
   vars:
     control_plane_hosts: "{{ kube_plan.api_servers | map('extract', hostvars) }}"
@@ -62,3 +62,12 @@
     host: "{{ kube_host }}"
     cluster: "{{ kube_cluster }}"
   become: true
+  when: kube_host.converges
+
+- name: Renew the certificates, and restart the static pods
+  mixedfleet.kubeadm.kubeadm_host:
+    job: renew_certificates
+    host: "{{ kube_host }}"
+    cluster: "{{ kube_cluster }}"
+  become: true
+  when: kube_host.renews | length > 0

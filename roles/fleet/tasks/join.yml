@@ -1,6 +1,6 @@
 ---
 - name: Look again, since the cluster has changed
-  when: fleet_plan.reshapes_cluster
+  when: fleet_plan.reshapes_cluster and fleet_job.converges
   block:
     - name: Read the cluster
       ansible.builtin.import_tasks: read_cluster.yml

@@ -37,6 +37,7 @@
       {{ kube_access_problems | join(fleet_newline) }}
       The cluster cannot be read. Check that a host of kube_control_plane answers and holds /etc/kubernetes/admin.conf,
       or set kube_kubeconfig to an administrator's kubeconfig on this machine.
+      If the control plane's certificates have expired, which status.yml tells, run renew-certificates.yml.
   vars:
     fleet_newline: "\n"
   run_once: true

@@ -111,6 +111,8 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
         plan.warnings.append(f"Not in the cluster, and left alone: {listed(strangers)}. cluster.yml joins them.")
     plan.problems += _shared_node_names(members)
     deferred = _plan_control_plane(plan, members, view) if job == UPGRADE and place != AT_A_STOP else set()
+    if job != UPGRADE:
+        plan.api_servers = [host for host in members if host.control_plane_changes]
     if plan.legs and place == AFTER_THE_STOPS:
         behind = listed(sorted({name for leg in plan.legs for name in (*leg.api_servers, *leg.stops)}))
         plan.problems.append(
@@ -120,7 +122,7 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
     _choose_targets(plan, [host for host in members if host.node_name not in deferred], view)
     if plan.targets or plan.api_servers:
         _judge_control_plane(plan, members, view)
-        plan.problems += standing.failures_outside(plan.targets)
+        plan.problems += standing.failures_outside(plan.targets) if plan.targets or job == UPGRADE else []
         _plan_waves(plan, view)
     if standing.held:
         holders = listed(sorted({claim.holder for claim in standing.held.values()}))

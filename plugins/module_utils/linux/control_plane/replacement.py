@@ -14,7 +14,7 @@ from ...waiting import wait_until
 from .. import files, kubelet, paths
 from ..shell import Shell
 from ..state import ControlPlaneChange, State
-from . import coredns, local_api, pod_logs
+from . import containers, coredns, local_api, pod_logs
 from .manifests import manifest, manifest_path
 
 _STEADY_SECONDS = 5
@@ -28,16 +28,16 @@ _RELOAD_PATIENCE = 90
 
 def staged(path: Path) -> Path:
     """Where the new content of a file waits. With none there, the file is to go."""
-    return paths.CONTROL_PLANE_CHANGE / "new" / path.relative_to("/")
+    return files.below(paths.CONTROL_PLANE_CHANGE / "new", path)
 
 
 def replace_files(state: State, change: ControlPlaneChange, replaced: Sequence[Path]) -> None:
     for path in replaced:
-        _mirror(path, _saved(path))
+        files.mirror(path, _saved(path))
     change.files += map(str, replaced)
     state.save()
     for path in replaced:
-        _mirror(staged(path), path)
+        files.mirror(staged(path), path)
 
 
 def replace_pods(shell: Shell, state: State, change: ControlPlaneChange, components: Sequence[str]) -> None:
@@ -71,11 +71,23 @@ def replace_pods(shell: Shell, state: State, change: ControlPlaneChange, compone
         raise Refusal("\n".join([f"The control plane does not settle with the new settings: {trouble}", *said]))
 
 
+def restart_pods(shell: Shell, state: State, change: ControlPlaneChange, components: Sequence[str]) -> None:
+    """With the manifests that they have. Returns once their new containers have been ready for a while."""
+    change.restarted = list(components)
+    state.save()
+    containers.stop(components, change.node_name)
+    local_api.wait_until_running(shell, change.node_name, _STEADY_SECONDS)
+
+
 def put_back(shell: Shell, state: State, change: ControlPlaneChange) -> None:
-    """A file that somebody has mended or renewed since stays as it is."""
+    """A file that somebody has mended or renewed since stays as it is. Expired certificates are no way back."""
+    goes_on = change.expires is not None and change.expires <= time.time()
+    leaving, coming = (_saved, staged) if goes_on else (staged, _saved)
     for path in map(Path, change.files):
-        if files.read(path) in (files.read(staged(path)), None, ""):
-            _mirror(_saved(path), path)
+        if files.read(path) in (files.read(leaving(path)), None, ""):
+            files.mirror(coming(path), path)
+    if change.restarted:
+        restart_pods(shell, state, change, change.restarted)
     awaited = {
         component: pod
         for component, pod in change.pods.items()
@@ -124,9 +136,4 @@ def _served(address: str, port: int) -> bytes | None:
 
 
 def _saved(path: Path) -> Path:
-    return paths.CONTROL_PLANE_CHANGE / "old" / path.relative_to("/")
-
-
-def _mirror(source: Path, destination: Path) -> None:
-    text = files.read(source)
-    files.write(destination, text, None if text is None else source.stat().st_mode & 0o777)
+    return files.below(paths.CONTROL_PLANE_CHANGE / "old", path)

@@ -10,8 +10,8 @@ from typing import Dict, List, Optional
 from ...errors import Refusal
 from ...release.versions import Version, image_version
 from .. import paths
+from ..certificates import certificates_in
 from ..kubelet import scalar
-from ..survey import certificates_in
 from .archive import Archive, opened
 from .client import HASH_SIZE
 

@@ -10,7 +10,7 @@ from typing import Any, Mapping, Sequence
 from ...errors import Refusal
 from ...waiting import attempts
 from .. import files, paths
-from ..control_plane import coredns, local_api, replacement
+from ..control_plane import containers, coredns, local_api, replacement, signing
 from ..kubeadm import failure, run_kubeadm
 from ..lock import UPGRADE_UNIT
 from ..state import ControlPlaneChange
@@ -23,6 +23,14 @@ _CHECKS_THAT_PASS_LATER = ("ControlPlaneNodesReady", "[ERROR CreateJob]")
 
 def wait_until_steady(host: Host, node_name: str, seconds: float) -> None:
     local_api.wait_until_steady(host.shell, node_name, seconds)
+
+
+def wait_until_running(host: Host, node_name: str, seconds: float) -> None:
+    local_api.wait_until_running(host.shell, node_name, seconds)
+
+
+def wait_until_answering(host: Host) -> None:
+    local_api.wait_until_answering(host.shell)
 
 
 def delete_object(host: Host, path: str) -> None:
@@ -39,6 +47,25 @@ def replace_files(host: Host, replaced: Sequence[str]) -> None:
 
 def replace_pods(host: Host, components: Sequence[str]) -> None:
     replacement.replace_pods(host.shell, host.state, _change(host), components)
+
+
+def restart_pods(host: Host, components: Sequence[str]) -> None:
+    replacement.restart_pods(host.shell, host.state, _change(host), components)
+
+
+def stop_pods(host: Host, node_name: str, components: Sequence[str], grace: float) -> None:
+    containers.stop(components, node_name, grace)
+
+
+def sign(
+    host: Host,
+    program: str,
+    documents: Sequence[Mapping[str, Any]],
+    root: str,
+    signers: Sequence[str],
+    renewed: Sequence[str],
+) -> None:
+    signing.sign(host.shell, program, documents, Path(root), list(map(Path, signers)), list(map(Path, renewed)))
 
 
 def wait_until_served(host: Host, path: str) -> None:

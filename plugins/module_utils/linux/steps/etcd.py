@@ -23,6 +23,7 @@ from ...errors import Refusal, refuse_if_any
 from ...records import dump
 from ...waiting import wait_until
 from .. import files, paths
+from ..certificates import certificates_in, certificates_in_kubeconfig
 from ..control_plane.local_api import local_client
 from ..control_plane.manifests import STATIC_PODS, Manifest, manifest_path
 from ..etcd import backup_moves, backups
@@ -32,7 +33,6 @@ from ..etcd.reading import read_etcd
 from ..etcd.snapshot import ARCHIVE, DATABASE, verified
 from ..kubeadm import run_kubeadm
 from ..state import PREPARED
-from ..survey import certificates_in, certificates_in_kubeconfig
 from .host import Host
 
 _CTR = ("ctr", "--namespace=k8s.io")

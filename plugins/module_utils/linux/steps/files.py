@@ -69,6 +69,10 @@ def copy(host: Host, source: str, path: str, mode: int | None) -> None:
     files.copy(Path(source), Path(path), mode or Path(source).stat().st_mode & 0o777)
 
 
+def mirror(host: Host, source: str, path: str) -> None:
+    files.mirror(Path(source), Path(path))
+
+
 def remove(host: Host, path: str) -> None:
     files.remove(Path(path))
 

@@ -11,9 +11,9 @@ from ...cluster.nodes import delete_pod, read_pods
 from ...errors import Refusal, refuse_if_any
 from ...waiting import wait_until
 from .. import files, kubelet, paths
+from ..certificates import client_certificate
 from ..control_plane.local_api import local_client, restore_runtime_annotation
 from ..kubeadm import run_kubeadm
-from ..survey import client_certificate
 from .host import Host
 
 _RENEWAL_PATIENCE = 120
@@ -73,16 +73,27 @@ def annotate_runtime(host: Host, node_name: str, kubectl: str) -> None:
     restore_runtime_annotation(node_name, kubectl)
 
 
-def renew_certificate(host: Host, bootstrap: str) -> None:
-    """A kubelet whose certificate is no good asks for another with a bootstrap token. Its pods keep running."""
+def renew_certificate(host: Host, bootstrap: str | None, waits: bool = True) -> None:
+    """A kubelet whose certificate is no good asks for another with a bootstrap kubeconfig. Its pods keep running.
+
+    With None, that is the host's admin.conf. The kubelet reads it as it starts, and starts static pods meanwhile.
+    """
+    own = files.read(paths.KUBELET_KUBECONFIG) or ""
+    if bootstrap is None:
+        server = kubelet.scalar(own, "server")
+        admin = files.read(paths.ADMIN_KUBECONFIG) or ""
+        bootstrap = re.sub(r"(?<= server: )\S+", lambda found: server or found[0], admin)
     host.shell.run("systemctl", "stop", "kubelet")
+    # It would go on using a certificate that is embedded.
+    in_file = re.sub(r"(client-(?:certificate|key))-data: \S+", rf"\1: {paths.KUBELET_CERTIFICATE}", own)
+    files.write(paths.KUBELET_KUBECONFIG, in_file or None)
     # The kubelet exits on a certificate that it cannot parse.
     files.remove(paths.KUBELET_CERTIFICATE)
     old = client_certificate()
     try:
         files.write(paths.BOOTSTRAP_KUBECONFIG, bootstrap, 0o600)
         kubelet.restart(host.shell)
-        if not wait_until(lambda: client_certificate() not in ("", old), _RENEWAL_PATIENCE):
+        if waits and not wait_until(lambda: client_certificate() not in ("", old), _RENEWAL_PATIENCE):
             raise Refusal(
                 f"The kubelet got no new certificate in {_RENEWAL_PATIENCE} s. Look for its request with "
                 f"`kubectl get csr`. Its log ends:\n{kubelet.log(host.shell)}"

@@ -24,15 +24,15 @@ from ..hand_edits.preview import Send
 
 # Each group is steady again before the next restarts.
 _ORDER = (("etcd",), ("kube-apiserver",), ("kube-controller-manager", "kube-scheduler"))
-_TIDYING = (steps.remove(paths.CONTROL_PLANE_CHANGE), steps.note(control_plane_change=None))
-_PUTTING_BACK = (steps.step("control_plane.put_back"), *_TIDYING)
+TIDYING = (steps.remove(paths.CONTROL_PLANE_CHANGE), steps.note(control_plane_change=None))
+PUTTING_BACK = (steps.step("control_plane.put_back"), *TIDYING)
 
 
 def put_back(situation: Situation) -> Batch:
     """It needs no cluster, since what was interrupted may be keeping the only API server down."""
     if not situation.state.control_plane_change:
         return Batch()
-    return Batch(steps.named("put back what an interrupted change of the control plane left", *_PUTTING_BACK))
+    return Batch(steps.named("put back what an interrupted change of the control plane left", *PUTTING_BACK))
 
 
 def change(situation: Situation, send: Send) -> Batch:
@@ -57,13 +57,13 @@ def change(situation: Situation, send: Send) -> Batch:
             control_plane_change=ControlPlaneChange(node_name),
             with_manifests=list(verdict.manifests),
         ),
-        *_TIDYING,
+        *TIDYING,
     ]
     lines = "; ".join(summary(situation, each) for each in found)
-    return Batch(steps.named(lines, *planned), on_failure=list(_PUTTING_BACK))
+    return Batch(steps.named(lines, *planned), on_failure=list(PUTTING_BACK))
 
 
-def aftermath(situation: Situation) -> str:
+def aftermath(situation: Situation, culprit: str = "the inventory") -> str:
     """What to say once a change has failed, from a reading taken after it."""
     if situation.state.control_plane_change:
         return (
@@ -72,7 +72,7 @@ def aftermath(situation: Situation) -> str:
         )
     return (
         "This host runs with its previous manifests, certificates and patches again, and no further host was changed. "
-        "Correct the inventory, then run the same command again."
+        f"Correct {culprit}, then run the same command again."
     )
 
 

@@ -1,14 +1,7 @@
-import base64
 import time
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.boot import pending_reboot
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.status.linux_host import (
-    control_plane_certificates,
-)
-
-CERTIFICATE = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
-KEY = "-----BEGIN PRIVATE KEY-----\nBBBB\n-----END PRIVATE KEY-----\n"
 
 
 def put(root, path, text=""):
@@ -35,16 +28,3 @@ def test_flag_names_the_packages_that_ask_for_a_reboot(tmp_path):
 def test_only_a_newer_kernel_that_came_since_the_boot_counts(tmp_path, installed, seconds_since_boot, reasons):
     put(tmp_path, f"boot/vmlinuz-{installed}")
     assert pending_reboot(tmp_path, "6.1.0-9-amd64", time.time() - seconds_since_boot) == reasons
-
-
-@pytest.mark.parametrize("folder", ["pki", "ssl"])
-def test_certificates_are_read_without_their_keys(tmp_path, folder):
-    put(tmp_path, f"{folder}/apiserver.crt", KEY + CERTIFICATE)
-    put(tmp_path, f"{folder}/apiserver.key", KEY)
-    put(tmp_path, f"{folder}/etcd/peer.crt", CERTIFICATE)
-    data = {"certificate": CERTIFICATE, "key": KEY}
-    lines = [f"    client-{name}-data: {base64.b64encode(pem.encode()).decode()}\n" for name, pem in data.items()]
-    put(tmp_path, "admin.conf", "".join(lines))
-    assert control_plane_certificates(tmp_path) == dict.fromkeys(
-        ["apiserver.crt", "etcd/peer.crt", "admin.conf"], CERTIFICATE
-    )

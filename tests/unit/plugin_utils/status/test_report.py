@@ -74,7 +74,12 @@ def test_sound_fleet_needs_no_attention_and_its_waves_are_rehearsed(fleet):
         ("win-1", {"refusals": ["Docker is in the way."]}, "refused", "status.yml"),
         ("win-1", {"certificates": [lifetime("kubelet", -1)]}, "kubelet-certificate-expired", "join-windows.yml"),
         ("win-1", {"certificates": [lifetime("kubelet", 29)]}, "kubelet-certificate-expiring", "collect-logs.yml"),
-        ("cp-1", {"certificates": [lifetime("admin.conf", 9)]}, "control-plane-certificate-expiring", "renew all"),
+        (
+            "cp-1",
+            {"certificates": [lifetime("admin.conf", 9)]},
+            "control-plane-certificate-expiring",
+            "renew-certificates.yml",
+        ),
         ("cp-1", {"certificates": [lifetime("etcd/ca.crt", 9)]}, "ca-certificate-expiring", "check-expiration"),
     ],
 )

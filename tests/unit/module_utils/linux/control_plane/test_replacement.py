@@ -9,6 +9,7 @@ import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import files, kubelet, paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane import (
+    containers,
     coredns,
     local_api,
     pod_logs,
@@ -167,3 +168,35 @@ def test_coredns_is_waited_for_where_it_ran_before_and_can_be_put_back(node, ava
     put_back()
 
     assert held["spec"]["template"] == "old"
+
+
+@pytest.mark.parametrize(("expires", "left"), [(1000, "old"), (0, "new")])
+def test_renewal_that_is_cut_short_goes_back_unless_the_old_certificates_have_expired(node, tmp_path, expires, left):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    state = State(control_plane_change=ControlPlaneChange("cp", expires=expires))
+    for path in (key, certificate):
+        files.write(path, "old")
+        files.write(replacement.staged(path), "new")
+    replacement.replace_files(state, state.control_plane_change, [key, certificate])
+    files.write(certificate, "old")
+
+    put_back()
+
+    assert (files.read(key), files.read(certificate)) == (left, left)
+
+
+def test_restarted_pod_counts_only_once_the_kubelet_reports_the_container_that_runs(node, monkeypatch):
+    listed, stopped = node.items, []
+
+    def items(path, **query):
+        status = {"name": SERVER, "containerID": f"containerd://{'new' if node.now >= LAG else 'old'}"}
+        return [{**pod, "status": {**pod["status"], "containerStatuses": [status]}} for pod in listed(path)]
+
+    monkeypatch.setattr(node, "items", items)
+    monkeypatch.setattr(containers, "stop", lambda components, _name: stopped.extend(components))
+    monkeypatch.setattr(containers, "running", lambda *_names: {7: "new" if stopped else "old"})
+    state = State(control_plane_change=ControlPlaneChange("cp"))
+
+    replacement.restart_pods(None, state, state.control_plane_change, [SERVER])
+
+    assert (node.now > LAG, State.read().control_plane_change.restarted) == (True, [SERVER])
