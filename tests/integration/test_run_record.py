@@ -12,6 +12,7 @@ import pytest
 from tests.integration.test_rolling_role import HOSTS, REPOSITORY, Fleet
 from tests.job_slices import run_job
 from tests.lab.api import Play, eventually
+from tests.memory_api import stamp
 
 OPEN = {"import_playbook": "mixedfleet.kubeadm.check_inventory"}
 ROLL = {"import_playbook": str(REPOSITORY / "tests/integration/files/rolling/roll.yml")}
@@ -156,10 +157,12 @@ def test_refusal_midway_is_recorded_with_what_became_of_the_node(project, fault,
 def test_run_that_is_killed_during_its_first_drain_leaves_an_unfinished_record(project, number):
     with project.cluster() as api:
         for node in HOSTS[:2]:
-            api.add_pod(f"job-{node}", node, annotations={"karpenter.sh/do-not-disrupt": "true"})
+            api.add_pod(f"slow-{node}", node, deletionTimestamp=stamp(api.clock + 300))
     with project.launch([OPEN, ROLL]) as process:
-        eventually(lambda: len(project.files()) == 2 and project.record()["nodes"])
-        process.send_signal(number)
+        try:
+            eventually(lambda: len(project.files()) == 2 and project.record()["nodes"])
+        finally:
+            process.send_signal(number)
         output = process.communicate()[0]
     record = project.record()
     (cordoned,) = project.left_over()[0]
