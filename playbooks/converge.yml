@@ -118,6 +118,10 @@
   gather_facts: false
   become: false
   tasks:
+    - name: Leave the host to the next run, if kube_stop_after has stopped this one
+      ansible.builtin.meta: end_host
+      when: fleet_plan.stop_group in groups
+
     - name: Change this host's control plane
       ansible.builtin.include_role: {name: mixedfleet.kubeadm.rolling, tasks_from: api_server}
       when: inventory_hostname in kube_plan.api_servers | default([]) and not ansible_check_mode
@@ -131,6 +135,11 @@
   gather_facts: false
   become: false
   tasks:
+    - &without_part
+      name: Leave out the hosts that have no part
+      ansible.builtin.meta: end_host
+      when: inventory_hostname not in kube_fleet.selected
+
     - name: Stop here if check mode has built no cluster
       ansible.builtin.meta: end_play
       when: ansible_check_mode and fleet_plan.first is truthy
@@ -203,13 +212,14 @@
     - name: Set the labels and taints of the rolled nodes
       mixedfleet.kubeadm.kube_node_labels:
         kubeconfig: "{{ kube_access.kubeconfig }}"
-        nodes: "{{ rolled | mixedfleet.kubeadm.registrations(fleet_plan.relabelled, rolled=true) }}"
+        nodes: "{{ rolled | mixedfleet.kubeadm.registrations(relabelled, rolled=true) }}"
       vars:
-        rolled: "{{ fleet_plan.relabelled | map('extract', hostvars, 'kube_host') | list }}"
+        relabelled: "{{ fleet_plan.relabelled | reject('in', kube_rollout.outcome.left.nodes | default([])) | list }}"
+        rolled: "{{ relabelled | map('extract', hostvars, 'kube_host') | list }}"
       delegate_to: "{{ kube_access.host }}"
       become: "{{ kube_access.become }}"
       run_once: true
-      when: fleet_plan.relabelled | length > 0
+      when: relabelled | length > 0
 
 # Only now, so that a value which a canary could not run never reaches a join or an upgrade.
 - name: Write the kubelets' configuration
@@ -276,9 +286,7 @@
       ansible.builtin.meta: end_play
       when: fleet_job.converges and not kube_cluster | default({})
 
-    - name: Leave out the hosts that had no part
-      ansible.builtin.meta: end_host
-      when: inventory_hostname not in kube_fleet.selected
+    - *without_part
 
     - name: Take the job's last steps
       ansible.builtin.include_role:
@@ -303,7 +311,11 @@
         job: "{{ kube_job }}"
         carried_out: "{{ fleet_plan }}"
         rolled: >-
-          {{ kube_rollout.outcome.done | default([]) + kube_plan.api_servers | default([])
-             + rolling_route.stages | default({}) | list }}
+          {{ rolled.kube_rollout.outcome.done | default([]) + rolled.kube_plan.api_servers | default([])
+             + rolled.rolling_route.stages | default({}) | list }}
+        left: "{{ rolled.kube_rollout.outcome.left if fleet_plan.stop_group in groups else omit }}"
+      vars:
+        # The task's own host may have had no part in the waves.
+        rolled: "{{ hostvars[fleet_plan.rolls | first | default(inventory_hostname)] }}"
       run_once: true
       when: fleet_plan.has_work and not ansible_check_mode

@@ -1,11 +1,13 @@
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ansible import context
 from ansible.errors import AnsibleError
+from ansible.inventory.manager import split_host_pattern
 
 from ..module_utils.cluster.rollout.removal import RemovalSettings
 from ..module_utils.errors import Refusal, refuse_if_any
@@ -58,6 +60,8 @@ class ActionModule(Action):
             )
         if NODE in needs and not refusals:
             fleet = replace(fleet, selected=named_hosts(fleet, self.settings(RemovalSettings).node))
+        given_names = set(fleet.selected if NODE in needs else split_host_pattern(limit or ""))
+        fleet = replace(fleet, named=[name for name in fleet.selected if name in given_names])
         # A mistyped variable on a host outside the fleet may be the very reason for a refusal.
         names, windows = self.variables["ansible_play_hosts_all"] if refusals else fleet.selected, set(fleet.windows)
         hosts = {name: self._read(name, name in windows) for name in names}
@@ -73,7 +77,9 @@ class ActionModule(Action):
         refuse_if_any(refusals)
         if missing:
             raise Refusal("kube_windows_group is set in a group that is only made at run time. Set it for all.")
-        return {"changed": False, **dump(fleet), "problems": self._problems(fleet, hosts)}
+        # The playbooks of one command share one start, and so one kube_stop_after.
+        started = self.variables.get("kube_fleet", {}).get("started") or time.time()
+        return {"changed": False, **dump(fleet), "started": started, "problems": self._problems(fleet, hosts)}
 
     def _open_record(self, groups: Mapping[str, list[str]]) -> None:
         """This is every playbook's first task."""

@@ -6,7 +6,9 @@ from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.cluster.rollout.state import Rollout
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
+from ..module_utils.wording import listed
 from ..plugin_utils.fleet.fleet import Fleet
+from ..plugin_utils.fleet.maintenance import left_alone
 from ..plugin_utils.fleet.probe_setup import probe_setup
 from ..plugin_utils.fleet.variables import fleet_in, settings_of
 from ..plugin_utils.playbook.stepped_action import SteppingAction
@@ -31,14 +33,18 @@ class ActionModule(SteppingAction):
         return {key: value for key, value in answer.items() if key not in ("state", "notices", "waiting", "invocation")}
 
     def _verify(self, fleet: Fleet, hosts: list[str]) -> dict[str, Any]:
-        node_names = {host: fleet.node_name(host) for host in hosts if host in fleet.matches}
+        away = left_alone(fleet)
+        if away:
+            self.warn(f"In maintenance, and not probed unless --limit names them: {listed(away)}.")
+        node_names = {host: fleet.node_name(host) for host in hosts if host in fleet.matches and host not in away}
         by_node = {
             node: settings_of(ProbeSettings, host, self.variables, self._templar)
             for host, node in node_names.items()
             if node
         }
         if fleet.cluster and not fleet.inventory.hosts:
-            by_node = dict.fromkeys(fleet.cluster.nodes, self.settings(ProbeSettings))
+            in_service = [name for name, node in fleet.cluster.nodes.items() if not node.in_maintenance]
+            by_node = dict.fromkeys(in_service, self.settings(ProbeSettings))
         result: dict[str, Any] = self._probe(by_node) if by_node else {"changed": False}
         failures = result.get("failures", {})
         by_host = {

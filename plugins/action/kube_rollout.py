@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,8 @@ from ..module_utils.cluster.rollout import state
 from ..module_utils.cluster.rollout.plan import Host as RolloutHost
 from ..module_utils.cluster.rollout.removal import REMOVAL
 from ..module_utils.cluster.rollout.settings import RolloutSettings
-from ..module_utils.cluster.rollout.state import Rollout
+from ..module_utils.cluster.rollout.state import Rollout, Window
+from ..module_utils.cluster.rollout.window import left_over
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
@@ -20,8 +22,10 @@ from ..plugin_utils.fleet.command import command_name
 from ..plugin_utils.fleet.endpoint import dependence
 from ..plugin_utils.fleet.host import CONTROL_PLANE, Host
 from ..plugin_utils.fleet.jobs import JOBS
+from ..plugin_utils.fleet.maintenance import MaintenanceSettings
 from ..plugin_utils.fleet.probe_setup import probe_setup
 from ..plugin_utils.fleet.turns import at_a_stop, with_novelties, with_turn
+from ..plugin_utils.playbook.extra_vars import cut_values
 from ..plugin_utils.playbook.stepped_action import SteppingAction
 from ..plugin_utils.playbook.terminal import has_terminal
 from ..plugin_utils.record.events import Planned
@@ -44,13 +48,15 @@ class ActionModule(SteppingAction):
         if not self.arguments["state"]:
             raise Refusal(f"The step {step} needs the state that the step before it returned. Begin with plan.")
         rollout = load(Rollout, self.arguments["state"])
+        if rollout.window and step in ("lock", "begin"):
+            rollout.window = self._latest(rollout.window)
         if self.check_mode or not self._has_work(rollout):
             return {"changed": False, **_progress(rollout)}
         rollout = replace(rollout, phase=_FIRST_PHASES.get(step, rollout.phase), errand="", errand_hosts=[])
-        if step == "unlock":
+        if step == "unlock" and not left_over(rollout):
             self._note_control_plane(ENDED)
         result = self._see_through(rollout, self._host_reports(rollout))
-        if step == "lock" and not result.get("failed"):
+        if step == "lock" and not result.get("failed") and not result["outcome"]["left"]:
             self._note_control_plane(BEGAN)
         return result
 
@@ -61,8 +67,16 @@ class ActionModule(SteppingAction):
         versions = NodeVersions(api_server=str(host.target_version) if is_new else None)
         note(NodeEvent(host.node_name, kind, cost=CONTROL_PLANE, versions=versions))
 
+    def _latest(self, own: Window) -> Window:
+        """The control plane's hosts go one at a time, and Ansible tells each only of its own step."""
+        theirs = (self.variables["hostvars"][host]["kube_rollout"] for host in own.api_servers.values())
+        windows = [own, *(load(Window, found["state"]["window"]) for found in theirs if "state" in found)]
+        return max(windows, key=lambda window: (len(window.spans), window.is_closed))
+
     def _has_work(self, rollout: Rollout) -> bool:
         step = self.arguments["step"]
+        if step == "forget" and left_over(rollout):
+            return False
         if step == "forget" and (rollout.turns or rollout.pending):
             raise Refusal("One of your tasks has ended the play before the last wave. Run the same command again.")
         if step == "begin":
@@ -99,13 +113,16 @@ class ActionModule(SteppingAction):
             rollout.command = command_name(self.arguments["job"], limit, load_extra_vars(self._loader))
         if self.variables.get("rolling_is_on_the_way"):
             rollout.place = state.AT_A_STOP if stopping else state.AFTER_THE_STOPS
+            rollout.window = load(Rollout, self.arguments["state"]).window
+        if rollout.job == state.MAINTENANCE:
+            rollout.maintenance, rollout.reason = self._maintenance()
         if rollout.job == state.UPGRADE:
             hosts = with_novelties(hosts)
         if rollout.job != REMOVAL:
             by_node = {host.node_name: load(ProbeSettings, dump(host.settings)) for host in hosts}
-            rollout.probe_scope = job.probe
+            rollout.probe_scope = state.NO_NODE if rollout.maintenance == state.START else job.probe
             rollout.probe_setup = probe_setup(self.variables, self._templar, by_node)
-        result = self._see_through(rollout, {"hosts": dump(hosts)})
+        result = self._see_through(rollout, {"hosts": dump(hosts), **self._time_left(rollout)})
         if result.get("failed"):
             return result
         plan, problems = result["plan"], [*result["plan"].pop("problems"), *self.arguments["refusals"]]
@@ -118,9 +135,24 @@ class ActionModule(SteppingAction):
         refuse_if_any(problems)
         return {**result, "changed": self.check_mode and bool(plan["involved"])}
 
+    def _maintenance(self) -> tuple[str, str]:
+        refuse_if_any(cut_values("node", "kube_maintenance_reason"))
+        given = self.settings(MaintenanceSettings)
+        if not given.kube_maintenance:
+            raise Refusal("kube_maintenance is not set. Run with -e kube_maintenance=start or -e kube_maintenance=end.")
+        return given.kube_maintenance, given.kube_maintenance_reason
+
+    def _time_left(self, rollout: Rollout) -> dict[str, Any]:
+        """The rules go by the API server's clock, which may not be the operator's."""
+        ends = self.variables.get("fleet_plan", {}).get("window_ends")
+        if ends is None or rollout.window or rollout.job == REMOVAL:
+            return {}
+        return {"seconds_left": ends - time.time(), "forks": self.variables["ansible_forks"]}
+
     def _host(self, name: str) -> RolloutHost:
         facts = self.variables["hostvars"][name]
         found = load(RolloutHost, {**facts["kube_host"], "name": name, "settings": facts["rolling_settings"]})
+        found = replace(found, is_named=name in self.variables["kube_fleet"].get("named", ()))
         return with_turn(found, load(Host, facts["kube_host"]))
 
     def _endpoint_lines(self) -> list[str]:
@@ -138,6 +170,8 @@ class ActionModule(SteppingAction):
             "lost": sorted(absent.union(host for host, found in facts.items() if found.get("rolling_contact_lost"))),
             "failures": {host: str(found[fact]) for host, found in facts.items() if fact in found},
             "restored": {host: found.get("version") or None for host, found in rollbacks.items()},
+            "node": self.variables["kube_host"]["node_name"],
+            "is_on_the_way": bool(self.variables.get("rolling_is_on_the_way")),
             "logs": {host: _text(found.get("log")) for host, found in rollbacks.items()},
         }
 
@@ -179,7 +213,8 @@ def _progress(rollout: Rollout) -> dict[str, Any]:
     errand = {
         "tasks": {host: _task_file(rollout.errand, settings[host]) for host in rollout.errand_hosts},
         "rollout_ids": {turn.target.host: turn.rollout_id for turn in rollout.turns},
+        "may_be_off": rollout.maintenance == state.START,
         "foreseen": max(1, rollout.waves_left) * (1 + hooks) if rollout.errand else 0,
     }
-    outcome = {"done": ended(state.PASSED), "rolled_back": ended(state.ROLLED_BACK)}
+    outcome = {"done": ended(state.PASSED), "rolled_back": ended(state.ROLLED_BACK), "left": left_over(rollout)}
     return {"state": dump(rollout), "errand": errand, "outcome": outcome}

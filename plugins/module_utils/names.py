@@ -21,6 +21,9 @@ HOST_ANNOTATION = PREFIX + "host"
 # On the Node of a control-plane host that a restore of etcd could not stop, until its host joins anew.
 OLD_MEMBER_ANNOTATION = PREFIX + "old-member"
 
+# On a Node that maintenance.yml has taken out of service.
+MAINTENANCE_ANNOTATION = PREFIX + "maintenance"
+
 # On the probe's namespaces and pods.
 PROBE_LABEL = PREFIX + "probe"
 PROBE_NAMESPACE_PREFIX = "mixedfleet-verify-"

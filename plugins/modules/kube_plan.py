@@ -31,6 +31,9 @@ options:
     type: list
     elements: str
     default: []
+  left:
+    description: With O(carried_out), the hosts whose C(api_servers) and C(nodes) C(kube_stop_after) has left.
+    type: dict
 """
 
 EXAMPLES = r"""

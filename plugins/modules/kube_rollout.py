@@ -70,11 +70,13 @@ plan:
 errand:
   description:
     - By host, the file of C(tasks) that it is to run now, and its C(rollout_ids).
-    - C(foreseen) is how many errands are expected, this one included.
+    - C(foreseen) is how many errands are expected, this one included. With C(may_be_off), a host need not answer.
   returned: success
   type: dict
 outcome:
-  description: The hosts that are C(done), and those that were C(rolled_back).
+  description:
+    - The hosts that are C(done), and those that were C(rolled_back).
+    - Once C(kube_stop_after) has stopped the run, C(left) has those whose C(api_servers) and C(nodes) it leaves.
   returned: always
   type: dict
 """
@@ -86,7 +88,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.rollout.plan import Host
 from ..module_utils.cluster.rollout.session import Session, advance
-from ..module_utils.cluster.rollout.state import Caller, Rollout, UnknownRuns
+from ..module_utils.cluster.rollout.state import Caller, Rollout, UnknownRuns, Window
 from ..module_utils.cluster.rollout.steps import plan_rollout, roll
 from ..module_utils.errors import Refusal
 from ..module_utils.records import load
@@ -99,6 +101,9 @@ def take_step(module: AnsibleModule) -> dict[str, Any]:
     result: dict[str, Any]
     try:
         if params["step"] == "plan":
+            if "seconds_left" in params["controller"]:
+                ends = session.seen.now() + int(params["controller"]["seconds_left"])
+                rollout.window = Window(ends, params["controller"]["forks"])
             result = {"plan": plan_rollout(session, [load(Host, host) for host in params["controller"]["hosts"]])}
         else:
             result = {"waiting": advance(session, roll, patience), "goes_on": session.rollout.is_under_way}

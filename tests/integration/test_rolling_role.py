@@ -40,9 +40,9 @@ class Fleet:
     def cluster(self):
         return memory_api.stored(self.folder / "cluster.json")
 
-    def start(self, hosts=HOSTS, kube_job="upgrade", terminal=None, **variables):
+    def start(self, hosts=HOSTS, kube_job="upgrade", terminal=None, playbook="roll.yml", **variables):
         variables.update(folder=str(self.folder), kube_job=kube_job, ansible_python_interpreter=sys.executable)
-        command = [Path(sys.executable).with_name("ansible-playbook"), "tests/integration/files/rolling/roll.yml"]
+        command = [Path(sys.executable).with_name("ansible-playbook"), f"tests/integration/files/rolling/{playbook}"]
         return subprocess.Popen(
             [
                 *(["setsid", "--ctty", "--wait"] if terminal else []),
@@ -168,6 +168,14 @@ def test_a_restart_goes_in_waves_with_no_cordon_and_is_rolled_back(fleet):
     assert fleet.diary() == ["switch win-1", "switch win-2", "switch win-2", "roll back win-2"]
     with fleet.cluster() as api:
         assert (api.most_cordoned, list(api.pods)) == (0, ["web-1"])
+
+
+def test_one_window_spans_the_control_planes_hosts_and_the_waves(fleet):
+    output = fleet.finish(fleet.start(HOSTS[:2], "upgrade", playbook="window.yml", window_ends=1))[1]
+    assert "Seen: . Left: win-1, win-2, win-1, win-2." in output
+    assert not (fleet.folder / "diary").exists()
+    output = fleet.finish(fleet.start(HOSTS[:2], "upgrade", playbook="window.yml", window_ends=time.time() + 9999))[1]
+    assert "Seen: API server; API server; windows, with no drain; windows, with no drain. Left: ." in output
 
 
 def test_upgrade_node_confirm_needs_a_terminal_and_the_pause_does_not(fleet):

@@ -69,6 +69,10 @@ class Node:
     def is_control_plane(self) -> bool:
         return names.CONTROL_PLANE_LABEL in self.labels
 
+    @property
+    def in_maintenance(self) -> bool:
+        return names.MAINTENANCE_ANNOTATION in self.annotations
+
 
 @dataclass(frozen=True)
 class Pod:

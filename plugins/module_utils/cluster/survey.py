@@ -81,6 +81,7 @@ def survey(client: Client, network_reads: Reads | None = None, known_nodes: list
         has_shared_proxy_token=_if_allowed(proxy.has_shared_token, client, True),
         token_nodes=_if_allowed(token_nodes, client, []),
         claimed_nodes=_if_allowed(claimed_nodes, client, {}),
+        has_nodes_in_maintenance=any(node.in_maintenance for node in nodes),
     )
     return Survey(documents, cluster)
 

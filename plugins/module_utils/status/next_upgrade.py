@@ -35,6 +35,8 @@ class NextUpgrade:
 
 
 def next_upgrade(hosts: Sequence[Host], view: View) -> NextUpgrade:
+    away = {name for name, marked in view.standing.nodes.items() if marked.maintenance}
+    hosts = [host for host in hosts if host.is_named or host.node_name not in away]
     due = any(h.needs_roll or h.changes_control_plane or view.standing.is_unfinished(h.node_name) for h in hosts)
     if due:
         plan = make_plan(UPGRADE, hosts, view)

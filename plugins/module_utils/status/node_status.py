@@ -7,6 +7,7 @@ from typing import Any, List, Mapping, Optional
 
 from ..cluster.nodes import Node
 from ..cluster.rollout.marks import MarkedNode, cordon_writes
+from ..cluster.rollout.state import MAINTENANCE
 from ..errors import Refusal
 
 
@@ -71,5 +72,6 @@ def _condition(raw: Mapping[str, Any]) -> Condition:
 def _cordon(raw: Mapping[str, Any], marked: MarkedNode) -> Cordon:
     writers = cordon_writes(raw)
     job = str(marked.cordon.get("job") or "rollout") if marked.cordon else ""
+    job = job or ("" if marked.cordoned_by_operator else MAINTENANCE)
     by = ", ".join(entry.get("manager", "") for entry in writers) or "an unknown program"
     return Cordon(by, writers[0].get("time", "") if writers else "", job)

@@ -9,6 +9,7 @@ from ...module_utils.cluster.rollout import state
 from ...module_utils.cluster.rollout.removal import REMOVAL
 from ..inventory.groups import NODE as NODE
 from ..inventory.groups import ONLY_CONTROL_PLANE
+from . import maintenance
 from .fleet import Fleet
 from .host import CLUSTER, JOIN, RENEWAL, REVIVAL, ROLL_BACK, UPGRADE
 
@@ -73,6 +74,10 @@ class Job:
     def converges(self) -> bool:
         """Whether its steps are what differs from the inventory. Any other job has only those that its look adds."""
         return self.inspection in (CLUSTER, UPGRADE, JOIN)
+
+    @property
+    def has_waves(self) -> bool:
+        return bool(self.turn or self.control_plane)
 
     @property
     def compares_settings(self) -> bool:
@@ -153,7 +158,7 @@ JOBS = {
         tries_twice=False,
         done="ran the tasks",
         remembers=True,
-        finished_by=(),
+        finished_by=(state.MAINTENANCE,),
     ),
     "backup_etcd": Job(
         "backup",
@@ -232,6 +237,14 @@ JOBS = {
         after="control_plane/end_renewal",
         probe=state.NO_NODE,
         done="renewed",
+    ),
+    "maintenance": Job(
+        state.MAINTENANCE,
+        "maintenance.yml",
+        needs=("hosts", "cluster", NODE),
+        inspection="",
+        look="rolling/maintenance",
+        refusals=maintenance.without_nodes,
     ),
     # It has an order of its own, and shares only the drain.
     "reset": Job(REMOVAL, "remove-node.yml", inspection="reset", probe=state.NO_NODE),

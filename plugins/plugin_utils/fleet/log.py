@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sized
+from dataclasses import replace
 
+from ...module_utils.cluster.snapshot import KUBELET_CONFIGURATION
 from ...module_utils.release.versions import Version
 from ...module_utils.wording import listed
 from .fleet import Fleet
@@ -68,6 +70,28 @@ def closing_line(
         outcome = {job.done: had_steps, "finished": outcome["finished"], "failed": failed}
     counts = [f"{len(names)} {verb}" for verb, names in outcome.items() if names]
     return f"Done in {took}: {', '.join(counts) or 'no host changed'}."
+
+
+def cut_short(plan: Plan, api_servers: Collection[str], nodes: Collection[str]) -> tuple[Plan, str]:
+    """The part of the plan that was carried out before kube_stop_after stopped the run, and what is left."""
+    missed = {"linux", "windows", *(("new_control_plane", "repairs") if api_servers else ())}
+    later = [name for name in plan.steps if missed.intersection(plan.parts.get(name, ()))]
+    left = {
+        "the control plane on": api_servers,
+        "the turn of": nodes,
+        "the join of": [name for name in later if name in plan.joins],
+        "the last steps on": [name for name in later if name not in plan.joins],
+        "the cluster's": [kind for kind in plan.settings if api_servers or kind == KUBELET_CONFIGURATION],
+    }
+    undone = {*api_servers, *nodes, *later}
+    done = replace(
+        plan,
+        steps={name: steps for name, steps in plan.steps.items() if name not in undone},
+        joins=[name for name in plan.joins if name not in undone],
+        rolls=[name for name in plan.rolls if name not in undone],
+    )
+    parts = "; ".join(f"{what} {listed(names)}" for what, names in left.items() if names)
+    return done, f"Left for the next run, because of kube_stop_after: {parts}. It goes on from here."
 
 
 def _drift(fleet: Fleet, plan: Plan) -> list[str]:

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 
+_STOPPED = "stopped"
+
 
 def new_groups(
     existing: Collection[str], job: str, parts: Mapping[str, Sequence[str]], any_host: str
@@ -19,9 +21,17 @@ def new_groups(
     return groups
 
 
+def stop_group(existing: Collection[str], job: str) -> str:
+    """For the plan that is about to be made. The group exists once kube_stop_after has stopped its run."""
+    return f"{_stem(job, _plans_made(existing, job) + 1)}_{_STOPPED}"
+
+
 def planned_for(existing: Collection[str], job: str, *parts: str) -> str:
     """The host pattern for these parts of the job's last plan. Ansible would warn of a group that does not exist."""
     stem = _stem(job, _plans_made(existing, job))
+    # The waves still finish what an earlier run has begun. All else counts on what the stop has left undone.
+    if f"{stem}_{_STOPPED}" in existing and parts != ("rollout",):
+        return "!all"
     named = [name for part in parts for name in (part, f"beside_{part}")]
     return ":".join(group for part in named if (group := f"{stem}_{part}") in existing) or "!all"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...module_utils import settings
@@ -50,6 +50,8 @@ class Inventory:
     windows: list[str]
     selected: list[str]
     access: list[Access]
+    # The selected hosts whose very names --limit or `node` gives.
+    named: list[str] = field(default_factory=list)
 
     @property
     def hosts(self) -> list[str]:

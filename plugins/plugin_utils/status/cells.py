@@ -49,7 +49,8 @@ def cells(node: NodeReport) -> Cells:
 def _state(node: NodeReport) -> str:
     if not node.in_cluster:
         return "Unknown" if node.in_cluster is None else "No Node"
-    return ("Ready" if node.ready else "NotReady") + (", cordoned" if node.cordon else "")
+    out = ", maintenance" if node.maintenance else ", cordoned" if node.cordon else ""
+    return ("Ready" if node.ready else "NotReady") + out
 
 
 def _skew(margin: int | None) -> str:

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ...module_utils.cluster.rollout.ledger import API_SERVERS, NAME
+from ...module_utils.cluster.rollout.state import END, START
 from ...module_utils.release import skew
 from . import remedies, symptoms
 from .findings import CRITICAL, NOTICE, SEVERITIES, WARNING, Check, Detail, Finding, Scene
+
+# What is to be expected of a node in maintenance, and what a playbook would mend by working on its host.
+_NOT_IN_MAINTENANCE = (
+    *("control-plane", "not-ready", "network", "unread", "condition", "failed", "cordoned", "not-in-cluster"),
+    *("refused", "drift", "upgrade-due", "reboot", "duplicate-endpoints"),
+)
 
 
 def _health_checks(scene: Scene) -> Iterator[Check]:
@@ -114,6 +122,22 @@ def _rollout_checks() -> Iterator[Check]:
         "These may be cordoned or NotReady meanwhile. If that run was killed, start it again.",
         symptoms.held,
         remedies.look_again,
+    )
+    yield Check(
+        "maintenance-undrained",
+        WARNING,
+        "In maintenance, but not drained",
+        "Pods may be running there. Start the maintenance again, or end it.",
+        symptoms.undrained,
+        partial(remedies.maintenance, START),
+    )
+    yield Check(
+        "maintenance",
+        NOTICE,
+        "In maintenance",
+        "Other playbooks leave these alone, and count them against kube_max_unavailable. The command ends it for one.",
+        symptoms.maintenance,
+        partial(remedies.maintenance, END),
     )
     yield Check(
         "cordoned",
@@ -317,10 +341,11 @@ def find(scene: Scene) -> list[Finding]:
         *_host_checks(scene),
         *_inventory_checks(scene),
     )
+    in_service = replace(scene, rows=[row for row in scene.rows if not row.maintenance])
     found = [
         *_cluster_findings(scene),
         *_add_on_findings(scene),
         *_setting_findings(scene),
-        *filter(None, (check.apply(scene) for check in checks)),
+        *filter(None, (check.apply(in_service if check.kind in _NOT_IN_MAINTENANCE else scene) for check in checks)),
     ]
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -16,7 +16,7 @@ from .report import NodeReport, Report
 _FILES = Path(__file__).with_name("page_files")
 # The kinds of finding that each column shows.
 _COLUMN_SIGNS = {
-    "state": "not-ready|not-in-cluster|cordoned|unfinished|failed",
+    "state": "not-ready|not-in-cluster|cordoned|unfinished|failed|maintenance",
     "skew": "skew",
     "certificate": "certificate",
     "disk": "low-disk",

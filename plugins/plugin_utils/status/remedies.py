@@ -96,6 +96,12 @@ def uncordon(commands: Commands, rows: Sequence[Row]) -> list[str]:
     return [commands.kubectl("uncordon", *(row.name for row in rows))]
 
 
+def maintenance(action: str, commands: Commands, rows: Sequence[Row]) -> list[str]:
+    """For the first node only: the others may still be in a technician's hands."""
+    variables = json.dumps({"node": _hosts(rows)[:1], "kube_maintenance": action})
+    return [commands.playbook("maintenance", (), "-e", variables)] if _hosts(rows) else describe(commands, rows)
+
+
 def renew_certificates(commands: Commands, rows: Sequence[Row]) -> list[str]:
     """For the whole fleet: no expired host works again without the others."""
     return [commands.playbook("renew-certificates")]

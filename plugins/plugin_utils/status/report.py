@@ -33,6 +33,13 @@ class ClaimReport:
     live: bool
 
 
+@dataclass(frozen=True)
+class MaintenanceReport:
+    reason: str
+    since: str
+    drained: bool
+
+
 @dataclass
 class NodeReport:
     """None stands for what is not known."""
@@ -60,6 +67,7 @@ class NodeReport:
     ready: bool | None = None
     conditions: list[Condition] = field(default_factory=list)
     cordon: Cordon | None = None
+    maintenance: MaintenanceReport | None = None
     claim: ClaimReport | None = None
     failure: str | None = None
     # The soonest first.
@@ -131,6 +139,8 @@ def _node(row: Row, findings: list[Finding], scene: Scene) -> NodeReport:
         node.ready, node.conditions, node.cordon = status.node.ready, status.conditions, status.any_cordon
         node.failure = str(status.failure.get("reason")) if status.failure else None
         node.secrets = status.secrets if row.is_windows else None
+    if mark := row.maintenance:
+        node.maintenance = MaintenanceReport(mark.reason, mark.since, mark.is_drained)
     if reading := row.reading:
         node.os_name, node.build = node.os_name or reading.os_name, reading.build
         node.certificates = [

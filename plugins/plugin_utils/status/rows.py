@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ...module_utils.cluster.node_labels import label_differences
 from ...module_utils.cluster.rollout.ledger import Claim
+from ...module_utils.cluster.rollout.marks import Maintenance
 from ...module_utils.cluster.rollout.waves import POOLS
 from ...module_utils.errors import Refusal
 from ...module_utils.release.skew import NodeVersions, allowed_lag
@@ -53,6 +54,10 @@ class Row:
     @property
     def reading(self) -> Reading | None:
         return self.host.reading if self.host else None
+
+    @property
+    def maintenance(self) -> Maintenance | None:
+        return self.status.maintenance if self.status else None
 
     @property
     def is_windows(self) -> bool:

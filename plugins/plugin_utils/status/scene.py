@@ -60,7 +60,7 @@ def rollout_hosts(fleet: Fleet, cluster: Cluster, hosts: Sequence[HostStatus]) -
         found = _by_version(host.name, node.name, host.wanted or NodeSettings(), cluster)
         if reading and reading.is_compared:
             found = with_turn(found, reading.host)
-        yield replace(found, os=node.os, settings=host.rollout)
+        yield replace(found, os=node.os, settings=host.rollout, is_named=host.name in fleet.inventory.named)
     if not hosts:
         yield from (_by_version(name, name, NodeSettings(), cluster) for name in cluster.nodes)
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...module_utils.cluster.rollout.ledger import CLAIMED
+from ...module_utils.cluster.rollout.state import MAINTENANCE
 from ...module_utils.wording import listed
 from ..fleet.preflight import clock_error
 from . import phrases
@@ -48,7 +49,7 @@ def failed(row: Row) -> Iterator[str]:
 def unfinished(row: Row) -> Iterator[str]:
     if row.status is None or row.status.failure or row.is_held:
         return
-    if row.status.any_cordon and row.status.any_cordon.job:
+    if row.status.any_cordon and row.status.any_cordon.job not in ("", MAINTENANCE):
         yield f"still cordoned by an earlier {row.status.any_cordon.job}"
     if row.claim and row.claim.stage != CLAIMED:
         yield f"the claim of {row.claim.holder} ended while it was {row.claim.stage}"
@@ -57,6 +58,22 @@ def unfinished(row: Row) -> Iterator[str]:
 def held(row: Row) -> Iterator[str]:
     if row.claim and row.is_held:
         yield f"{row.claim.job}, by {row.claim.holder}"
+
+
+def maintenance(row: Row) -> Iterator[str]:
+    if row.status and row.maintenance:
+        yield f"since {row.maintenance.since}: {row.maintenance.reason or 'no reason was given'}"
+        if row.host and row.host.selected and row.host.unread:
+            yield "its host does not answer"
+        elif not row.status.node.ready:
+            yield "it is not Ready"
+        if row.status.failure:
+            yield f"it failed its {row.status.failure.get('job')}"
+
+
+def undrained(row: Row) -> Iterator[str]:
+    if row.status and row.maintenance and not (row.maintenance.is_drained or row.is_held):
+        yield "its drain was cut short, or its cordon was off for a while" if row.status.node.cordoned else "uncordoned"
 
 
 def cordoned(row: Row) -> Iterator[str]:

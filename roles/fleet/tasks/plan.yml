@@ -20,6 +20,10 @@
     - kube_job != 'cluster' or kube_control_plane_peer | length > 0
     - fleet_job.revive.file | length > 0 and not kube_cluster
 
+- name: Leave out the hosts that are in maintenance
+  ansible.builtin.include_tasks: maintenance.yml
+  when: kube_cluster.has_nodes_in_maintenance | default(false)
+
 - name: Wait for the hosts that an interrupted run may be restarting
   ansible.builtin.include_tasks: await_host.yml
   when: fleet_job.remembers and fleet_job.title in kube_cluster.claimed_nodes.values()

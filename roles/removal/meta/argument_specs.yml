@@ -5,7 +5,7 @@ argument_specs:
     description: Drains the play's hosts, removes their etcd members, resets them and deletes their Nodes.
     options:
       node:
-        description: For remove-node.yml, the inventory names of the hosts to remove, as a list or with commas.
+        description: The inventory names of the hosts to remove, or for maintenance.yml, as a list or with commas.
         type: list
         elements: str
       reset_nodes:

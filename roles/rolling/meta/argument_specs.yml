@@ -52,6 +52,17 @@ argument_specs:
         description: >-
           How long after a run's last sign of life another controller may take over its nodes. Default 10m.
         type: str
+      kube_stop_after:
+        description: >-
+          The end of the change window, as a duration from the command's start or a time with its zone. No wave starts
+          that would end later, judged by the waves so far.
+        type: str
+      kube_maintenance:
+        description: For maintenance.yml, start or end.
+        type: str
+      kube_maintenance_reason:
+        description: For maintenance.yml, why the nodes are taken out. It is kept on their Nodes. Up to 500 characters.
+        type: str
       kube_canary_pause:
         description: How long to wait after each system's canary. Default 0.
         type: str

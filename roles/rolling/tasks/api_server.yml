@@ -14,6 +14,7 @@
       ansible.builtin.include_role:
         name: "{{ rolling_job.control_plane.role or kube_node_role }}"
         tasks_from: "{{ rolling_job.control_plane.file }}"
+      when: fleet_plan.stop_group not in groups
   always:
     - name: Unlock
       ansible.builtin.import_tasks: unlock.yml

@@ -7,7 +7,7 @@
       waypoints: ["{{ rolling_leg.version }}"]
       needs_control_plane_upgrade: true
     kube_host: "{{ hostvars[inventory_hostname].kube_host | combine(rolling_hop) }}"
-  when: inventory_hostname == rolling_api_server
+  when: inventory_hostname == rolling_api_server and fleet_plan.stop_group not in groups
 
 - name: Go on only if it is through
   ansible.builtin.import_tasks: roll_call.yml

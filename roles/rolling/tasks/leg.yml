@@ -9,9 +9,10 @@
   ansible.builtin.include_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}
   vars:
     kube_read_patience: 120 # kubeadm may be restarting the API server.
+  when: fleet_plan.stop_group not in groups
 
 - name: Give their turns to the nodes that stop here
-  when: rolling_leg.stops | length > 0
+  when: rolling_leg.stops | length > 0 and fleet_plan.stop_group not in groups
   block:
     - name: Look at them
       ansible.builtin.include_tasks: stage.yml

@@ -12,7 +12,7 @@
     label: "{{ rolling_leg.version }}"
 
 - name: Plan the last waves from where the stops have left the nodes
-  when: rolling_route.stages | length > 0
+  when: rolling_route.stages | length > 0 and fleet_plan.stop_group not in groups
   block:
     - name: Read the cluster
       ansible.builtin.include_role: {name: mixedfleet.kubeadm.fleet, tasks_from: read_cluster}

@@ -11,3 +11,10 @@
   become: "{{ kube_access.become }}"
   run_once: true
   register: kube_rollout
+
+- name: Tell the plays to come that kube_stop_after has stopped the run
+  ansible.builtin.add_host:
+    name: "{{ inventory_hostname }}"
+    groups: "{{ fleet_plan.stop_group }}"
+  changed_when: false
+  when: kube_rollout.outcome.left | default({}) | length > 0

@@ -4,7 +4,7 @@ rolling_titles:
   roll_call: Check that every host is ready
   lock: Keep other runs away from the control plane
   unlock: Let other runs go on
-  begin: Claim and drain the first wave
+  begin: "{{ 'Start or end the maintenance' if kube_job == 'maintenance' else 'Claim and drain the first wave' }}"
   forget: Let the same command start afresh
   resume: Check the wave, and go on
 

@@ -101,3 +101,18 @@ def test_nothing_is_drained_for_a_file_that_cannot_run_and_a_secret_reaches_no_n
     play = fleet.run_tasks([always, fleet.here("echo hunter$((1 + 1)) >&2; exit 1", no_log=True)])
     assert (fleet.diary(), "no_log" in fleet.out_of_service()["win-1"]) == (["ran"], True)
     assert "hunter2" not in play.output + str(fleet.out_of_service())
+
+
+def test_a_window_stops_the_run_well_and_the_next_goes_on_beside_a_host_in_maintenance(fleet):
+    tasks = [fleet.here("echo {{ kube_host.node_name }} >> diary")]
+    past = fleet.run_tasks(tasks, "-e", "kube_stop_after=2020-01-01T06:00Z")
+    assert (bool(past.code), past.says("which is past"), fleet.diary()) == (True, True, [])
+
+    stopped = fleet.run_tasks(tasks, "-e", "kube_stop_after=1h kube_canary_pause=2h").succeeded()
+    assert (stopped.says("the turn of win-2, win-3."), stopped.says("1 ran the tasks")) == (True, True)
+    assert (fleet.diary(), fleet.out_of_service()) == (["win-1"], {})
+
+    fleet.run("maintenance.yml", "-e", "node=win-2 kube_maintenance=start").succeeded()
+    (fleet.folder / "win-2").unlink()
+    fleet.run_tasks(tasks, "-e", "kube_stop_after=1h kube_max_unavailable=2").succeeded()
+    assert (fleet.diary(), fleet.out_of_service()) == (["win-3"], {"win-2": ""})

@@ -19,7 +19,8 @@ def choose_peers(nodes: Iterable[Node], subjects: Collection[str], dns_nodes: Co
     Nodes with a DNS pod come first, as a failed lookup may be their fault. Beyond that the choice is the same from run
     to run, so that few nodes have to pull the image.
     """
-    ready = sorted((node for node in nodes if node.ready), key=lambda n: (n.name not in dns_nodes, n.cordoned, n.name))
+    usable = (node for node in nodes if node.ready and (node.name in subjects or not node.in_maintenance))
+    ready = sorted(usable, key=lambda node: (node.name not in dns_nodes, node.cordoned, node.name))
     has_subject = {node.os for node in ready if node.name in subjects}
     is_mixed = len({node.os for node in ready}) > 1
     peers: list[Node] = []

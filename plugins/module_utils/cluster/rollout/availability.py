@@ -67,12 +67,24 @@ class Standing:
         marked = self.nodes[name]
         if name in self.held:
             return f"claimed by {self.held[name].holder}"
+        if marked.maintenance:
+            return "in maintenance"
         if self.is_unfinished(name):
             return "left unfinished by an earlier run"
         if not marked.node.ready:
             return "NotReady"
         # A cordoned control-plane node still does its job.
         return "cordoned" if marked.node.cordoned and marked.pool != CONTROL_PLANE else None
+
+    @property
+    def down(self) -> list[str]:
+        return [name for name in self.nodes if self.why_down(name)]
+
+    def alone_in_service(self) -> set[str]:
+        """The workers beside which their pool has no node in service."""
+        in_service = [marked for name, marked in self.nodes.items() if not self.why_down(name)]
+        sizes = Counter(marked.pool for marked in in_service)
+        return {marked.name for marked in in_service if sizes[marked.pool] == 1 and marked.pool != CONTROL_PLANE}
 
     def ready_of(self, nodes: Mapping[str, RolloutSettings]) -> dict[str, RolloutSettings]:
         return {name: settings for name, settings in nodes.items() if self.nodes[name].node.ready}
@@ -83,7 +95,8 @@ class Standing:
         return [
             name
             for name, marked in self.nodes.items()
-            if (marked.cordoned_by_operator and marked.pool != CONTROL_PLANE)
+            if marked.maintenance
+            or (marked.cordoned_by_operator and marked.pool != CONTROL_PLANE)
             or (name not in rolled and name not in self.held and self.why_down(name))
         ]
 
@@ -122,24 +135,41 @@ class Standing:
         ]
         return plan_waves(candidates, rooms, {str(budget): budget.allowed for budget in budgets.all}, proven)
 
-    def no_room(self, pool: str, room: Room, down: Collection[str]) -> str:
+    def no_room(self, pool: str, room: Room, down: Collection[str], wanted: int = 1) -> str:
         named = listed(f"{name} ({self.why_down(name)})" for name in sorted(down) if self.nodes[name].pool == pool)
+        if room.free > 0:
+            if pool == CONTROL_PLANE:
+                return f"Control-plane nodes go one at a time, and node names {wanted} of them. Name only one."
+            return (
+                f"kube_max_unavailable lets {room.limit} of the {pool} nodes be unavailable, and node names {wanted}"
+                f"{named and ' beside ' + named}. Name fewer, or raise kube_max_unavailable."
+            )
         if pool == CONTROL_PLANE:
             return f"Control-plane nodes go one at a time, and one is out already: {named}. Bring it back first."
         return (
             f"kube_max_unavailable lets {room.limit} of the {pool} nodes be unavailable, and no slot is left beside "
-            f"{named}. Bring them back (a run that includes an unfinished node finishes it), remove them "
-            "(remove-node.yml), or raise kube_max_unavailable."
+            f"{named}. Bring them back (a run that includes an unfinished node finishes it, and maintenance.yml ends a "
+            "maintenance), remove them (remove-node.yml), or raise kube_max_unavailable."
         )
 
+    def spareless_control_plane(self, changed: Collection[str]) -> list[str]:
+        """A host in maintenance may be switched off at any moment, so no other may lose its API server or etcd."""
+        return [
+            f"{name}: it is {marked.maintenance}, so the control plane changes on no other host. "
+            "End that first (maintenance.yml), or leave the control plane out with --limit."
+            for name, marked in self.nodes.items()
+            if marked.maintenance and marked.pool == CONTROL_PLANE and set(changed) - {name}
+        ]
+
     def failures_outside(self, targets: Sequence[Target]) -> list[str]:
+        """To put a failed node in maintenance is to say that the fault is its own."""
         rolled = {target.node for target in targets}
         return [
             f"{name} failed an earlier {marked.failure.get('job')} and has not passed the health gate since, so no "
             f"other node is taken out. Mend it and {remedy}, or remove it (remove-node.yml). "
             f"Its annotation {FAILED} says: {marked.failure.get('reason')}"
             for name, marked in self.nodes.items()
-            if marked.failure and name not in rolled and name not in self.held
+            if marked.failure and not marked.maintenance and name not in rolled and name not in self.held
             for playbook in [self.left_to.get(marked.failure.get("job", ""))]
             for remedy in [f"finish it with {playbook}" if playbook else "include it in the run"]
         ]

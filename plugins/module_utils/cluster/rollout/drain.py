@@ -7,7 +7,7 @@ from typing import Mapping, Sequence
 
 from ...errors import Refusal
 from ...wording import listed
-from . import marks, probe_gate, protection, state
+from . import maintenance, marks, probe_gate, protection, state
 from .budgets import Budgets, is_exempt
 from .losses import refused_losses
 from .moves import Eviction, Move, Sight
@@ -42,6 +42,9 @@ def cordon_wave(move: Move, seen: Sight) -> None:
             raise Refusal(f"{turn.target.host}: its Node was deleted during this run. Run the same command again.")
         turn.node_uid, turn.kubelet_before, turn.cordoned_at = marked.node.uid, marked.node.kubelet, seen.now()
         if not turn.drains:
+            continue
+        if rollout.maintenance:
+            move.writes.append(maintenance.entry(rollout, turn, marked, seen.now()))
             continue
         move.writes += marks.cordon(
             marked, rollout.job, evicted[marked.name], turn.baseline if turn.was_probed else None
@@ -79,7 +82,10 @@ def drain(move: Move, seen: Sight) -> str | None:
     for turn in rollout.turns:
         turn.status, turn.drained_at = DRAINED, seen.now()
     due = [turn for turn in rollout.turns if not turn.target.is_changed]
-    move.ask(state.CHANGE, due, then=state.DELETE if rollout.for_good else state.GATE)
+    if rollout.maintenance:
+        rollout.phase = state.UNCORDON
+    else:
+        move.ask(state.CHANGE, due, then=state.DELETE if rollout.for_good else state.GATE)
     return None
 
 

@@ -27,7 +27,7 @@ def gate(move: Move, seen: Sight) -> str | None:
         )
     waiting = _judge(move, seen, turns, {turn.target.host: turn.target.version for turn in turns}, PASSED, REJECTED)
     if waiting is None:
-        rejected = move.present(REJECTED)
+        rejected = [] if move.rollout.maintenance else move.present(REJECTED)
         move.ask(state.ROLL_BACK, rejected, then=state.SECOND_GATE if rejected else state.UNCORDON)
     return waiting
 

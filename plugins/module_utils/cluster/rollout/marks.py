@@ -1,8 +1,8 @@
-"""What a rollout records on a Node: that the cordon is ours, and that the node failed."""
+"""What a rollout records on a Node: that the cordon is ours, that the node failed, and that it is in maintenance."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ... import names
@@ -13,8 +13,35 @@ from .waves import CONTROL_PLANE
 
 CORDON = names.PREFIX + "cordon"
 FAILED = names.PREFIX + "failed"
+MAINTENANCE = names.MAINTENANCE_ANNOTATION
 _ZONE_LABEL = "topology.kubernetes.io/zone"
 _LONGEST_REASON = 1000
+
+
+@dataclass(frozen=True)
+class Maintenance:
+    reason: str = ""
+    # In UTC, by the API server's clock.
+    since: str = ""
+    is_drained: bool = False
+    # If not, it is an operator's, and outlasts the maintenance.
+    owns_cordon: bool = False
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], is_cordoned: bool, is_cordoned_anew: bool) -> Maintenance:
+        """After an operator's uncordon, pods may have come back."""
+        was_ours = bool(record.get("cordoned"))
+        is_unbroken = is_cordoned and not (was_ours and is_cordoned_anew)
+        reason, since = (str(record.get(key) or "") for key in ("reason", "since"))
+        return cls(reason, since, is_unbroken and bool(record.get("drained")), is_unbroken and was_ours)
+
+    @property
+    def record(self) -> str:
+        fields = {"reason": self.reason, "since": self.since, "drained": self.is_drained, "cordoned": self.owns_cordon}
+        return write_record(fields)
+
+    def __str__(self) -> str:
+        return f"in maintenance since {self.since}" + (f" ({self.reason})" if self.reason else "")
 
 
 @dataclass(frozen=True)
@@ -23,17 +50,20 @@ class MarkedNode:
     # The record of our cordon; None when the node is schedulable or someone else cordoned it.
     cordon: Optional[Dict[str, Any]] = None
     failure: Optional[Dict[str, Any]] = None
+    maintenance: Optional[Maintenance] = None
 
     @classmethod
     def from_api(cls, raw: Mapping[str, Any]) -> MarkedNode:
         node = Node.from_api(raw)
         records = {
             key: read_record(node.annotations[key], f"{node.name}: the annotation {key}")
-            for key in (CORDON, FAILED)
+            for key in (CORDON, FAILED, MAINTENANCE)
             if key in node.annotations
         }
         is_ours = CORDON in records and node.cordoned and not _cordoned_anew(raw)
-        return cls(node, records[CORDON] if is_ours else None, records.get(FAILED))
+        record = records.get(MAINTENANCE)
+        maintenance = Maintenance.from_record(record, node.cordoned, _cordoned_anew(raw)) if record else None
+        return cls(node, records[CORDON] if is_ours else None, records.get(FAILED), maintenance)
 
     @property
     def name(self) -> str:
@@ -49,7 +79,7 @@ class MarkedNode:
 
     @property
     def cordoned_by_operator(self) -> bool:
-        return self.node.cordoned and self.cordon is None
+        return self.node.cordoned and self.cordon is None and not (self.maintenance and self.maintenance.owns_cordon)
 
 
 def cordon_writes(raw: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -83,10 +113,35 @@ def cordon(
 
 
 def restoration(marked: MarkedNode) -> list[NodePatch]:
-    """Takes off our cordon and our marks. An operator's cordon stays."""
+    """Takes off our cordon and our marks. An operator's cordon stays, and so does that of a node in maintenance."""
     if CORDON not in marked.node.annotations and not marked.failure:
         return []
+    if marked.maintenance and marked.cordon:
+        record = replace(marked.maintenance, owns_cordon=True).record
+        return [_patch(marked, {CORDON: None, FAILED: None, MAINTENANCE: record}, {})]
     return [_patch(marked, {CORDON: None, FAILED: None}, {"unschedulable": None} if marked.cordon else {})]
+
+
+def maintenance_start(marked: MarkedNode, found: Maintenance, *, keeps_turn: bool = True) -> NodePatch:
+    """One write holds the cordon and the mark. Without `keeps_turn`, another job's cordon becomes this one's."""
+    record = replace(found, owns_cordon=not marked.cordoned_by_operator).record
+    annotations = {MAINTENANCE: record} if keeps_turn else {MAINTENANCE: record, CORDON: None}
+    return _patch(marked, annotations, {} if marked.node.cordoned else {"unschedulable": True})
+
+
+def maintenance_undone(marked: MarkedNode) -> list[NodePatch]:
+    """For a start that is given up. Another job's cordon and mark of failure stay."""
+    if marked.maintenance is None:
+        return []
+    is_lifted = marked.maintenance.owns_cordon and not marked.cordon
+    return [_patch(marked, {MAINTENANCE: None}, {"unschedulable": None} if is_lifted else {})]
+
+
+def maintenance_end(marked: MarkedNode) -> list[NodePatch]:
+    if marked.maintenance is None:
+        return []
+    spec = {} if marked.cordoned_by_operator else {"unschedulable": None}
+    return [_patch(marked, {CORDON: None, FAILED: None, MAINTENANCE: None}, spec)]
 
 
 def failure(marked: MarkedNode, job: str, rollout_id: str, reason: str, probe: bool, drained: bool) -> NodePatch:

@@ -11,14 +11,16 @@ from ...release.versions import Version
 from ...wording import listed
 from ..fleet_versions import fleet_from
 from ..health import NetworkPods
-from . import finished, probe_gate, protection, state
+from . import finished, maintenance, probe_gate, protection, state, window
 from .availability import Standing, held_by_others
 from .budgets import Budgets
 from .canaries import with_canaries
 from .ledger import ACTING, API_SERVERS, CLAIMED, DRAINING, RESTARTING, Claim
 from .moves import Move, Sight
-from .state import UPGRADE, Rollout, Target, Turn
-from .waves import CONTROL_PLANE, Wave, pool_order
+from .plan import NEEDED_ON_THE_WAY
+from .state import AT_A_STOP, UPGRADE, Rollout, Target, Turn
+from .wave_end import give_up
+from .waves import CONTROL_PLANE, POOLS, Wave, pool_order
 from .workloads import Workload
 
 
@@ -41,6 +43,14 @@ def claim_wave(move: Move, seen: Sight) -> str | None:
     due = rollout.pending = [target for target in known if _has_work(move, standing, target)]
     if not due:
         return None
+    owed = window.owed(move, standing, due)
+    if rollout.window and not owed:
+        pool = _next_pool(standing, due)
+        if window.shuts_out(move, seen.now(), window.kind_of([target for target in due if target.pool == pool])):
+            rollout.phase = state.IDLE
+            return None
+    # Those go first in any case, and must not wait for the others' obstacles.
+    due = owed or due
 
     rivals = _rivals(standing, due)
     if rivals:
@@ -50,13 +60,26 @@ def claim_wave(move: Move, seen: Sight) -> str | None:
     fresh = standing.ready_of({t.node: t.settings for t in due if not standing.is_unfinished(t.node)})
     awaited = protection.awaited_pods(pods, fresh, seen.now())
     waiting = {pod.node for pod in awaited}
-    if awaited and (rollout.for_good or len(waiting) == len(due)):
+    if awaited and (rollout.for_good or rollout.maintenance or len(waiting) == len(due)):
         return _wait_for_pods(rollout, awaited, due)
     due = [target for target in due if target.node not in waiting]
     if rollout.for_good:
         _take(move, standing, Wave(due[0].pool, tuple(target.node for target in due)), seen.now())
         return None
+    if rollout.maintenance:
+        return _claim_for_maintenance(move, standing, due, seen.now())
     return _claim_slots(move, seen, standing, due, pods)
+
+
+def _claim_for_maintenance(move: Move, standing: Standing, due: Sequence[Target], now: int) -> str | None:
+    obstacles = list(maintenance.obstacles(move.rollout, standing, due, standing.down))
+    pools = {target.pool for target in due}
+    busy = [name for name in standing.held if name in standing.nodes and standing.nodes[name].pool in pools]
+    if obstacles:
+        return _wait_for_others(move.rollout, standing, busy, now) if busy else _wait_briefly(move.rollout, obstacles)
+    wave = [target for target in due if target.pool == min(pools, key=POOLS.index)]
+    maintenance.begin_wave(move, standing, wave, _claims_to_keep(standing), now)
+    return None
 
 
 def _claim_slots(
@@ -64,7 +87,7 @@ def _claim_slots(
 ) -> str | None:
     rollout = move.rollout
     refuse_if_any(standing.failures_outside(rollout.pending))
-    down = [name for name in standing.nodes if standing.why_down(name)]
+    down = standing.down
     rooms = standing.rooms(rollout.pending, down)
     pool = _next_pool(standing, due)
     if rooms[pool].free < 1 and not any(standing.why_down(t.node) for t in due if t.pool == pool):
@@ -79,6 +102,11 @@ def _claim_slots(
     proven = {target.pool for target in rollout.done}
     waves = standing.waves(due, rooms, pods, seen.budgets() if pods else Budgets([]), proven)
     wave, *following = with_canaries(waves, due, rollout.done)
+    members = [target for target in due if target.node in wave.nodes]
+    is_resumed = bool(window.owed(move, standing, members))
+    if not is_resumed and window.shuts_out(move, seen.now(), window.kind_of(members), len(members)):
+        return None
+    window.note_start(rollout, seen.now(), window.RESUMED if is_resumed else window.kind_of(members), len(members))
     _take(move, standing, wave, seen.now())
     foreseen = {node for later in following for node in later.nodes}
     beyond = {target.planned_wave for target in rollout.pending if target.node not in foreseen}
@@ -92,9 +120,14 @@ def _claim_slots(
 def lock_api_servers(move: Move, seen: Sight) -> str | None:
     """While kubeadm restarts an API server, no other run may have a node out, or upgrade another API server."""
     claims = seen.ledger().claims
-    standing = Standing({}, claims, held_by_others(claims, move.caller, seen.now()))
+    standing = Standing(seen.nodes(), claims, held_by_others(claims, move.caller, seen.now()))
+    if window.shuts_out_api_server(move, standing, seen.now()):
+        move.rollout.phase = state.IDLE
+        return None
     if standing.held:
         return _wait_for_others(move.rollout, standing, list(standing.held), seen.now())
+    refuse_if_any(standing.spareless_control_plane([move.caller.node]))
+    window.note_start(move.rollout, seen.now(), window.API_SERVER)
     move.claims, move.rollout.phase = {**_with_lapses_final(standing), API_SERVERS: move.claim(seen.now())}, state.IDLE
     return None
 
@@ -106,9 +139,24 @@ def _with_lapses_final(standing: Standing) -> dict[str, Claim]:
     }
 
 
+def _claims_to_keep(standing: Standing) -> dict[str, Claim]:
+    return {
+        name: claim
+        for name, claim in _with_lapses_final(standing).items()
+        if name in standing.held or (name in standing.nodes and claim.stage != CLAIMED)
+    }
+
+
 def _has_work(move: Move, standing: Standing, target: Target) -> bool:
     if target.node not in standing.nodes:
         move.warnings.append(f"{target.host}: its Node has been deleted, so it is left out.")
+        return False
+    if move.rollout.maintenance or move.rollout.for_good:
+        return True
+    if standing.nodes[target.node].maintenance and not target.in_maintenance:
+        if move.rollout.place == AT_A_STOP:
+            raise Refusal(f"{target.host}: {NEEDED_ON_THE_WAY}")
+        move.warnings.append(f"{target.host}: it has been put in maintenance, so it is left out.")
         return False
     if target.node in standing.held:
         return True
@@ -172,6 +220,7 @@ def _wait_for_pods(rollout: Rollout, pods: Sequence[Workload], due: Sequence[Tar
 def _relapses(rollout: Rollout, seen: Sight, standing: Standing) -> list[str]:
     """A node can pass the gate and fail once it has work. The next wave would go the same way."""
     passed = [t for t in rollout.done if t.node in standing.nodes and t.node not in standing.held]
+    passed = [target for target in passed if not standing.nodes[target.node].maintenance]
     if not passed:
         return []
     network = NetworkPods(seen.daemonsets(), seen.daemon_pods({target.node for target in passed}))
@@ -195,12 +244,7 @@ def _api_servers_behind(seen: Sight, due: Sequence[Target]) -> list[str]:
 
 def _take(move: Move, standing: Standing, wave: Wave, now: int) -> None:
     rollout, taken = move.rollout, set(wave.nodes)
-    claims = {
-        name: claim
-        for name, claim in _with_lapses_final(standing).items()
-        if name in standing.held or (name in standing.nodes and claim.stage != CLAIMED)
-    }
-    rollout.turns = []
+    claims, rollout.turns = _claims_to_keep(standing), []
     for target in rollout.pending:
         if target.node in taken:
             earlier, failure = claims.get(target.node), standing.nodes[target.node].failure
@@ -208,7 +252,8 @@ def _take(move: Move, standing: Standing, wave: Wave, now: int) -> None:
             rollout_id = earlier.rollout_id if earlier else (failure or {}).get("rollout_id")
             fresh_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{move.caller.run} {now} {target.node}").hex
             touched = bool(failure or (earlier and earlier.stage in (ACTING, RESTARTING)))
-            rollout.turns.append(Turn(target, rollout_id or fresh_id, touched))
+            current = replace(target, in_maintenance=standing.nodes[target.node].maintenance is not None)
+            rollout.turns.append(Turn(current, rollout_id or fresh_id, touched))
     if wave.canary:
         rollout.probed_pools = [pool for pool in rollout.probed_pools if pool != wave.pool]
     held_back = [turn for turn in rollout.drained if rollout.job == UPGRADE and turn.target.settings.holds_nodes_back]
@@ -227,10 +272,24 @@ def _take(move: Move, standing: Standing, wave: Wave, now: int) -> None:
     if held_back:
         move.ask(state.CONFIRM, held_back, then=state.HOOKS)
     else:
-        run_hooks(move)
+        _run_hooks(move)
 
 
-def run_hooks(move: Move, seen: Sight | None = None) -> None:
+def go_on_after_confirm(move: Move, seen: Sight) -> None:
+    """The answer, or the pause, may have used up the window."""
+    rollout = move.rollout
+    wave = rollout.window.current if rollout.window else None
+    if wave and wave.kind != window.RESUMED and window.shuts_out(move, seen.now(), wave.kind, wave.size):
+        give_up(move, seen, {turn.target.node for turn in rollout.turns if not turn.touched})
+        rollout.pending = [*(turn.target for turn in rollout.turns), *rollout.pending]
+        rollout.turns, rollout.phase = [], state.CLAIM
+        return
+    if wave:
+        window.note_start(rollout, seen.now(), wave.kind, wave.size)
+    _run_hooks(move)
+
+
+def _run_hooks(move: Move) -> None:
     move.ask(state.BEFORE_DRAIN, _hooked(move.rollout), then=state.BASELINE)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Iterator, List, Optional, Sequence
+from typing import Collection, Iterator, List, Optional, Sequence
 
 from ...release.legs import Leg, Member, plan_legs
 from ...release.skew import NodeVersions
@@ -12,6 +12,7 @@ from ...release.versions import Version
 from ...wording import listed
 from ..nodes import Node
 from . import finished
+from .availability import Standing
 from .blockers import Forecast, downtimes, forecast
 from .canaries import with_canaries
 from .ledger import API_SERVERS
@@ -22,6 +23,11 @@ from .state import AFTER_THE_STOPS, AT_A_STOP, AT_THE_START, UPGRADE, Target
 from .upgrade_rules import control_plane_troubles
 from .view import View
 from .waves import CONTROL_PLANE, Room, Wave
+
+NEEDED_ON_THE_WAY = (
+    "it has been put in maintenance, and the API servers can go no further without it. "
+    "End that, or name it in --limit, and run the same command again."
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Host:
     boot_id: str = ""
     # Whether a turn that an earlier run has left is reason enough to give it one.
     finishes: bool = True
+    # Whether --limit or `node` gives its very name. Only then has it a turn while it is in maintenance.
+    is_named: bool = False
 
     @property
     def changes_control_plane(self) -> bool:
@@ -110,6 +118,7 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
     elif strangers:
         plan.warnings.append(f"Not in the cluster, and left alone: {listed(strangers)}. cluster.yml joins them.")
     plan.problems += _shared_node_names(members)
+    members = _without_maintenance(plan, members, standing, place)
     deferred = _plan_control_plane(plan, members, view) if job == UPGRADE and place != AT_A_STOP else set()
     if job != UPGRADE:
         plan.api_servers = [host for host in members if host.control_plane_changes]
@@ -121,13 +130,26 @@ def make_plan(job: str, hosts: Sequence[Host], view: View, place: str = AT_THE_S
         )
     _choose_targets(plan, [host for host in members if host.node_name not in deferred], view)
     if plan.targets or plan.api_servers:
-        _judge_control_plane(plan, members, view)
+        judge_control_plane(plan, members, view)
+        plan.problems += standing.spareless_control_plane([host.node_name for host in plan.api_servers])
         plan.problems += standing.failures_outside(plan.targets) if plan.targets or job == UPGRADE else []
         _plan_waves(plan, view)
     if standing.held:
         holders = listed(sorted({claim.holder for claim in standing.held.values()}))
         plan.notes.append(f"{listed(sorted(standing.held))}: held by {holders}. This run waits where it has to.")
     return plan
+
+
+def _without_maintenance(plan: Plan, hosts: Sequence[Host], standing: Standing, place: str) -> list[Host]:
+    kept = []
+    for host in hosts:
+        if host.is_named or not standing.nodes[host.node_name].maintenance:
+            kept.append(host)
+        elif place == AT_A_STOP:
+            plan.problems.append(f"{host.name}: {NEEDED_ON_THE_WAY}")
+        elif host.needs_roll or host.changes_control_plane:
+            plan.warnings.append(f"{host.name}: it is in maintenance, so it is left out.")
+    return kept
 
 
 def _choose_targets(plan: Plan, hosts: Sequence[Host], view: View) -> None:
@@ -163,6 +185,7 @@ def _target(host: Host, view: View) -> Target:
     target.goes_last = marked.pool == CONTROL_PLANE and host.follows_workers
     target.novelties, target.drains = host.novelties, host.needs_roll and host.drains
     target.stamp, target.boot_id = finished.stamp(marked.node, host.work), host.boot_id
+    target.in_maintenance = marked.maintenance is not None
     return finished.brought_up_to_date(target, view.progress, view.standing)
 
 
@@ -202,13 +225,13 @@ def _plan_control_plane(plan: Plan, hosts: Sequence[Host], view: View) -> set[st
     return set(verdict.deferred)
 
 
-def _judge_control_plane(plan: Plan, hosts: Sequence[Host], view: View) -> None:
+def judge_control_plane(plan: Plan, hosts: Sequence[Host], view: View, excused: Collection[str] = ()) -> None:
     standing = view.standing
     if API_SERVERS in standing.held:
         return
     troubles = control_plane_troubles([marked.node for marked in standing.nodes.values()], view.system_pods)
-    ours = {host.node_name for host in hosts if host.upgrade_interrupted}
-    ours |= {name for name in troubles if standing.is_unfinished(name)}
+    ours = {*excused, *(host.node_name for host in hosts if host.upgrade_interrupted)}
+    ours |= {name for name in troubles if standing.is_unfinished(name) or standing.nodes[name].maintenance}
     size = sum(marked.pool == CONTROL_PLANE for marked in standing.nodes.values())
     selected = any(standing.nodes[host.node_name].pool == CONTROL_PLANE for host in hosts if host.needs_roll)
     # Workers can be rolled beside a dead control-plane host, as long as most are well.
@@ -232,11 +255,8 @@ def _plan_waves(plan: Plan, view: View) -> None:
         for pool, room in plan.rooms.items()
         if room.free < 1 and pool in needing_a_slot
     ]
-    in_service = [marked for name, marked in standing.nodes.items() if not standing.why_down(name)]
-    sizes = Counter(marked.pool for marked in in_service)
-    alone = {marked.name for marked in in_service if sizes[marked.pool] == 1 and marked.pool != CONTROL_PLANE}
     drained = {target.node: target.settings for target in plan.targets if target.drains}
-    plan.forecast = forecast(drained, view, alone)
+    plan.forecast = forecast(drained, view, standing.alone_in_service())
     plan.forecast.blockers += refused_losses(view.pods, drained)
     plan.forecast.losses += downtimes(drained, view)
     plan.problems += plan.forecast.blockers

@@ -90,6 +90,7 @@ def _control_plane_losses(leaving: set[str], view: View) -> Iterator[str]:
         yield f"{going}: no control-plane host would be left. To take the whole cluster down, run reset.yml."
         return
     troubles = control_plane_troubles([view.standing.nodes[name].node for name in staying], view.system_pods)
+    troubles.update({name: ["it is in maintenance"] for name in staying if view.standing.nodes[name].maintenance})
     is_stacked = any(pod.owner_kind == "Node" and pod.labels.get("component") == "etcd" for pod in view.system_pods)
     needed = len(staying) // 2 + 1 if is_stacked else 1
     if len(staying) - len(troubles) < needed:

@@ -71,7 +71,9 @@ def _host_lines(host: Host, view: View, drains: bool) -> Iterator[str]:
     if len(host.route) > 1:
         yield f"by way of kubeadm {listed(host.route)}"
     yield from host.changes
-    if view.standing.nodes[host.node_name].cordoned_by_operator:
+    if view.standing.nodes[host.node_name].maintenance:
+        yield "in maintenance, and stays so"
+    elif view.standing.nodes[host.node_name].cordoned_by_operator:
         yield "cordoned by an operator, and stays so"
     elif view.standing.why_down(host.node_name):
         yield f"{view.standing.why_down(host.node_name)}, so it goes first"
@@ -86,6 +88,10 @@ def _section(heading: str, lines: Sequence[str]) -> list[str]:
 
 def removal_lines(plan: Plan, hosts: Sequence[Host], view: View) -> list[str]:
     return [f"{host.name}: {_removal_of(host.node_name, view)}" for host in hosts] + _forecast_lines(plan)
+
+
+def maintenance_lines(plan: Plan) -> list[str]:
+    return plan.notes + _forecast_lines(plan)
 
 
 def _removal_of(name: str, view: View) -> str:

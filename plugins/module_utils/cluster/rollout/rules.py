@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Callable
 
 from ...errors import Refusal
-from . import finished, state
+from . import finished, maintenance, state
 from .drain import begin_drain, cordon_wave, drain
 from .gate import gate, gate_after_rollback
 from .ledger import ACTING, DRAINING, RESTARTING
 from .moves import Move, Sight
-from .next_wave import claim_wave, lock_api_servers, run_hooks
+from .next_wave import claim_wave, go_on_after_confirm, lock_api_servers
 from .removal import delete_nodes
 from .state import Caller, Rollout, Wait
 from .wave_end import release, uncordon, unlock_api_servers
@@ -21,7 +22,7 @@ _RULES: dict[str, Callable[[Move, Sight], str | None]] = {
     state.UNLOCK: unlock_api_servers,
     state.FORGET: finished.forget,
     state.CLAIM: claim_wave,
-    state.HOOKS: run_hooks,
+    state.HOOKS: go_on_after_confirm,
     state.BASELINE: begin_drain,
     state.CORDON: cordon_wave,
     state.DRAIN: drain,
@@ -31,6 +32,7 @@ _RULES: dict[str, Callable[[Move, Sight], str | None]] = {
     state.DELETE: delete_nodes,
     state.RELEASE: release,
 }
+_OF_MAINTENANCE = {**_RULES, state.UNCORDON: maintenance.settle, state.RELEASE: maintenance.release}
 # What the ledger must say of the wave before the run enters a phase.
 _STAGES = {state.CORDON: DRAINING, state.GATE: ACTING, state.DELETE: ACTING}
 _STAGES_WITH_NO_DRAIN = {state.GATE: RESTARTING}
@@ -39,7 +41,7 @@ _STAGES_WITH_NO_DRAIN = {state.GATE: RESTARTING}
 def next_move(rollout: Rollout, caller: Caller, seen: Sight) -> Move:
     """Changes none of its arguments."""
     move = Move(caller, rollout.copy())
-    move.waiting = _RULES[rollout.phase](move, seen)
+    move.waiting = (_OF_MAINTENANCE if rollout.maintenance else _RULES)[rollout.phase](move, seen)
     has_moved_on = move.rollout.phase != rollout.phase
     if has_moved_on:
         move.rollout.wait = Wait()
@@ -64,8 +66,8 @@ def _hold_wave(move: Move, seen: Sight, entered: str) -> None:
                 "If it was cut off from the cluster for that long, raise kube_claim_timeout."
             )
         stage = (_STAGES if turn.drains else _STAGES_WITH_NO_DRAIN).get(entered)
-        reached = claim.stage if stage is None or turn.touched else stage
+        reached = claim.stage if stage is None or turn.touched or move.rollout.maintenance else stage
         if reached != claim.stage or claim.expires - now < move.rollout.settings.kube_claim_timeout / 2:
-            renewed[turn.target.node] = move.claim(now, turn.rollout_id, reached)
+            renewed[turn.target.node] = replace(claim, stage=reached, expires=move.claim(now).expires)
     if renewed:
         move.claims = {**claims, **renewed}

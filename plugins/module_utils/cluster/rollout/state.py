@@ -11,6 +11,8 @@ from .settings import RolloutSettings
 
 # The job that brings nodes to what the inventory says.
 UPGRADE = "upgrade"
+# The job that takes nodes out and leaves them out, or brings them back.
+MAINTENANCE, START, END = "maintenance", "start", "end"
 
 # Where on an upgrade's route a plan is made. At a stop, only nodes move.
 AT_THE_START, AT_A_STOP, AFTER_THE_STOPS = "start", "stop", "after the stops"
@@ -64,6 +66,8 @@ class Target:
     stamp: str = ""
     boot_id: str = ""
     is_changed: bool = False
+    # Whether it was so when it was chosen. One whose maintenance has begun since is left alone.
+    in_maintenance: bool = False
 
 
 @dataclass
@@ -126,6 +130,35 @@ class Wait:
             self.spent += seconds
 
 
+@dataclass(frozen=True)
+class Span:
+    """How long a wave took, from its claim until the next could begin."""
+
+    kind: str
+    size: int
+    seconds: int = 0
+
+
+@dataclass(frozen=True)
+class Window:
+    """It lasts through all the plans of a route."""
+
+    # By the API server's clock.
+    ends: int
+    forks: int = 5
+    spans: List[Span] = field(default_factory=list)
+    current: Optional[Span] = None
+    began: int = 0
+    is_closed: bool = False
+    # The hosts that were to get a turn, and by node those whose control plane has yet to get its last step.
+    nodes: List[str] = field(default_factory=list)
+    api_servers: Dict[str, str] = field(default_factory=dict)
+    # The nodes among the latter on which an earlier run was cut short.
+    interrupted: List[str] = field(default_factory=list)
+    # When other runs' claims were to end, as this run was planned.
+    expiries: Dict[str, int] = field(default_factory=dict)
+
+
 @dataclass
 class Rollout:
     job: str
@@ -140,6 +173,10 @@ class Rollout:
     outcomes: Dict[str, str] = field(default_factory=dict)
     # Whether the nodes are leaving the cluster. They then make one wave, whatever kube_max_unavailable says.
     for_good: bool = False
+    # START or END for that job, with the operator's reason.
+    maintenance: str = ""
+    reason: str = ""
+    window: Optional[Window] = None
     place: str = AT_THE_START
     # Claims whose work an interrupted run finished, and that it did not give up: on deleted nodes, or the lock.
     stale_claims: List[str] = field(default_factory=list)
@@ -201,6 +238,9 @@ class Caller:
     # By host: the version that a rollback restored, and the failed kubelet's last lines.
     restored: Dict[str, Optional[Version]] = field(default_factory=dict)
     logs: Dict[str, str] = field(default_factory=dict)
+    # For the lock: whose control plane changes, and whether that is a step of a route before the last.
+    node: str = ""
+    is_on_the_way: bool = False
 
     def ask_after(self, runs: Collection[str]) -> None:
         """Makes sure that `alive` covers those of the runs that share this one's controller."""

@@ -15,17 +15,19 @@ from ..probe import namespaces, runner
 from .availability import Standing, held_by_others
 from .finished import progress_of
 from .ledger import Ledger
+from .maintenance import plan_maintenance
 from .marks import MarkedNode, NodePatch
 from .moves import Eviction, NodeDeletion, PodRestart, Write
 from .plan import Host, Plan, make_plan
 from .removal import REMOVAL, deleted_but_claimed, plan_removal
-from .report import plan_lines, removal_lines
+from .report import maintenance_lines, plan_lines, removal_lines
 from .rules import next_move
 from .session import Session
-from .state import BASELINE, Turn
+from .state import AT_A_STOP, BASELINE, END, Turn
 from .turn_events import turn_events
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
+from .window import with_work
 from .workloads import read_workloads
 
 
@@ -36,12 +38,17 @@ def plan_rollout(session: Session, hosts: Sequence[Host]) -> dict[str, Any]:
         plan = plan_removal(hosts, view)
         lines = removal_lines(plan, hosts, view)
         rollout.stale_claims = deleted_but_claimed(hosts, view.standing)
+    elif rollout.maintenance:
+        plan = plan_maintenance(rollout, hosts, view)
+        lines = maintenance_lines(plan)
     else:
         plan = make_plan(rollout.job, hosts, view, rollout.place)
         lines, rollout.stale_claims = plan_lines(plan, hosts, view), plan.stale_claims
     session.warnings += plan.warnings + _removed_api_warnings(session, plan)
     rollout.pending, rollout.for_good = plan.targets, rollout.job == REMOVAL
     rollout.selection = [host.node_name for host in hosts if rollout.command]
+    if rollout.window and rollout.place != AT_A_STOP:
+        rollout.window = with_work(rollout.window, plan, view.standing)
     host_of = {target.node: target.host for target in plan.targets}
     api_servers = [host.name for host in plan.api_servers]
     return {
@@ -89,7 +96,7 @@ def _read_view(session: Session, hosts: Sequence[Host]) -> View:
     progress = progress_of(seen.ledger().progress, session.rollout.command, seen.now())
     view = View(standing, fleet, system_pods, progress=progress)
     known = [host.node_name for host in hosts if host.node_name in nodes]
-    if not (
+    if session.rollout.maintenance == END or not (
         is_removal or any(host.needs_roll and host.drains for host in hosts) or any(map(standing.is_unfinished, known))
     ):
         return view

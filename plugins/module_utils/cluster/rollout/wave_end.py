@@ -8,7 +8,7 @@ from typing import Collection, Iterable, Mapping
 
 from ...release.versions import Version
 from ...wording import listed
-from . import marks, state
+from . import marks, state, window
 from .ledger import API_SERVERS
 from .marks import MarkedNode
 from .moves import Move, Sight
@@ -37,7 +37,7 @@ def uncordon(move: Move, seen: Sight) -> None:
         rollout.outcomes[turn.target.host] = turn.status
     # A run that was killed after the uncordon may not have come to the user's tasks.
     were_out = [] if rollout.for_good else [t for t in rollout.turns if t.drains or t.target.is_changed]
-    back = [turn for turn in were_out if turn.status in (PASSED, ROLLED_BACK, SPARED)]
+    back = [t for t in were_out if t.status in (PASSED, ROLLED_BACK, SPARED) and not t.target.in_maintenance]
     move.ask(state.AFTER_UNCORDON, [t for t in back if t.target.settings.kube_after_uncordon_tasks], then=state.RELEASE)
 
 
@@ -52,8 +52,8 @@ def _log_line(turn: Turn, marked: MarkedNode, now: int) -> str:
         else "restarted with no drain",
         "rolled back" if turn.status == ROLLED_BACK else "",
         f"kubelet {Version.parse_or_none(marked.node.kubelet) or marked.node.kubelet}",
-        f"healthy after {seconds} s, and left cordoned as it was found"
-        if marked.cordoned_by_operator
+        f"healthy after {seconds} s, and left {'in maintenance' if marked.maintenance else 'cordoned'} as it was found"
+        if marked.cordoned_by_operator or marked.maintenance
         else f"{'back in service' if turn.drains else 'healthy'} after {seconds} s",
     ]
     return f"  {turn.target.host}  {'; '.join(filter(None, parts))}"
@@ -73,7 +73,7 @@ def release(move: Move, seen: Sight) -> str | None:
             (reasons if rollout.pending else move.warnings).append(
                 f"Replacements for evicted pods were not ready within {limit:.0f} s (drain_timeout): {named}."
             )
-    _give_up(move, seen, {turn.target.node for turn in rollout.turns if not _is_unfinished(turn)})
+    give_up(move, seen, {turn.target.node for turn in rollout.turns if not _is_unfinished(turn)})
     ended, rollout.turns, rollout.evicted = rollout.turns, [], {}
     if reasons:
         untouched = listed(target.host for target in rollout.pending)
@@ -81,16 +81,22 @@ def release(move: Move, seen: Sight) -> str | None:
         rollout.phase = state.IDLE
         return None
     rollout.done = [*rollout.done, *(turn.target for turn in ended)]
-    move.ask(state.AFTER_CANARY, [turn for turn in ended if _is_watched(turn, rollout)], then=state.CLAIM)
+    window.note_end(rollout, seen.now())
+    watched = [turn.target for turn in ended if _is_watched(turn, rollout)]
+    # Nobody is kept waiting for a wave that will not come.
+    if watched and window.shuts_out(move, seen.now() + watched[0].settings.kube_canary_pause, window.kind_of(watched)):
+        watched = []
+    move.ask(state.AFTER_CANARY, [turn for turn in ended if turn.target in watched], then=state.CLAIM)
     return None
 
 
 def unlock_api_servers(move: Move, seen: Sight) -> None:
-    _give_up(move, seen, {API_SERVERS})
+    give_up(move, seen, {API_SERVERS})
+    window.note_api_server(move, seen.now())
     move.rollout.phase = state.IDLE
 
 
-def _give_up(move: Move, seen: Sight, finished: Collection[str]) -> None:
+def give_up(move: Move, seen: Sight, finished: Collection[str]) -> None:
     """Drops the claims on finished nodes. The run's others expire now, so that any controller may resume."""
     claims = seen.ledger().claims
     mine = {name for name, claim in claims.items() if claim.run == move.caller.run}

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from plugins.module_utils.cluster.rollout.ledger import API_SERVERS, NAME, write_record
-from plugins.module_utils.cluster.rollout.marks import CORDON, FAILED
+from plugins.module_utils.cluster.rollout.marks import CORDON, FAILED, MAINTENANCE
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.node.disks import Disk
 from plugins.plugin_utils.fleet.host import DRAIN, Host, PlanStep
@@ -309,3 +309,18 @@ def test_control_plane_that_a_killed_upgrade_left_unwell_does_not_refuse_the_nex
     assert "No run of this collection left it so" in str(fleet.report().next_upgrade.refusals)
     fleet.change_look("cp-1", upgrade_interrupted=True)
     assert "No run of this collection left it so" not in str(fleet.report().next_upgrade.refusals)
+
+
+def test_a_host_that_is_off_for_maintenance_is_one_notice_and_has_no_wave(fleet):
+    mark(fleet, "win-2", MAINTENANCE, reason="a disk", since="2027-01-04T02:00:00Z", drained=True, cordoned=True)
+    fleet.nodes["win-2"]["spec"]["unschedulable"] = True
+    fleet.nodes["win-2"]["status"]["conditions"] = [{"type": "Ready", "status": "Unknown"}]
+    fleet.hosts["win-2"] = HostStatus("win-2", "windows", unread="no route to host")
+    found = findings(fleet)["maintenance"]
+    assert (node(fleet, "win-2").findings, node(fleet, "win-2").wave) == (["maintenance"], None)
+    assert found.details[0].text == "since 2027-01-04T02:00:00Z: a disk; its host does not answer"
+    assert found.commands == [f"""{PLAY} maintenance.yml -e '{{"node": ["win-2"], "kube_maintenance": "end"}}'"""]
+    assert any(line.split()[:3] == ["win-2", "NotReady,", "maintenance"] for line in table_lines(fleet.report()))
+
+    del fleet.nodes["win-2"]["spec"]["unschedulable"]
+    assert findings(fleet)["maintenance-undrained"].severity == "warning"

@@ -14,19 +14,27 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
     drain,
     gate,
     ledger,
+    maintenance,
     marks,
     next_wave,
     plan,
     rules,
     waves,
+    window,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release import legs, route
 
 from tests.unit.module_utils.cluster.rollout.simulation import runs
 from tests.unit.module_utils.cluster.rollout.simulation.oracle import Violation
+from tests.unit.module_utils.cluster.rollout.simulation.repairs import MaintenanceStory
 from tests.unit.module_utils.cluster.rollout.simulation.stories import LARGEST, RouteStory, SettingsStory, Story
+from tests.unit.module_utils.cluster.rollout.simulation.windows import (
+    RouteInWindows,
+    SettingsInWindows,
+    UpgradeInWindows,
+)
 
-FLEETS, BATCH, OF_EACH_KIND = 2000, 500, 150
+FLEETS, BATCH, OF_EACH_KIND, OF_THE_LONG_KINDS = 2000, 500, 150, 30
 Standing = availability.Standing
 # By safeguard: the promise that it keeps, the function that holds it, its text, and what takes its place.
 CUTS = {
@@ -97,6 +105,99 @@ FURTHER_CUTS = {
     "a node stops in time": (RouteStory, "rerun", legs._stops, "skew.allowed_lag(kubelet)", "4"),
     "a half-done step is finished first": (RouteStory, "route", route.waypoints, "if begun and", "if False and"),
     "an unfinished turn ends before the next minor": (RouteStory, "rerun", legs._stops, " or name in unfinished", ""),
+    "a wave has to fit": (SettingsInWindows, "window", window.shuts_out, " and needed <= left", ""),
+    "a new kind goes by the others": (SettingsInWindows, "window", window.expected_seconds, " or window.spans", ""),
+    "an API server is a wave": (
+        UpgradeInWindows,
+        "window",
+        next_wave.lock_api_servers,
+        "if window.shuts_out_api",
+        "if False and window.shuts_out_api",
+    ),
+    "a wait ends with the window": (
+        SettingsInWindows,
+        "window",
+        next_wave.claim_wave,
+        "rollout.window and not owed",
+        "rollout.window and not (owed or _rivals(standing, due))",
+    ),
+    "an unfinished node goes at any time": (
+        SettingsInWindows,
+        "in service",
+        window.owed,
+        "filter(is_owed, targets)",
+        "()",
+    ),
+    "so does an interrupted API server": (
+        RouteInWindows,
+        "in service",
+        window.shuts_out_api_server,
+        "window.interrupted",
+        "False",
+    ),
+    "a stop is not the end of a route": (
+        RouteInWindows,
+        "what is left",
+        window.left_over,
+        "_is_at_a_stop(rollout)",
+        "False",
+    ),
+    "a run leaves a node in maintenance alone": (
+        MaintenanceStory,
+        "maintenance",
+        plan._without_maintenance,
+        "host.is_named or",
+        "True or",
+    ),
+    "also if it was planned before": (
+        MaintenanceStory,
+        "maintenance",
+        next_wave._has_work,
+        "not target.in_maintenance",
+        "False",
+    ),
+    "a turn ends no maintenance": (
+        MaintenanceStory,
+        "maintenance",
+        marks.restoration,
+        "marked.maintenance and marked.cordon",
+        "False",
+    ),
+    "a start needs a slot": (
+        MaintenanceStory,
+        "max unavailable",
+        maintenance.obstacles,
+        "wanted > rooms[pool].free",
+        "False",
+    ),
+    "no API server restarts beside one": (
+        MaintenanceStory,
+        "control plane",
+        Standing.spareless_control_plane,
+        "set(changed) - {name}",
+        "False",
+    ),
+    "a second start drains again": (
+        MaintenanceStory,
+        "maintenance",
+        maintenance._is_due,
+        "not found.is_drained",
+        "False",
+    ),
+    "the end passes the gate": (
+        MaintenanceStory,
+        "gate",
+        maintenance.settle,
+        "turn.status == PASSED",
+        "rollout.maintenance == END",
+    ),
+    "a half-done turn outlasts a start": (
+        MaintenanceStory,
+        "gate",
+        maintenance.begin_wave,
+        "earlier.stage in (ACTING, RESTARTING)",
+        "False",
+    ),
 }
 
 
@@ -151,6 +252,25 @@ def test_promises_hold_for_settings_of_each_cost_and_on_a_route_of_several_minor
             pytest.fail(f"Seed {seed}: {violation}")
         verdicts[told.runs[0].verdict.partition(":")[0]] += 1
     assert min(verdicts[verdict] for verdict in ("finished", "killed", "stopped")) > OF_EACH_KIND / 20
+
+
+@pytest.mark.parametrize("story", [UpgradeInWindows, SettingsInWindows, RouteInWindows])
+def test_no_wave_starts_too_late_and_runs_in_windows_add_up_to_the_whole(story):
+    stopped = 0
+    for seed in range(OF_THE_LONG_KINDS):
+        told = story(seed)
+        told.tell()
+        stopped += any(run.left for run in told.runs)
+    assert stopped > OF_THE_LONG_KINDS / 3
+
+
+def test_nodes_stay_in_maintenance_beside_other_runs_and_come_back_through_the_gate():
+    verdicts = Counter()
+    for seed in range(2 * OF_THE_LONG_KINDS):
+        told = MaintenanceStory(seed)
+        told.tell()
+        verdicts.update((run.target, run.verdict.partition(":")[0]) for run in told.runs)
+    assert all(verdicts[action, end] > 2 for action in ("start", "end") for end in ("finished", "killed", "stopped"))
 
 
 @pytest.mark.parametrize("safeguard", FURTHER_CUTS)

@@ -59,6 +59,9 @@ def check_control_plane(world):
     at_work += [machine.name for machine in world.control_plane if machine.changed_by]
     if at_work:
         at_work += [machine.name for machine in world.workers if machine.changed_by]
+    at_work += [m.name for m in world.control_plane if m.in_maintenance and not (m.changed_by or m.api_upgraded_by)][
+        : any(m.changed_by or m.api_upgraded_by for m in world.control_plane)
+    ]
     demand(len(at_work) <= 1, "control plane", f"{at_work} are changed together")
 
 
@@ -76,6 +79,35 @@ def fewest_drains(start, target):
 
 def check_wave(machines):
     demand(len({(m.pool, m.zone) for m in machines}) == 1, "zones", f"{[m.name for m in machines]} make one wave")
+
+
+def check_start(run, kind, now):
+    """Of a wave that finishes nothing of an earlier run's. Clocks are read to the second."""
+    alike = [seconds for known, seconds in run.durations if known == kind] or [seconds for _, seconds in run.durations]
+    end = now + max(alike, default=0)
+    demand(end <= run.window_ends + 3, "window", f"a wave ({kind}) may end {end - run.window_ends:.0f} s late")
+
+
+def check_stopped(world, run, target):
+    """After a run with a window, in which nothing went wrong."""
+    demand(run.verdict == "finished", "in service", run.verdict)
+    for machine in world.machines.values():
+        name, is_changing = machine.name, machine.half_changed or machine.half_upgraded
+        demand(machine.cordoned == machine.cordoned_by_operator and not is_changing, "in service", f"{name} is out")
+        is_due = machine.version != target or machine.due
+        demand(bool(is_due) == (name in run.left.get("nodes", ())), "what is left", f"{name} and {run.left}")
+        is_due = machine.api_server not in (None, target) or machine.static_pods_due
+        demand(is_due == (name in run.left.get("api_servers", ())), "what is left", f"{name} and {run.left}")
+    longest = max((seconds for _, seconds in run.durations), default=0)
+    is_early = run.left and world.clock + longest * math.ceil(len(world.machines) / 5) + 5 < run.window_ends
+    demand(not is_early, "whole window", f"it stops {run.window_ends - world.clock:.0f} s early")
+
+
+def check_in_maintenance(world, machines):
+    for machine in machines:
+        running = [pod.name for pod in world.pods_on[machine.name].values() if pod.ready]
+        is_out = machine.in_maintenance and machine.cordoned and not running
+        demand(is_out, "maintenance", f"{machine.name} is not out of service: {running}")
 
 
 def check_finished(world, target, verdict):

@@ -4,20 +4,22 @@ import math
 from dataclasses import replace
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.fleet_versions import fleet_from
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import state
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import state, window
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.availability import (
     Standing,
     held_by_others,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import renewals
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.maintenance import plan_maintenance
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import NodePatch
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host, make_plan
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.rules import next_move
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout, Window
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.view import View
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal, refuse_if_any
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.route import waypoints
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.versions import Version
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.jobs import JOBS
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.turns import at_a_stop
 
 from tests.unit.module_utils.cluster.rollout.simulation import oracle
@@ -72,7 +74,15 @@ class Run:
         # After how many of its steps it is killed, and after how many of its waits its controller is cut off a while.
         self.steps_to_live, self.waits_to_cut_off, self.is_cut_off = math.inf, math.inf, False
         # In which of its steps of an API server it is killed, when that already shows the new version.
-        self.hops_to_live = math.inf
+        self.hops_to_live, self.dies_in_a_change = math.inf, False
+        # The hosts that --limit names, and when kube_stop_after ends.
+        self.named, self.window_ends, self.slowness = [], math.inf, 1
+        # What each kind of wave has taken, for the oracle.
+        self.durations, self.waves_begun, self._wave = [], 0, None
+
+    @property
+    def left(self):
+        return window.left_over(self.rollout)
 
     def start(self, delay=0):
         self.alive[self.caller.run] = True
@@ -105,22 +115,26 @@ class Run:
             yield seconds / 8
 
     def _play(self):
+        self.rollout.window = Window(int(self.window_ends)) if self.window_ends < math.inf else None
         plan = self._plan([self._look(machine, self.target) for machine in self.hosts])
         yield self.world.random.uniform(0, 20)
         for leg in plan.legs:
             yield from self._change_api_servers([h for h in plan.api_servers if h.name in leg.api_servers], leg.version)
-            if leg.stops:
+            if leg.stops and not self.left:
                 looks = [self._look(self.world.machines[name], version) for name, version in leg.stops.items()]
                 self._plan(list(map(at_a_stop, looks)), state.AT_A_STOP)
                 yield from self._roll()
-        if any(leg.stops for leg in plan.legs):
+        if any(leg.stops for leg in plan.legs) and not self.left:
             plan = self._plan([self._look(machine, self.target) for machine in self.hosts], state.AFTER_THE_STOPS)
         yield from self._change_api_servers(plan.api_servers, self.target)
         yield from self._roll()
 
     def _change_api_servers(self, hosts, version):
         for host in hosts:
+            self.caller = replace(self.caller, node=host.name, is_on_the_way=version != self.target)
             yield from self._advance(state.LOCK)
+            if self.left:
+                return
             yield from self._upgrade_api_server(self.world.machines[host.name], version)
             yield from self._advance(state.UNLOCK)
 
@@ -149,21 +163,30 @@ class Run:
             upgrade_interrupted=machine.half_upgraded or bool(machine.api_upgraded_by),
             begun_version=machine.begun,
             settings=self.settings,
+            is_named=machine in self.named,
         )
         if not host.needs_control_plane_upgrade:
             return host
         reached = [server.api_server for server in self.world.control_plane]
         return replace(host, waypoints=waypoints(machine.api_server, target, reached, RELEASES, machine.begun))
 
-    def _plan(self, hosts, place=state.AT_THE_START):
+    def _view(self):
         world, seen = self.world, Sight(self.world)
         claims, pods = world.ledger.claims, world.static_pods()
         standing = Standing(world.nodes, claims, held_by_others(claims, self.caller, seen.now()))
         fleet = fleet_from([marked.node for marked in world.nodes.values()], pods, seen.server_version())
-        view = View(standing, fleet, pods, seen.workloads_on(world.nodes), world.budgets())
+        return View(standing, fleet, pods, seen.workloads_on(world.nodes), world.budgets())
+
+    def _plan(self, hosts, place=state.AT_THE_START):
+        view, opened = self._view(), self.rollout.window
         plan = make_plan("upgrade", hosts, view, place)
         refuse_if_any(plan.problems)
         self.rollout = Rollout("upgrade", plan.targets, settings=self.settings, stale_claims=plan.stale_claims)
+        is_whole = opened and place != state.AT_A_STOP
+        self.rollout.place, self.rollout.window = (
+            place,
+            window.with_work(opened, plan, view.standing) if is_whole else opened,
+        )
         return plan
 
     def _advance(self, phase):
@@ -189,9 +212,11 @@ class Run:
         if move.claims is not None:
             yield world.random.random() / 2
             world.write_claims(seen.ledger(), move.claims, move.progress)
+        self._time_waves(move, seen, decided)
         if move.rollout.wave_number > self.rollout.wave_number:
             wave = [world.machines[turn.target.node] for turn in move.rollout.turns]
-            oracle.check_wave(wave)
+            if not self.rollout.maintenance:
+                oracle.check_wave(wave)
             for machine in wave:
                 # A node that an earlier run chose, and did not give up, has had its slot since then.
                 earlier = seen.ledger().claims.get(machine.name)
@@ -202,6 +227,23 @@ class Run:
                 world.patch_node(*write)
             else:
                 world.evict(write.pod, write.bypasses_budgets)
+
+    def _time_waves(self, move, seen, now):
+        held = [name for name, claim in (move.claims or {}).items() if claim.run == self.caller.run and claim.expires]
+        if self._wave and move.claims is not None and not held:
+            self.durations.append((self._wave[0], now - self._wave[1]))
+            self._wave = None
+        elif held and not self._wave:
+            machines, claims = self.world.machines, seen.ledger().claims
+            unfinished = [name for name in machines if name in claims and claims[name].stage != "claimed"]
+            unfinished += [name for name in machines if machines[name].half_upgraded]
+            is_lock = held[0] not in machines
+            kind = held[0] if is_lock else (machines[held[0]].pool, bool(move.rollout.drained))
+            if not (unfinished if is_lock else set(held) & set(unfinished)):
+                oracle.check_start(self, kind, now)
+            elif not is_lock:
+                kind = "resumed"
+            self._wave, self.waves_begun = (kind, now), self.waves_begun + 1
 
     def _be_cut_off(self):
         self.waits_to_cut_off -= 1
@@ -235,6 +277,8 @@ class Run:
         world, wave = self.world, {self.world.machines[turn.target.node]: turn for turn in turns}
         for machine, turn in wave.items():
             oracle.demand(not machine.changed_by, "one run a host", f"two runs change {machine.name}")
+            is_left_alone = machine.in_maintenance and machine not in self.named
+            oracle.demand(not is_left_alone, "maintenance", f"{machine.name} is changed unasked")
             if not is_rollback and machine.due:
                 machine.last_due = machine.due
             is_cheap = machine.last_due == RESTART and machine.version == turn.target.version
@@ -248,7 +292,8 @@ class Run:
             machine.previous.setdefault(turn.rollout_id, machine.version)
             world.stop_kubelet(machine)
         oracle.check_control_plane(world)
-        yield self._duration()
+        self.steps_to_live = 0 if self.dies_in_a_change else self.steps_to_live
+        yield self._duration() * self.slowness * world.slowness.get(turns[0].target.pool, 1)
         for machine, turn in wave.items():
             target = turn.target.version
             is_downgrade = not is_rollback and target < Version.parse(world.nodes[machine.name].node.kubelet)
@@ -270,3 +315,20 @@ class Run:
         for machine in self.hosts:
             machine.changed_by = None if machine.changed_by is self else machine.changed_by
             machine.api_upgraded_by = None if machine.api_upgraded_by is self else machine.api_upgraded_by
+
+
+class MaintenanceRun(Run):
+    """Its target is start or end."""
+
+    def _play(self):
+        hosts = [Host(machine.name, machine.name, needs_roll=True, settings=self.settings) for machine in self.hosts]
+        self.rollout = Rollout(state.MAINTENANCE, settings=self.settings, maintenance=self.target)
+        self.rollout.left_to, view = JOBS["maintenance"].left_to, self._view()
+        view = replace(view, standing=replace(view.standing, left_to=self.rollout.left_to))
+        plan = plan_maintenance(self.rollout, hosts, view)
+        refuse_if_any(plan.problems)
+        self.rollout.pending = plan.targets
+        yield self.world.random.uniform(0, 20)
+        yield from self._roll()
+        if self.target == state.START:
+            oracle.check_in_maintenance(self.world, self.hosts)

@@ -77,18 +77,21 @@ def mend(world):
 
 
 class Story:
+    # A story of many runs takes too long on a large fleet.
+    is_small = False
+
     def __init__(self, seed):
         self.random = Random(seed)
-        self.world = make_world(self.random, seed)
+        self.world = make_world(self.random, 0 if self.is_small else seed)
         self.runs, self.controllers = [], {"here": {}, "there": {}}
         hooks = {"kube_before_drain_tasks": "hook.yml"} if self.random.random() < 0.2 else {}
         limits = {"kube_claim_timeout": 40, "kube_gate_timeout": 20, "drain_timeout": 120}
         self.settings = RolloutSettings(kube_max_unavailable=self.world.max_unavailable, **limits, **hooks)
 
-    def run(self, hosts, target, delay=0):
+    def run(self, hosts, target, delay=0, kind=Run):
         controller = self.random.choice(list(self.controllers))
         name = f"{controller}:{len(self.runs)}"
-        self.runs.append(Run(self.world, name, hosts, target, self.settings, self.controllers[controller]))
+        self.runs.append(kind(self.world, name, hosts, target, self.settings, self.controllers[controller]))
         return self.runs[-1].start(delay)
 
     def wait(self):

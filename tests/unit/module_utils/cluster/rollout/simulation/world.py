@@ -51,6 +51,7 @@ class Machine:
     # kubeadm reports success, and the old API server goes on running.
     api_is_stuck: bool = False
     is_running: bool = True
+    is_off: bool = False
     started_at: float = -1
     stopped_at: float = math.inf
     not_ready_since: float = math.inf
@@ -68,6 +69,10 @@ class Machine:
     def cordoned(self):
         return bool(self.raw["spec"].get("unschedulable"))
 
+    @property
+    def in_maintenance(self):
+        return "mixedfleet.kubeadm/maintenance" in self.raw["metadata"]["annotations"]
+
 
 @dataclass(eq=False)
 class App:
@@ -83,7 +88,8 @@ class World:
         self.random, self.max_unavailable, self.clock = random, max_unavailable, 0.0
         self.machines, self.pools = {machine.name: machine for machine in machines}, defaultdict(list)
         self.nodes, self.ledger, self.apps, self.pods_on = {}, Ledger(), {}, defaultdict(dict)
-        self.is_mended = False
+        # By pool, how many times longer its hosts take.
+        self.is_mended, self.slowness = False, {}
         self._agenda, self._numbers, self._static_pods = [], itertools.count(1), {}
         for machine in machines:
             self.pools[machine.pool].append(machine)
@@ -135,6 +141,8 @@ class World:
         if machine.changed_by:
             oracle.check_host(self, machine)
         if was_cordoned and not machine.cordoned:
+            oracle.demand(not machine.in_maintenance, "maintenance", f"{name} is put back in service")
+            oracle.demand(not machine.is_off, "gate", f"{name} is put in service while it is off")
             is_sound = not machine.half_changed and machine.stopped_at != machine.started_at
             oracle.demand(is_sound, "gate", f"{name} is put in service with a kubelet that does not work")
 
@@ -174,6 +182,24 @@ class World:
             parts = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
             self._static_pods[key] = [Pod("kube-system", p, labels={"component": p}, **shared) for p in parts]
         return self._static_pods[key]
+
+    # The operator.
+
+    def uncordon_by_hand(self, machine):
+        machine.raw["spec"], machine.cordoned_by_operator = {}, False
+        self._publish(machine)
+        for app in list(self.apps.values())[:1]:
+            self._start_pod(self._new_pod(app, machine.name))
+
+    def switch_off(self, machine):
+        machine.is_off = True
+        self.stop_kubelet(machine)
+
+    def switch_on(self, machine):
+        """A half-changed host may well come up healthy."""
+        if not machine.is_running:
+            self.start_kubelet(machine)
+        machine.is_off = False
 
     # Kubelets.
 
