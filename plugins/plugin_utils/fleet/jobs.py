@@ -140,6 +140,7 @@ JOBS = {
     "reboot": Job(
         "reboot",
         "reboot.yml",
+        needs=("hosts_unless_sliced", "cluster"),
         revive="reboot/wait",
         look="reboot/look",
         turn="reboot/main",
@@ -151,6 +152,7 @@ JOBS = {
     "run_drained": Job(
         "task file",
         "run-drained.yml",
+        needs=("hosts_unless_sliced", "cluster"),
         revive="reboot/wait",
         look="user_tasks/look",
         turn="user_tasks/main",

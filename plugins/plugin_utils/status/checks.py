@@ -52,7 +52,7 @@ def _health_checks(scene: Scene) -> Iterator[Check]:
         "duplicate-endpoints",
         CRITICAL,
         "Two HNS endpoints share an address",
-        "A pod with such an address looks healthy and has no traffic. Drain and restart one node at a time.",
+        "A pod with such an address looks healthy and has no traffic. A restart clears it.",
         symptoms.duplicates,
         remedies.restart,
     )
@@ -190,7 +190,7 @@ def _host_checks(scene: Scene) -> Iterator[Check]:
         "reboot",
         WARNING,
         "Waiting for a reboot",
-        "Patching restarts Windows nodes in waves, and installs what else is due. Take Linux nodes one at a time.",
+        "These restart the nodes in waves. On Windows, patching also installs what else is due.",
         symptoms.reboot,
         remedies.finish_updates,
     )

@@ -56,6 +56,8 @@ def resume(commands: Commands, rows: Sequence[Row]) -> list[str]:
     for job, members in by_job.items():
         if job == REMOVAL and _hosts(members):
             found.append(commands.playbook("remove-node", (), "-e", json.dumps({"node": _hosts(members)})))
+        elif job == JOBS["run_drained"].title and _hosts(members):
+            found.append(commands.playbook("run-drained", _hosts(members), "-e", "kube_tasks=YOUR_FILE"))
         else:
             found += _on(commands, _PLAYBOOKS.get(job, "upgrade-cluster"), members)
     return found + describe(commands, [row for row in rows if not row.host])
@@ -74,22 +76,12 @@ def ping(commands: Commands, rows: Sequence[Row]) -> list[str]:
 
 
 def restart(commands: Commands, rows: Sequence[Row]) -> list[str]:
-    """For the first node only: a command that drained them all would take their workloads down."""
-    row = rows[0]
-    reboot = commands.module(_hosts([row]), *(("ansible.windows.win_reboot",) if row.is_windows else ("reboot", "-b")))
-    if row.status is None:
-        # Without the cluster, nothing is known of its pods.
-        return [commands.playbook("status", _hosts([row]))]
-    drain = commands.kubectl("drain", row.name, "--ignore-daemonsets")
-    uncordon = [] if row.status.any_cordon else [commands.kubectl("uncordon", row.name)]
-    return [" && ".join([drain, reboot, *uncordon])]
+    return _on(commands, "reboot", rows)
 
 
 def finish_updates(commands: Commands, rows: Sequence[Row]) -> list[str]:
-    linux = [row for row in rows if not row.is_windows]
-    return _on(commands, "patch-windows", [row for row in rows if row.is_windows]) + (
-        restart(commands, linux) if linux else []
-    )
+    windows, linux = ([row for row in rows if row.is_windows == wanted] for wanted in (True, False))
+    return _on(commands, "patch-windows", windows) + restart(commands, linux)
 
 
 def uncordon(commands: Commands, rows: Sequence[Row]) -> list[str]:

@@ -57,8 +57,8 @@ def test_sound_fleet_needs_no_attention_and_its_waves_are_rehearsed(fleet):
     ("name", "fields", "kind", "command"),
     [
         ("win-1", {"pending_reboot": ["update"]}, "reboot", f"{PLAY} patch-windows.yml --limit win-1"),
-        ("linux-1", {"pending_reboot": ["update"]}, "reboot", "inventory linux-1 -m reboot -b && kubectl uncordon"),
-        ("win-1", {"duplicate_addresses": ["10.244.1.5"]}, "duplicate-endpoints", "drain win-1 --ignore-daemonsets &&"),
+        ("linux-1", {"pending_reboot": ["update"]}, "reboot", f"{PLAY} reboot.yml --limit linux-1"),
+        ("win-1", {"duplicate_addresses": ["10.244.1.5"]}, "duplicate-endpoints", "reboot.yml --limit win-1"),
         ("win-1", {"disk": Disk("C:", 14 * GIB, 100 * GIB)}, "low-disk", "rmi --prune"),
         ("win-1", {"clock_offset": -600.0}, "host", f"{PLAY} collect-logs.yml --limit win-1"),
         ("win-1", {"steps": [PlanStep("open TCP 10250")]}, "drift", f"{PLAY} join-windows.yml --limit win-1"),
@@ -95,14 +95,12 @@ def test_short_lived_certificate_is_not_always_about_to_expire(fleet):
     assert findings(fleet) == {}
 
 
-def test_restart_is_suggested_for_one_node_and_keeps_an_operators_cordon(fleet):
+def test_restart_is_suggested_in_waves_and_keeps_an_operators_cordon(fleet):
     for name in ("win-1", "win-2"):
         fleet.change_reading(name, duplicate_addresses=["10.244.1.5"])
     fleet.cordon("win-1", "kubectl")
     (command,) = findings(fleet)["duplicate-endpoints"].commands
-    assert "win-1" in command
-    assert "win-2" not in command
-    assert "uncordon" not in command
+    assert command == f"{PLAY} reboot.yml --limit win-1,win-2"
 
 
 @pytest.mark.parametrize(
