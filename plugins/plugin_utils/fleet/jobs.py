@@ -239,6 +239,7 @@ JOBS = {
         after="control_plane/end_renewal",
         probe=state.NO_NODE,
         done="renewed",
+        finishes_turns=False,
     ),
     "maintenance": Job(
         state.MAINTENANCE,

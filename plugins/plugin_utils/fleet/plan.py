@@ -11,7 +11,19 @@ from ...module_utils.errors import refuse_if_any
 from ..cluster_settings.steps import SettingsPlan, settings_plan
 from . import refusals
 from .fleet import Fleet
-from .host import CLUSTER, CONTROL_PLANE, DRAIN, JOIN, NEW_CERTIFICATE, OUTAGE, RESTART, UPGRADE, Host, PlanStep
+from .host import (
+    CLUSTER,
+    CONTROL_PLANE,
+    DRAIN,
+    JOIN,
+    NEW_CERTIFICATE,
+    OUTAGE,
+    RESTART,
+    REVIVAL,
+    UPGRADE,
+    Host,
+    PlanStep,
+)
 from .jobs import JOBS, Job
 from .refusals import NewCluster
 
@@ -138,7 +150,7 @@ def _plan_of_added_steps(fleet: Fleet, job: Job) -> Plan:
             # Also with no turn to take, since the waves' plan says which hosts are not in the cluster.
             "rollout": fleet.cluster and (rolls or job.turn),
             "api_servers": name in rolls and _gets_an_api_server(host),
-            "lapsed": PlanStep(NEW_CERTIFICATE) in host.steps,
+            "lapsed": job.inspection == REVIVAL and _joins_again(fleet, name),
         }
         plan.parts.update({name: own} if (own := [part for part in parts if parts[part]]) else {})
     if any("lapsed" in own for own in plan.parts.values()):
@@ -146,6 +158,13 @@ def _plan_of_added_steps(fleet: Fleet, job: Job) -> Plan:
         for name in [name for name in hosts if "lapsed" not in plan.parts.get(name, ())][:1]:
             plan.parts.setdefault(name, []).append("beside_lapsed")
     return plan
+
+
+def _joins_again(fleet: Fleet, name: str) -> bool:
+    """A run that was killed after a worker had its new certificate has left the token."""
+    host = fleet.hosts[name]
+    has_token = bool(fleet.cluster and host.joined and host.node_name in fleet.cluster.token_nodes)
+    return PlanStep(NEW_CERTIFICATE) in host.steps or (has_token and name not in fleet.inventory.control_plane)
 
 
 def _parts(fleet: Fleet, job: str, plan: Plan, name: str, course: _Course) -> Iterator[str]:
