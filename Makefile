@@ -43,8 +43,9 @@ bench: venv ## Measure ours beside a baseline; docs/development/benchmarks.md li
 		$(call option,rounds,$(ROUNDS)) $(call option,baseline-rounds,$(BASELINE_ROUNDS)) \
 		$(call option,many-rounds,$(MANY_ROUNDS)) $(call option,output,$(OUTPUT))
 
-faults: venv ## The fault campaign; SEED=1 CASES=100, and ONLY=7,12-15 to run some again (root)
-	@exec $(BIN)/python -m tests.faults $(call option,seed,$(SEED)) $(call option,cases,$(CASES)) $(call option,only,$(ONLY))
+faults: venv ## The fault campaign; SEED=1 CASES=100, JOBS=reboot,upgrade or ONLY=7,12-15 for a part, RESUME=1 (root)
+	@exec $(BIN)/python -m tests.faults $(call option,seed,$(SEED)) $(call option,cases,$(CASES)) $(call option,only,$(ONLY)) \
+		$(call option,jobs,$(JOBS)) $(call option,control-planes,$(CONTROL_PLANES)) $(if $(RESUME),--resume)
 
 faults-proof: venv ## Show that the campaign fails on a copy that lacks three safeguards (root)
 	@exec $(BIN)/python -m tests.faults --proof

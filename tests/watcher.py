@@ -116,7 +116,8 @@ class Watcher:
                 try:
                     revision = self._list(kind)
                     break
-                except LabError:
+                # A host that goes down takes the files with it by which kubectl finds its way.
+                except (LabError, OSError):
                     continue
 
 

@@ -47,14 +47,14 @@ class Injection(Listener):
         else:
             self._set(run, "before")
 
-    def end(self, status: str) -> None:
+    def end(self, name: str, status: str) -> None:
         if self._lurking:
             self._step_ended.set()
             self._lurking.join()
 
     def finish(self) -> bool:
         """Call when the run has ended. Mends the fault, and tells whether it struck."""
-        self.end("")
+        self.end("", "")
         self._run_ended.set()
         if self._holding:
             self._holding.join()

@@ -61,7 +61,9 @@ class Lane:
         return (self.disk / self.drive / "etc/kubernetes/kubelet.conf").is_file()
 
     def command(self, job: str) -> list[str]:
-        variables = ["--extra-vars", json.dumps({**SETTINGS, **self.settings})]
+        # In the scratch folder, the runs' records are searched for secrets too.
+        records = {"kube_report_dir": str(self.scratch / "reports")}
+        variables = ["--extra-vars", json.dumps({**SETTINGS, **self.settings, **records})]
         if job == JOIN:
             # As the host's own variable, the older version is not taken for the cluster's.
             older = self.scratch / "older.yml"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 # Larger files are programs and images.
 _LARGEST_FILE = 8 << 20
+PRIVATE_KEYS = {" PRIVATE KEY-----": "a private key"}
 
 
 def spellings(secret: str) -> list[bytes]:

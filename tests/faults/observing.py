@@ -20,11 +20,14 @@ from tests.lab.shell import LabError
 _UNFINISHED = (
     *("c/k/switching", "c/k/join.json", "c/mixedfleet.kubeadm-staging", "c/etc/kubernetes/bootstrap-kubelet.conf"),
     *("etc/kubernetes/bootstrap-kubelet.conf", "var/lib/mixedfleet/before-upgrade"),
+    *(f"var/lib/mixedfleet/{name}" for name in ("restore", "revival", "control-plane-change")),
 )
+_NOTES_OF_UNFINISHED_WORK = ("restore", "revival", "renewed", "control_plane_change")
 _OF_A_LINUX_NODE = (
     *("etc/kubernetes/kubelet.conf", "etc/kubernetes/pki/ca.crt", "var/lib/kubelet/pki", "var/lib/mixedfleet"),
     *("opt/mixedfleet", "usr/local/bin/kubelet", "etc/systemd/system/kubelet.service"),
 )
+_STATE = "var/lib/mixedfleet/state.json"
 _WINDOWS_PROCESSES = "from tests.lab.windows.system import processes; print(*(p.name for p in processes.running()))"
 
 
@@ -41,18 +44,21 @@ def _kubelet_runs(lane: Lane) -> bool:
 def _leftovers(lane: Lane, job: str) -> list[str]:
     if job == REMOVAL and lane.system == WINDOWS:
         return sorted(lane.look_around() - lane.belongings)
-    return [
-        path for path in (*_UNFINISHED, *(_OF_A_LINUX_NODE if job == REMOVAL else ())) if (lane.disk / path).exists()
-    ]
+    paths, file = (*_UNFINISHED, *(_OF_A_LINUX_NODE if job == REMOVAL else ())), lane.disk / _STATE
+    state = json.loads(file.read_text()) if file.is_file() else {}
+    notes = [f"{name} in {_STATE}" for name in _NOTES_OF_UNFINISHED_WORK if state.get(name)]
+    return [*(path for path in paths if (lane.disk / path).exists()), *notes]
 
 
 def ending(lane: Lane, job: str) -> Ending:
     lab, host = lane.lab, lane.host
     ledgers = _items(lab, f"namespaces/kube-system/configmaps?fieldSelector={LEDGER}")
-    claims = {name for ledger in ledgers for name in json.loads(ledger["data"]["claims.json"])["claims"]}
+    records = [json.loads(ledger["data"]["claims.json"]) for ledger in ledgers]
+    claims = {name for record in records for name in record["claims"]}
     common: dict[str, Any] = {
         "kubelet_runs": _kubelet_runs(lane),
         "claimed": bool(claims & {host, "the control plane"}),
+        "remembered": any(f'"{host}"' in json.dumps(record.get("progress")) for record in records),
         "tokens": tokens.names(lab, host),
         "leftovers": _leftovers(lane, job),
     }
@@ -95,7 +101,7 @@ def _on_hosts(lane: Lane) -> Iterator[tuple[str, bytes]]:
 def leaked(lane: Lane, token_secrets: Sequence[str], logs: Path) -> list[str]:
     secrets = {windows_password(LabFolder(lane.lab.path)): "the WinRM password"}
     secrets |= dict.fromkeys(token_secrets, "a bootstrap token")
-    on_controller = leaks.find({**secrets, " PRIVATE KEY-----": "a private key"}, leaks.files_below(logs, lane.scratch))
+    on_controller = leaks.find(secrets | leaks.PRIVATE_KEYS, leaks.files_below(logs, lane.scratch))
     return [f"secret: {finding}" for finding in (*on_controller, *leaks.find(secrets, _on_hosts(lane)))]
 
 

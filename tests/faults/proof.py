@@ -37,8 +37,8 @@ CUTS = (
     Cut(
         "a run finishes the node that a killed run left cordoned",
         "plugins/module_utils/cluster/rollout/plan.py",
-        "(host.needs_roll or standing.is_unfinished(host.node_name))",
-        "host.needs_roll",
+        "host.finishes and standing.is_unfinished(host.node_name)",
+        "False",
         Case(2, WINDOWS, UPGRADE, "Check the wave, and go on", "controller-killed"),
         "cordon",
     ),

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import re
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from tests.faults import landmarks, tokens
+from tests.faults import facts, landmarks, tokens
 from tests.faults.cases import JOBS, Step, Steps
 from tests.faults.lanes import Lane
 from tests.faults.runs import Listener, Run
@@ -22,8 +21,7 @@ class Recorder(Listener):
         self._lane = lane
 
     def _downloads(self) -> int:
-        address = re.escape(self._lane.lab.address(self._lane.host))
-        return len(re.findall(rf'^{address} .*"GET /(?!v2/)', self._lane.lab.mirror_log(), re.MULTILINE))
+        return facts.downloads(self._lane.lab, self._lane.host)
 
     def _survey(self) -> dict[str, landmarks.Mark]:
         return landmarks.survey(self._lane.disk, self._lane.drive)
@@ -45,7 +43,7 @@ class Recorder(Listener):
         self._follower = threading.Thread(target=self._follow_files, daemon=True)
         self._follower.start()
 
-    def end(self, status: str) -> None:
+    def end(self, name: str, status: str) -> None:
         self._ended.set()
         self._follower.join()
         changed = status == "changed"

@@ -25,7 +25,7 @@ class Listener:
     def begin(self, run: Run, name: str, on_host: bool) -> None:
         pass
 
-    def end(self, status: str) -> None:
+    def end(self, name: str, status: str) -> None:
         pass
 
 

@@ -29,6 +29,8 @@ class Ending:
     cordoned: bool = False
     annotations: Collection[str] = ()
     claimed: bool = False
+    # Whether the record of a command's finished hosts has it.
+    remembered: bool = False
     tokens: Collection[str] = ()
     # On the host: after a removal all that a node had, and otherwise what marks unfinished work.
     leftovers: Collection[str] = ()
@@ -55,6 +57,7 @@ def nothing_left(ending: Ending) -> list[str]:
         *(["cordon: the Node is still cordoned"] if ending.cordoned else []),
         *(f"cordon: the Node still has the annotation {mark}" for mark in _MARKS if mark in ending.annotations),
         *(["cordon: the Node is still claimed"] if ending.claimed else []),
+        *(["afresh: the host is still noted as finished"] if ending.remembered else []),
         *(f"token: {name} is still there" for name in ending.tokens),
     ]
 

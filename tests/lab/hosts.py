@@ -60,7 +60,7 @@ def _has(host: Host, path: str) -> bool:
         return False
 
 
-def _is_ready(host: Host) -> bool:
+def is_ready(host: Host) -> bool:
     if host.is_windows:
         return _has(host, "/run/lab-ready")
     probe = ("systemctl", "--quiet", "is-active", "multi-user.target")
@@ -95,8 +95,8 @@ def start(host: Host) -> None:
     stop(host)
     (host.disk / disks.LAST_SHUTDOWN).unlink(missing_ok=True)
     _power_on(host, _init(host))
-    wait_until(lambda: not is_running(host) or _is_ready(host), BOOT_SECONDS, pause=0.1)
-    if _is_ready(host):
+    wait_until(lambda: not is_running(host) or is_ready(host), BOOT_SECONDS, pause=0.1)
+    if is_ready(host):
         if not host.is_windows:
             _start_firmware(host)
         return

@@ -1,4 +1,7 @@
-"""Tells the campaign when a step begins and ends, and holds the controller until it answers."""
+"""Tells the campaign when a step begins and ends, and holds the controller until it answers.
+
+With FAULTS_HOST, only that host's steps and the cluster's count. Without it, a step's name says whose it is.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,11 @@ class CallbackModule(CallbackBase):
         super().__init__()
         self._title = ""
         self._begun: Counter[str] = Counter()
-        self._running: tuple[str, str] | None = None
+        self._running: dict[tuple[str, str], str] = {}
+        self._last_host = ""
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self._last_host = ""
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         # Only now is the name sure to be templated.
@@ -35,13 +42,21 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         action = task.resolved_action or task.action
-        if BOOKKEEPING.search(f".{action}") or not (task.run_once or host.name == os.environ["FAULTS_HOST"]):
+        only = os.environ["FAULTS_HOST"]
+        if BOOKKEEPING.search(f".{action}") or not (task.run_once or only in ("", host.name)):
             return
-        self._begun[self._title] += 1
-        count = self._begun[self._title]
-        self._running = (host.name, task._uuid)
-        name = self._title if count == 1 else f"{self._title} ({count})"
+        title = self._title if only else self._title + self._whose(host.name, task.run_once)
+        self._begun[title] += 1
+        count = self._begun[title]
+        name = self._running[host.name, task._uuid] = title if count == 1 else f"{title} ({count})"
         self._tell(event="begin", name=name, on_host=not (task.run_once or task.delegate_to))
+
+    def _whose(self, host: str, is_for_all: bool) -> str:
+        """A run that resumes has fewer waves, so a step on the cluster is known by the host whose turn it ends."""
+        if is_for_all:
+            return f" [after {self._last_host}]" if self._last_host else ""
+        self._last_host = host
+        return f" [{host}]"
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self._end(result, "changed" if result.is_changed() else "ok")
@@ -56,9 +71,8 @@ class CallbackModule(CallbackBase):
         self._end(result, "failed")
 
     def _end(self, result: Any, status: str) -> None:
-        if self._running == (result._host.name, result._task._uuid):
-            self._running = None
-            self._tell(event="end", status=status)
+        if name := self._running.pop((result._host.name, result._task._uuid), None):
+            self._tell(event="end", name=name, status=status)
 
     def _tell(self, **message: object) -> None:
         with socket.socket(socket.AF_UNIX) as line:

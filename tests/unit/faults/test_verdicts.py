@@ -38,6 +38,7 @@ def rules_broken(ending, job):
         (replace(WORKING, cordoned=True), JOIN, ["cordon"]),
         (replace(WORKING, annotations=["mixedfleet.kubeadm/failed"]), JOIN, ["cordon"]),
         (replace(GONE, claimed=True), REMOVAL, ["cordon"]),
+        (replace(WORKING, remembered=True), JOIN, ["afresh"]),
         (replace(WORKING, tokens=["bootstrap-token-abcdef"]), JOIN, ["token"]),
     ],
 )
