@@ -2,7 +2,8 @@
 - name: Plan the way back that the host has kept
   ansible.builtin.set_fact:
     kube_host: >-
-      {{ kube_host | mixedfleet.kubeadm.with_steps(kube_host.way_back.steps, target_version=kube_host.way_back.version) }}
+      {{ kube_host | mixedfleet.kubeadm.with_steps(
+           kube_host.way_back.steps, target_version=kube_host.way_back.version) }}
   when: kube_host.joined
 
 # Any other run says it at its end.

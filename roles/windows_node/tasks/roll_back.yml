@@ -24,4 +24,5 @@
     revoked: "{{ [] if kube_rollback.proxy_needs_access else [kube_host.node_name] }}"
   delegate_to: "{{ kube_access.host }}"
   become: "{{ kube_access.become }}"
-  when: (kube_host.kube_proxy_mode == 'service' and not kube_rollback.proxy_needs_access) or kube_host.way_back is defined
+  when: >-
+    (kube_host.kube_proxy_mode == 'service' and not kube_rollback.proxy_needs_access) or kube_host.way_back is defined
