@@ -1,5 +1,5 @@
 ---
 - name: Say what would move the node forward again
   ansible.builtin.debug:
-    msg: "{{ kube_host.way_back.forward }}"
+    msg: "{{ [inventory_hostname ~ ': ' ~ kube_host.way_back.forward[0]] + kube_host.way_back.forward[1:] }}"
   when: kube_host.joined
