@@ -9,6 +9,7 @@
       ansible.builtin.include_role: &turn
         name: "{{ rolling_job.turn.role or kube_node_role }}"
         tasks_from: "{{ rolling_job.turn.file }}"
+        rolespec_validate: false
   rescue:
     - name: Note the failure of what must not be tried twice
       ansible.builtin.set_fact: &failure

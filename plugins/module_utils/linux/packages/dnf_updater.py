@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import Sequence
 
+from ...errors import Refusal
 from ..shell import Outcome
 from .updater import Transaction, Updater, failure
 
@@ -18,6 +20,11 @@ class DnfUpdater(Updater):
     LOCKS = ("/var/lib/rpm/.rpm.lock",)
 
     def refresh(self) -> None:
+        if Path("/usr/libexec/platform-python3.6").exists():
+            raise Refusal(
+                "Its dnf runs on Python 3.6, as in the RHEL 8 family, where Ansible's dnf module no longer works. "
+                "Leave it out with --limit, and run dnf on it as a command in run-drained.yml."
+            )
         outcome = self._dnf("makecache", "--refresh", "--assumeyes", "--setopt=*.skip_if_unavailable=False")
         if not outcome.ok:
             raise failure("A package repository cannot be read, so updates could be missed", outcome)

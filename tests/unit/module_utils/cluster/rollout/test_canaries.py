@@ -1,3 +1,4 @@
+import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.canaries import with_canaries
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Target
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.waves import Wave
@@ -31,3 +32,13 @@ def test_build_that_the_first_canary_did_not_have_gets_its_own(api, start):
         run.roll_a_wave()
         waves.append([target.node for target in run.rollout.done[done:]])
     assert waves == [["win-1"], ["win-3"], ["win-2", "win-4", "win-5"]]
+
+
+@pytest.mark.parametrize(("follows_workers", "place"), [(True, -1), (False, 0)])
+def test_control_plane_is_not_the_first_to_try_what_the_workers_can(api, start, follows_workers, place):
+    api.nodes["win-2"]["metadata"].setdefault("labels", {})["node-role.kubernetes.io/control-plane"] = ""
+    run = start()
+    run.plan("Linux patching", {"follows_workers": follows_workers})
+    assert run.waves[place] == ["win-2"]
+    run.steps("claim")
+    assert list(run.wave) == run.waves[0]
