@@ -96,7 +96,7 @@ class CallbackModule(CallbackBase):
     def _note_change(self, result: Any) -> None:
         task = result._task
         if result.is_changed() and not task.check_mode and (is_ours(task) or is_ours(self._play)):
-            name = "" if task.action.endswith(".kube_rollout") else result.task_name
+            name = "" if task.action.endswith(".kube_rollout") else _title(result._task)
             self._recorder.note([Changed(None if task.run_once else result._host.name, name)])
 
     def _note_failure(self, result: Any, host: str | None, remedy: str | None) -> None:
@@ -107,7 +107,7 @@ class CallbackModule(CallbackBase):
         if remedy:
             items = [item for item in result._result.get("results", ()) if result._task.loop and _has_failed(item)]
             message = "\n".join(dict.fromkeys(map(explanation, items or [result._result])))
-            self._recorder.note([Failed(host, result.task_name, message, remedy)])
+            self._recorder.note([Failed(host, _title(result._task), message, remedy)])
 
     def _close(self, failed: bool | None = None) -> None:
         Recorder.current = None
@@ -121,6 +121,10 @@ class CallbackModule(CallbackBase):
             verdict = "Unfinished." if failed is None else "Failed." if failed else "Done."
             lines[-1:] = [f"{lines[-1] if lines else verdict} Record: {shortened(str(page))}"]
         log.say(*lines)
+
+
+def _title(task: Any) -> str:
+    return str(task.name or task.action)
 
 
 def _has_failed(item: Any) -> bool:

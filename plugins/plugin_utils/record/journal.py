@@ -23,15 +23,11 @@ class Journal:
     def locked(self) -> Iterator[None]:
         with self._path.open("ab") as stream:
             fcntl.flock(stream, fcntl.LOCK_EX)
-            try:
-                yield
-            finally:
-                # A worker that was started meanwhile has the file open too, and would hold the lock.
-                fcntl.flock(stream, fcntl.LOCK_UN)
+            yield
 
     def append(self, events: Iterable[Event]) -> None:
         with self._path.open("a") as stream:
-            stream.writelines(json.dumps([type(event).__name__, dump(event)]) + "\n" for event in events)
+            stream.write("".join(json.dumps([type(event).__name__, dump(event)]) + "\n" for event in events))
 
     def news(self) -> list[Event]:
         """Since the last call, also if that was made by the process from which this one was forked."""

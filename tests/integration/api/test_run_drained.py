@@ -101,6 +101,9 @@ def test_nothing_is_drained_for_a_file_that_cannot_run_and_a_secret_reaches_no_n
     play = fleet.run_tasks([always, fleet.here("echo hunter$((1 + 1)) >&2; exit 1", no_log=True)])
     assert (fleet.diary(), "no_log" in fleet.out_of_service()["win-1"]) == (["ran"], True)
     assert "hunter2" not in play.output + str(fleet.out_of_service())
+    page, data = sorted(fleet.folder.glob("runs/*"))[-2:]
+    assert "no_log" in page.read_text()
+    assert "hunter2" not in page.read_text() + data.read_text()
 
 
 def test_a_window_stops_the_run_well_and_the_next_goes_on_beside_a_host_in_maintenance(fleet):
