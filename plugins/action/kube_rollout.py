@@ -126,7 +126,7 @@ class ActionModule(SteppingAction):
         if result.get("failed"):
             return result
         plan, problems = result["plan"], [*result["plan"].pop("problems"), *self.arguments["refusals"]]
-        questions = _questions(rollout.job, hosts, plan)
+        questions = [] if rollout.maintenance else _questions(rollout.job, hosts, plan)
         if questions and not (self.check_mode or has_terminal()):
             problems += [
                 f"{name} is set, but there is no terminal to ask on. Use {_PAUSES[name]} instead." for name in questions

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ansible import context
-from ansible.parsing.splitter import parse_kv
+from ansible.parsing.splitter import split_args
 
 
 def cut_values(*names: str) -> Iterator[str]:
     for option in context.CLIARGS.get("extra_vars") or ():
-        pairs = parse_kv(option) if option[:1] not in "@[{" else {}
-        for name in names if "_raw_params" in pairs else ():
-            if name in pairs:
-                whole = json.dumps({name: f"{pairs[name]} {pairs['_raw_params']}"})
-                yield f"{name} is only '{pairs[name]}', since -e splits at spaces. Give it as JSON: -e '{whole}'"
+        words = [word.strip() for word in split_args(option)] if option[:1] not in "@[{" else []
+        for position, word in enumerate(words):
+            name, _, value = word.partition("=")
+            lost = list(takewhile(lambda later: "=" not in later, words[position + 1 :]))
+            if name in names and lost:
+                whole = json.dumps({name: " ".join([value, *lost])})
+                yield f"{name} is only '{value}', since -e splits at spaces. Give it as JSON: -e '{whole}'"

@@ -9,3 +9,4 @@
     job: end_renewal
     host: "{{ kube_host }}"
   become: true
+  when: fleet_plan.stop_group not in groups

@@ -46,7 +46,10 @@ def api():
 def run(api, tmp_path):
     for name, system in NODES.items():
         status = {"conditions": READY, "nodeInfo": {"operatingSystem": system, "kubeletVersion": f"v{api.version}"}}
-        api.create("/api/v1/nodes", {"metadata": {"name": name}, "status": status})
+        # The API server notes who wrote a field only on an object that had one from the start.
+        api.create(
+            "/api/v1/nodes", {"metadata": {"name": name, "labels": {"kubernetes.io/os": system}}, "status": status}
+        )
         api.create(LEASES, {"metadata": {"name": name}, "spec": {}})
     with contextlib.closing(socket.socket()) as closed:
         closed.bind(("127.0.0.1", 0))

@@ -83,7 +83,7 @@ def drain(move: Move, seen: Sight) -> str | None:
         turn.status, turn.drained_at = DRAINED, seen.now()
     due = [turn for turn in rollout.turns if not turn.target.is_changed]
     if rollout.maintenance:
-        rollout.phase = state.UNCORDON
+        rollout.phase = state.UNCORDON if rollout.maintenance == state.START else state.GATE
     else:
         move.ask(state.CHANGE, due, then=state.DELETE if rollout.for_good else state.GATE)
     return None

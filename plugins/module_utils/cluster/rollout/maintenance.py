@@ -97,9 +97,9 @@ def begin_wave(move: Move, standing: Standing, due: Sequence[Target], claims: di
     """All of one pool. Another job's half-done turn keeps its claim, so that that job still finishes it."""
     rollout, taken = move.rollout, {target.node for target in due}
     rollout.turns, rollout.pending = [], [target for target in rollout.pending if target.node not in taken]
+    is_start = rollout.maintenance == START
     for target in due:
         earlier, marked = claims.get(target.node), standing.nodes[target.node]
-        is_start = rollout.maintenance == START
         turn = Turn(replace(target, drains=is_start, in_maintenance=marked.maintenance is not None), "")
         claims[target.node] = move.claim(now)
         if earlier and earlier.stage in (ACTING, RESTARTING):
@@ -107,12 +107,12 @@ def begin_wave(move: Move, standing: Standing, due: Sequence[Target], claims: di
             turn.touched = True
         if not is_start:
             # Nothing is known of the node from before. Its log may never have been within reach.
-            turn.status, turn.baseline = DRAINED, {probe.LOG: probe.FAILED}
+            turn.baseline = {probe.LOG: probe.FAILED}
             turn.failed_probe = bool(marked.failure and marked.failure.get("probe"))
         rollout.turns.append(turn)
     move.claims, rollout.wave_number = claims, rollout.wave_number + 1
     hooked = [turn for turn in rollout.drained if turn.target.settings.kube_before_drain_tasks]
-    move.ask(state.BEFORE_DRAIN, hooked, then=state.BASELINE if rollout.maintenance == START else state.GATE)
+    move.ask(state.BEFORE_DRAIN, hooked, then=state.BASELINE if is_start else state.CORDON)
 
 
 def entry(rollout: Rollout, turn: Turn, marked: MarkedNode, now: int) -> NodePatch:
@@ -135,6 +135,7 @@ def settle(move: Move, seen: Sight) -> None:
             back.append(turn)
         elif rollout.maintenance == END:
             rollout.stop = [*rollout.stop, *_rejection(turn, is_lost=host in move.caller.lost)]
+            rollout.outcomes[host] = state.FAILED
         elif turn.status == DRAINED and marked.maintenance and marked.node.cordoned:
             count = len(turn.pods or ())
             move.writes.append(marks.maintenance_start(marked, replace(marked.maintenance, is_drained=True)))
@@ -146,6 +147,7 @@ def settle(move: Move, seen: Sight) -> None:
             move.writes += marks.maintenance_undone(marked)
             lost = "One of your own tasks failed on it; see above. " * (host in move.caller.lost)
             rollout.stop = [*rollout.stop, f"{host}: {lost}It is not in maintenance, and is as it was found."]
+            rollout.outcomes[host] = state.SPARED
             back.append(turn)
     hooked = [turn for turn in back if turn.target.settings.kube_after_uncordon_tasks]
     move.ask(state.AFTER_UNCORDON, hooked, then=state.RELEASE)

@@ -17,7 +17,7 @@ def turn_events(before: Rollout, after: Rollout, seen: Sight) -> Iterator[NodeEv
         node, status = turn.target.node, after.outcomes.get(turn.target.host)
         was = earlier.get(node, turn)
         if turn.cordoned_at != was.cordoned_at:
-            cost = "drain" if turn.drains else "restart"
+            cost = "drain" if turn.drains or after.maintenance else "restart"
             yield NodeEvent(node, BEGAN, now, cost=cost, wave=after.wave_number, **_state(seen, node))
         if turn.drains and turn.drained_at != was.drained_at:
             yield NodeEvent(node, DRAINED, now)

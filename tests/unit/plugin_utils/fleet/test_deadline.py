@@ -62,7 +62,12 @@ def test_what_could_be_misread_is_refused(written, problem):
 
 
 def test_a_value_that_the_command_line_has_split_is_refused(monkeypatch):
-    options = ("kube_stop_after=1h 30m", "node=a b", '{"kube_stop_after": "06:00 UTC"}', "kube_stop_after='6:00 Z' a=b")
+    options = (
+        "kube_stop_after=1h 30m",
+        "node=a b",
+        '{"kube_stop_after": "06:00 UTC"}',
+        "kube_stop_after='6:00 Z'  a=b c",
+    )
     monkeypatch.setattr(context, "CLIARGS", {"extra_vars": options})
     (problem,) = cut_values("kube_stop_after")
     assert problem.startswith("kube_stop_after is only '1h', since -e splits at spaces.")

@@ -7,7 +7,12 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.session import Session, advance
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import CLAIM, Caller, Rollout
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import (
+    AT_A_STOP,
+    CLAIM,
+    Caller,
+    Rollout,
+)
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import plan_rollout, roll
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal, refuse_if_any
 
@@ -106,3 +111,12 @@ def test_a_node_in_maintenance_can_be_removed(api, maintain, start):
     assert removal.plan("removal")[1] == ""
     removal.steps("claim", "drain", "delete", "release")
     assert (list(api.nodes), api.claims()) == (["win-2", "win-3"], {})
+
+
+def test_a_route_goes_no_further_without_a_node_that_had_to_catch_up(api, maintain, start):
+    run = start(kube_max_unavailable="2")
+    run.rollout.place = AT_A_STOP
+    maintain("start", "win-2")
+    with pytest.raises(Refusal, match="win-2: it has been put in maintenance, and the API servers can go no further"):
+        run.step("claim")
+    assert api.cordoned() == ["win-2"]
