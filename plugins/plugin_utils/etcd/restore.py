@@ -228,6 +228,8 @@ def settle(situation: Situation, decision: Decision, restored: Fleet) -> Batch:
     planned += [
         steps.step("control_plane.delete_object", "drop the claims of the snapshot's time", path=ledger),
         steps.step("etcd.delete_mirror_pods"),
+        # It would make its own again only at its next round, after a minute or more.
+        steps.restart_kubelet(),
         steps.wait_until_steady(restore.node_name),
     ]
     return Batch(planned)
