@@ -104,6 +104,9 @@ class ActionModule(LinuxAction):
         return preflight.Case(facts, found, self.site, self.host, facts.clock - time.time())
 
     def _try(self) -> None:
+        self.probe(restore.room(self._decision, self.host_name))
+        if self.host_name != self._decision.host:
+            return
         case, decision = self._take_up(waits=False), self._decision
         due = credentials.stale(decision, self._ask(credentials.reading(decision.snapshot)), case.facts.clock)
         problems = list(credentials.problems(decision, due))
@@ -152,7 +155,7 @@ class ActionModule(LinuxAction):
             raise Refusal(f"The snapshot can no longer be read on this machine: {error}. Put it back.") from None
 
     def _stop(self) -> None:
-        self.host = LinuxHost(self.host_name)
+        self.host = load(LinuxHost, self.variables["etcd_look"])
         self.converge(partial(restore.stop, decision=self._decision, restores=self.host_name == self._decision.host))
 
     def _start(self) -> None:
@@ -165,7 +168,7 @@ class ActionModule(LinuxAction):
         return {"pieces": {path: self._ask(steps.step("etcd.read_piece", path=path, offset=0)) for path in named}}
 
     def _give_files(self) -> None:
-        self.host = LinuxHost(self.host_name)
+        self.host = load(LinuxHost, self.variables["etcd_look"])
         self.converge(partial(restore.give_files, decision=self._decision, pieces=self.arguments["pieces"]))
 
     def _finish(self) -> None:

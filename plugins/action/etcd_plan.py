@@ -4,14 +4,12 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.errors import Refusal
-from ..module_utils.linux.etcd.backups import find
 from ..module_utils.linux.etcd.reading import EtcdFacts
 from ..module_utils.linux.etcd.snapshot import verified
 from ..module_utils.records import dump, load
 from ..module_utils.wording import listed
 from ..plugin_utils.etcd import backup, decision, restore
-from ..plugin_utils.etcd.copies import fetch_folder
+from ..plugin_utils.etcd.copies import fetch_folder, find
 from ..plugin_utils.etcd.looks import fleet_looked_at, looks_in, trouble_of, wanted_snapshot
 from ..plugin_utils.fleet.host import LIVE, OUTAGE, PlanStep
 from ..plugin_utils.inventory.variables import host_settings
@@ -43,10 +41,8 @@ class ActionModule(Action):
         only = ("etcd_backup_fetch_dir", "kube_control_plane_endpoint")
         settings = host_settings(ControlPlaneSettings, self.variables, self._templar, only=only)
         begun = decision.unfinished(readings)
-        try:
-            found = find(wanted, fetch_folder(settings.etcd_backup_fetch_dir))
-        except OSError as error:
-            raise Refusal(f"etcd_backup_fetch_dir cannot be read: {error}. Correct that, or unset it.") from None
+        trusted = {pin for host in fleet.hosts.values() for pin in host.identity.ca_hashes}
+        found = find(wanted, fetch_folder(settings.etcd_backup_fetch_dir), trusted)
         needs_source = begun and not readings[begun[0]].begun_with
         fetched = EtcdFacts(
             snapshot=verified(found) if found else None,

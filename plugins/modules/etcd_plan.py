@@ -29,6 +29,15 @@ steps:
   description: By host, its steps in the plan.
   returned: success
   type: dict
+stops:
+  description: The hosts whose control plane is stopped.
+  returned: for V(restore)
+  type: list
+  elements: str
+gives_files:
+  description: Whether the other control-plane hosts get files from the one that restores.
+  returned: for V(restore)
+  type: bool
 decision:
   description: The snapshot and the hosts' parts, for M(mixedfleet.kubeadm.etcd_host). It holds no secret.
   returned: for V(restore)

@@ -17,7 +17,7 @@ options:
     type: path
     default: /var/backups
   keep:
-    description: How many of the snapshots that this module took are kept. Below 1, all are.
+    description: How many of the snapshots that this module took of this cluster are kept. Below 1, all are.
     type: int
     default: 5
 """
@@ -45,7 +45,6 @@ msg:
   type: str
 """
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +71,7 @@ def main() -> None:
         if not module.check_mode:
             with locked(shell):
                 folder = backups.take(etcd, parent)
-                backups.prune(folder, os.listdir(parent), module.params["keep"] if is_healthy else 0)
+                backups.prune(folder, module.params["keep"] if is_healthy else 0)
         if not is_healthy:
             module.warn("etcd's member here is not healthy, so its data may be out of date. No snapshot is deleted.")
         saved, said = [str(folder / name) for name in CONTENTS], f"The snapshot of etcd is in {folder}."

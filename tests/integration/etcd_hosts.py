@@ -166,6 +166,7 @@ class Hosts:
             "kube_override_hostname": name,
             "group_names": ["kube_control_plane"],
             **self.variables,
+            **self.variables.get("hostvars", {}).get(name, {}),
         }
         vars(action).update(
             arguments={"job": job, **arguments},

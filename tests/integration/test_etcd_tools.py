@@ -70,7 +70,10 @@ def hosts(tmp_path, monkeypatch):
     made.keys.parent.mkdir(parents=True)
     made.keys.write_text("the key of that time")
     with made.etcd(monkeypatch, *QUICK) as etcd:
-        ask(etcd, "put", key=encoded("before"))
+        with pytest.raises(Refusal, match="lost the cluster's data"):
+            backups.take(etcd, made.root / "backups")
+        for key in ("/registry/configmaps/kube-system/kubeadm-config", "before"):
+            ask(etcd, "put", key=encoded(key))
         made.snapshot = backups.take(etcd, made.root / "backups")
         ask(etcd, "put", key=encoded("later"))
     made.keys.write_text("a later key")

@@ -19,7 +19,7 @@ def read_pki() -> Pki:
     server = manifest("kube-apiserver")
     if not server:
         return Pki()
-    folder = Path(server.flag("kubelet-client-certificate") or paths.PKI / "any").parent
+    folder = server.certificates_folder
     found = [*sorted(folder.glob("*.crt")), *sorted(folder.glob("etcd/*.crt")), Path(server.flag("etcd-certfile"))]
     pems = {name_in(folder, path): certificates_in(files.read(path)) for path in found if path.is_file()}
     pems.update({name: _client_of(paths.KUBERNETES / name) for name in KUBECONFIGS})

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import fcntl
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ...module_utils.errors import Refusal
 from ...module_utils.linux import files
 from ...module_utils.linux.etcd import backups
-from ...module_utils.linux.etcd.archive import opened
-from ...module_utils.linux.etcd.snapshot import ARCHIVE, CONTENTS, verified
+from ...module_utils.linux.etcd.snapshot import CONTENTS
+from ..certificates import read_certificates
 
 
 def fetch_folder(setting: str | None) -> Path | None:
@@ -20,7 +20,6 @@ def fetch_folder(setting: str | None) -> Path | None:
 
 
 def store(folder: Path, pieces_of: Callable[[str], Iterable[bytes]], keep: int) -> None:
-    """Other clusters may fetch to the same place, so only the copies with this one's CA count for `keep`."""
     try:
         with _alone_in(folder.parent):
             if folder.exists():
@@ -29,10 +28,7 @@ def store(folder: Path, pieces_of: Callable[[str], Iterable[bytes]], keep: int) 
                 for name in CONTENTS:
                     with files.replacing(partial / name, 0o600) as file:
                         file.writelines(pieces_of(name))
-            authority = Path(verified(folder).certificates_folder, "ca.crt")
-            own = _text_in(folder, authority)
-            others = (path for path in folder.parent.iterdir() if keep > 0 and backups.NAME.fullmatch(path.name))
-            backups.prune(folder, [path.name for path in others if _text_in(path, authority) == own], keep)
+            backups.prune(folder, keep)
     except OSError as error:
         raise Refusal(
             f"The snapshot could not be copied to {folder.parent} on this machine: {error}. "
@@ -40,12 +36,18 @@ def store(folder: Path, pieces_of: Callable[[str], Iterable[bytes]], keep: int) 
         ) from None
 
 
-def _text_in(folder: Path, path: Path) -> str | None:
+def find(wanted: str, parent: Path | None, trusted: Collection[str]) -> Path | None:
+    """Clusters may share the folder, so one whose CA is not among the `trusted` counts only if it is named."""
+
+    def may_be_ours(folder: Path) -> bool:
+        hashes = {each.public_key_hash for each in read_certificates(backups.authority_of(folder) or "")}
+        return not hashes or not hashes.isdisjoint(trusted)
+
     try:
-        with opened(folder / ARCHIVE) as archive:
-            return archive.text(path)
-    except (Refusal, OSError):
-        return None
+        found = backups.candidates(wanted, parent)
+    except OSError as error:
+        raise Refusal(f"etcd_backup_fetch_dir cannot be read: {error}. Correct that, or unset it.") from None
+    return next(filter(may_be_ours, found) if trusted and wanted == backups.LATEST else iter(found), None)
 
 
 @contextmanager

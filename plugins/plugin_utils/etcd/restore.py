@@ -58,11 +58,15 @@ def trials(situation: Situation, decision: Decision) -> Batch:
         problem = f"The snapshot's control plane reads {path}, which is neither in it nor on this host. Put it here."
         found.append(steps.require(path, problem))
     if decision.restore.stage == BEGUN:
-        found += [
-            steps.step("etcd.require_room", size=2 * snapshot.size),
-            *fetch.probes(Batch(_downloads(situation, decision))).steps,
-        ]
+        found += fetch.probes(Batch(_downloads(situation, decision))).steps
     return Batch(found)
+
+
+def room(decision: Decision, name: str) -> Batch:
+    """The host that restores needs it for a copy of the snapshot and for the new data."""
+    is_new = name == decision.host and decision.restore.stage == BEGUN
+    is_due = name != decision.host or decision.restore.stage in (BEGUN, PREPARED)
+    return Batch([steps.step("etcd.require_room", size=2 * decision.snapshot.size * is_new)] * is_due)
 
 
 def begin(situation: Situation, decision: Decision) -> Batch:
@@ -140,7 +144,9 @@ def stop(situation: Situation, decision: Decision, *, restores: bool) -> Batch:
     else:
         return Batch()
     kept = decision.restore.kept
-    stopping = steps.step("etcd.stop", kept=kept, data_dirs=[decision.snapshot.data_dir])
+    stopping = steps.step(
+        "etcd.stop", node_name=situation.host.node_name, kept=kept, data_dirs=[decision.snapshot.data_dir]
+    )
     given_up = (paths.BEFORE_UPGRADE, paths.CONTROL_PLANE_CHANGE, *([] if restores else [paths.RESTORE]))
     planned = [stopping, *map(steps.remove, given_up), steps.note(**notes)]
     is_bare = restores and decision.host not in decision.keepers

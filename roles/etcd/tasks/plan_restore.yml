@@ -22,11 +22,11 @@
   run_once: true
   register: etcd_planned
 
-- name: Check the host that is to restore it
+- name: Check the host that is to restore it, and those that are to stop
   mixedfleet.kubeadm.etcd_host: {job: try, decision: "{{ etcd_planned.decision }}"}
   become: true
   any_errors_fatal: true
-  when: inventory_hostname == etcd_planned.decision.host
+  when: inventory_hostname in etcd_planned.stops
 
 - name: Add the restore to the steps
   ansible.builtin.set_fact:

@@ -45,18 +45,25 @@ class Manifest:
         return [member.partition("=")[2] for member in self.flag("initial-cluster").split(",") if member]
 
     @property
+    def certificates_folder(self) -> Path:
+        """Of the API server."""
+        return Path(self.flag("kubelet-client-certificate") or paths.PKI / "any").parent
+
+    @property
     def encryption_configuration(self) -> Path | None:
         """Of the API server."""
-        named = self._paths().get("encryption-provider-config")
+        named = dict(self._paths()).get("encryption-provider-config")
         return self._on_host(named) if named else None
 
     @property
     def named_files(self) -> list[Path]:
         """Those of the host that its flags give it to read."""
-        return [self._on_host(path) for flag, path in self._paths().items() if _NAMES_A_FILE.search(flag)]
+        values = (value for flag, value in self._paths() if _NAMES_A_FILE.search(flag))
+        # As in --tls-sni-cert-key=/a.crt,/a.key:example.com.
+        return [self._on_host(path) for value in values for path in value.partition(":")[0].split(",")]
 
-    def _paths(self) -> dict[str, str]:
-        return dict(re.findall(r"^\s*- [\"']?--([\w-]+)(?:=|[\"']?\s+- )[\"']?(/[^\s\"']+)", self.text, re.MULTILINE))
+    def _paths(self) -> list[tuple[str, str]]:
+        return re.findall(r"^\s*- [\"']?--([\w-]+)(?:=|[\"']?\s+- )[\"']?(/[^\s\"']+)", self.text, re.MULTILINE)
 
     def _on_host(self, path: str) -> Path:
         sources = {_field(item, "name"): _field(item, "path") for item in self._items("volumes")}

@@ -73,6 +73,10 @@ class Archive:
             if entry.islnk() and _place(entry.linkname) not in self.files:
                 raise _escape(entry.name)
 
+    @property
+    def certificates_folder(self) -> Path:
+        return self.pods.get("kube-apiserver", Manifest("")).certificates_folder
+
     def real(self, path: Path) -> Path:
         for dummy in range(_MOST_LINKS):
             link = next((each for each in (*reversed(path.parents), path) if each in self.links), None)

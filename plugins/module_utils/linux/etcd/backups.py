@@ -14,9 +14,10 @@ from ...node.disks import disk_of
 from ...node.eviction import DISK_THRESHOLDS, reserved_bytes
 from ...waiting import wait_until
 from .. import files, paths
+from ..control_plane.manifests import manifest
 from ..kubelet import scalar
 from ..state import UNFINISHED_RESTORE, State
-from .archive import write_archive
+from .archive import opened, write_archive
 from .client import Etcd
 from .snapshot import ARCHIVE, DATABASE, verified
 
@@ -36,18 +37,26 @@ def surplus(names: Iterable[str], keep: int) -> list[str]:
     return sorted(filter(NAME.fullmatch, names))[:-keep] if keep > 0 else []
 
 
-def find(wanted: str, parent: Path | None) -> Path | None:
-    """`wanted` is a path, a snapshot's name, or LATEST."""
+def candidates(wanted: str, parent: Path | None) -> list[Path]:
+    """The newest first. `wanted` is a path, a snapshot's name, or LATEST."""
     if wanted != LATEST and not NAME.fullmatch(wanted):
-        return Path(wanted) if os.path.isabs(wanted) and os.path.isdir(wanted) else None
+        return [Path(wanted)] * (os.path.isabs(wanted) and os.path.isdir(wanted))
     inside = [*parent.glob("*"), *parent.glob(f"{TAKEN_OVER}*/**/*")] if parent else []
     ours = [path for path in inside if NAME.fullmatch(path.name) and wanted in (LATEST, path.name)]
-    return max(ours, key=lambda path: path.name, default=None)
+    return sorted(ours, key=lambda path: path.name, reverse=True)
 
 
 def refuse_unless_possible(etcd: Etcd, parent: Path) -> None:
     if State.read().is_restoring:
         raise Refusal(UNFINISHED_RESTORE)
+    # A member whose data is lost starts anew, and is healthy. Its snapshots would soon have replaced all others.
+    server = manifest("kube-apiserver")
+    prefix = server.flag("etcd-prefix") if server else ""
+    if not etcd.has(str(Path("/", prefix or "registry", "configmaps/kube-system/kubeadm-config"))):
+        raise Refusal(
+            "etcd here has no ConfigMap kubeadm-config, so it has lost the cluster's data, or never had it. "
+            "Check the disk of its data, or run restore-etcd.yml."
+        )
     require_room(parent, etcd.status().size)
 
 
@@ -96,9 +105,23 @@ def saving(folder: Path) -> Iterator[Path]:
         files.remove(partial)
 
 
-def prune(newest: Path, names: Iterable[str], keep: int) -> None:
-    """The one that was just saved stays, also where a clock was set back."""
-    for name in surplus(names, keep):
+def prune(newest: Path, keep: int) -> None:
+    """Only those with its CA: the others may be all that is left of an earlier cluster, or be another's copies.
+
+    It stays itself, also where a clock was set back.
+    """
+    own = authority_of(newest)
+    alike = (path.name for path in newest.parent.iterdir() if NAME.fullmatch(path.name) and authority_of(path) == own)
+    for name in surplus(alike, keep):
         if name != newest.name:
             newest.with_name(name).rename(newest.with_name(PARTIAL))
             files.remove(newest.with_name(PARTIAL))
+
+
+def authority_of(folder: Path) -> str | None:
+    """The CA's certificate. None for a snapshot that cannot be read."""
+    try:
+        with opened(folder / ARCHIVE) as archive:
+            return archive.text(archive.certificates_folder / "ca.crt")
+    except (Refusal, OSError):
+        return None

@@ -95,6 +95,11 @@ class Etcd:
             said = json.load(response)
         return Status(int(said["header"]["revision"]), int(said["dbSize"]))
 
+    def has(self, key: str) -> bool:
+        asked = {"key": base64.b64encode(key.encode()).decode(), "count_only": True, "serializable": True}
+        with self._request(self.url, "/v3/kv/range", asked) as response:
+            return bool(int(json.load(response).get("count", 0)))
+
     def is_healthy(self) -> bool:
         return self._is_healthy(self.url)
 

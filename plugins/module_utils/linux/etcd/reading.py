@@ -11,7 +11,7 @@ from ...errors import Refusal
 from .. import paths
 from ..control_plane.manifests import manifest
 from ..state import BEGUN, Restore, State
-from .backups import find
+from .backups import candidates
 from .client import Etcd
 from .snapshot import Snapshot, verified
 
@@ -34,7 +34,12 @@ class EtcdFacts:
 
 
 def read_etcd(state: State, wanted: str, folder: Path) -> EtcdFacts:
-    found, restore, server, pod = find(wanted, folder), state.restore, manifest("kube-apiserver"), manifest("etcd")
+    found, restore, server, pod = (
+        candidates(wanted, folder),
+        state.restore,
+        manifest("kube-apiserver"),
+        manifest("etcd"),
+    )
     begun_with = None
     if restore and restore.stage != BEGUN:
         begun_with = verified(paths.RESTORE)
@@ -48,7 +53,7 @@ def read_etcd(state: State, wanted: str, folder: Path) -> EtcdFacts:
             peers += etcd.peer_urls()
     servers = server.flag("etcd-servers") if server else ""
     return EtcdFacts(
-        snapshot=verified(found) if found else None,
+        snapshot=verified(found[0]) if found else None,
         restore=restore,
         begun_with=begun_with,
         address=server.address[0] if server else "",

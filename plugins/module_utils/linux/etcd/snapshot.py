@@ -90,7 +90,7 @@ def _described(folder: Path, digest: str, archive: Archive) -> Snapshot:
     if "etcd" not in pods or "kube-apiserver" not in pods:
         raise Refusal("its archive lacks the manifest of etcd or of the API server")
     etcd, server, manager = pods["etcd"], pods["kube-apiserver"], pods.get("kube-controller-manager")
-    pki = Path(server.flag("kubelet-client-certificate") or paths.PKI / "any").parent
+    pki = server.certificates_folder
     named = sorted({path for pod in pods.values() for path in pod.named_files})
     return Snapshot(
         str(folder),

@@ -24,8 +24,9 @@ from ...records import dump
 from ...waiting import wait_until
 from .. import files, paths
 from ..certificates import certificates_in, certificates_in_kubeconfig
+from ..control_plane import containers
 from ..control_plane.local_api import local_client
-from ..control_plane.manifests import STATIC_PODS, Manifest, manifest_path
+from ..control_plane.manifests import STATIC_PODS, Manifest, manifest, manifest_path
 from ..etcd import backup_moves, backups
 from ..etcd.archive import opened
 from ..etcd.client import Etcd
@@ -73,7 +74,12 @@ def read_certificates(host: Host, named: Sequence[str]) -> dict[str, str]:
 
 
 def require_room(host: Host, size: int) -> None:
-    backups.require_room(paths.RESTORE, size)
+    """Also for the data that is replaced, if that has to be copied from a disk of its own."""
+    pod, points = manifest("etcd"), files.mounts_below(Path("/"))
+    member = (pod.data_dir if pod else paths.ETCD_DATA) / "member"
+    mounts = [{point for point in points if point in path.resolve().parents} for path in (member, paths.RESTORE)]
+    copied = sum(path.stat().st_size for path in member.rglob("*")) if mounts[0] != mounts[1] else 0
+    backups.require_room(paths.STATE_FOLDER, size + copied)
 
 
 def require_silence(host: Host, url: str, authority: str, listed: Sequence[str], problem: str) -> None:
@@ -128,19 +134,11 @@ def build_data(host: Host, image: str, tool: str, options: Sequence[str], lowest
     host.state.save()
 
 
-def stop(host: Host, kept: str, data_dirs: Sequence[str]) -> None:
+def stop(host: Host, node_name: str, kept: str, data_dirs: Sequence[str]) -> None:
     """It does not count on the kubelet, which may be the very thing that is broken."""
     host.shell.attempt("systemctl", "stop", "kubelet")
     set_aside(host, kept, [str(manifest_path(name)) for name in STATIC_PODS])
-    host.shell.attempt("systemctl", "start", "containerd")
-    ours = [
-        f'labels."io.kubernetes.pod.namespace"==kube-system,labels."io.kubernetes.container.name"=={name},'
-        f'labels."io.kubernetes.pod.name"~=^{name}-'
-        for name in STATIC_PODS
-    ]
-    containers = host.shell.attempt(*_CTR, "containers", "list", "--quiet", *ours).stdout.split()
-    for container in containers:
-        host.shell.attempt(*_CTR, "tasks", "kill", "--signal=SIGKILL", container)
+    containers.stop(STATIC_PODS, node_name, grace=0)
     old = Manifest(files.read(_place(kept, manifest_path("etcd"))) or "")
     data_dir = old.flag("data-dir") or str(paths.ETCD_DATA)
     if not wait_until(lambda: not _servers(data_dir), _STOP_PATIENCE):
@@ -175,7 +173,7 @@ def place_data(host: Host, data_dir: str) -> None:
     Path(data_dir).mkdir(mode=0o700, parents=True, exist_ok=True)
     _move(paths.RESTORED_DATA / "member", Path(data_dir, "member"))
     if not Path(data_dir, "member").is_dir():
-        raise Refusal(f"The restored data is gone from {data_dir}. Reset this host, and restore the snapshot anew.")
+        raise Refusal(f"The restored data is gone from {data_dir}. Mount its disk again, or restore another snapshot.")
 
 
 def place_files(host: Host, kept: str, replaced: Sequence[str], spared: Sequence[str], swaps: Sequence[Any]) -> None:
@@ -259,8 +257,11 @@ def _move(source: Path, destination: Path) -> None:
         except OSError:
             partial = destination.with_name(f".{destination.name}.part")
             files.remove(partial)
-            (shutil.copytree if source.is_dir() else shutil.copy2)(source, partial)
-            os.sync()
-            partial.rename(destination)
+            try:
+                (shutil.copytree if source.is_dir() else shutil.copy2)(source, partial)
+                os.sync()
+                partial.rename(destination)
+            finally:
+                files.remove(partial)
         os.sync()
     files.remove(source)

@@ -5,20 +5,25 @@ from __future__ import annotations
 import hashlib
 import io
 import os
+import shutil
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import files, paths
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.control_plane.manifests import Manifest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd import backups
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.archive import opened
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.client import Status
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.etcd.snapshot import verified
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux.steps.etcd import require_room
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.node.disks import Disk
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.etcd import copies
+
+from tests.unit.plugin_utils.windows.world import certificate, pin
 
 DATABASE = b"every Secret" + hashlib.sha256(b"every Secret").digest()
 SERVER = """
@@ -47,6 +52,9 @@ class Etcd:
 
     def status(self):
         return Status(7, 10 * 2**20)
+
+    def has(self, key):
+        return True
 
     def snapshot(self, file):
         file.write(DATABASE)
@@ -150,18 +158,45 @@ def test_latest_is_the_newest_that_was_finished_also_among_those_of_a_host_that_
     for folder in (tmp_path / named(1), newest, tmp_path / backups.PARTIAL, tmp_path / "etcd-snapshot-mine"):
         folder.mkdir(parents=True)
 
-    assert backups.find("latest", tmp_path) == backups.find(str(newest), None) == newest
-    assert backups.find(named(1), tmp_path) == tmp_path / named(1)
-    assert backups.find(named(3), tmp_path) is backups.find("latest", None) is None
+    assert backups.candidates("latest", tmp_path) == [newest, tmp_path / named(1)]
+    assert backups.candidates(str(newest), None) == backups.candidates(named(2), tmp_path) == [newest]
+    assert backups.candidates(named(3), tmp_path) == backups.candidates("latest", None) == []
 
 
-def test_the_new_snapshot_stays_though_the_clock_was_set_back(tmp_path):
+def test_the_new_snapshot_stays_though_the_clock_was_set_back(host):
+    taken = backups.take(Etcd(), host / "elsewhere")
     for day in (1, 2, 3):
-        (tmp_path / named(day)).mkdir()
+        shutil.copytree(taken, host / "backups" / named(day))
 
-    backups.prune(tmp_path / named(1), os.listdir(tmp_path), 1)
+    backups.prune(host / "backups" / named(1), 1)
 
-    assert sorted(os.listdir(tmp_path)) == [named(1), named(3)]
+    assert sorted(os.listdir(host / "backups")) == [named(1), named(3)]
+
+
+def test_latest_passes_over_the_copies_of_another_cluster(host):
+    for day, authority in enumerate(("ours", "theirs"), start=1):
+        write(paths.PKI / "ca.crt", certificate(authority))
+        backups.take(Etcd(), host / "copies").rename(host / "copies" / named(day))
+
+    assert copies.find("latest", host / "copies", [pin("ours")]).name == named(1)
+    assert copies.find("latest", host / "copies", []).name == named(2)
+    assert copies.find(named(2), host / "copies", [pin("ours")]).name == named(2)
+
+
+def test_each_file_of_a_repeated_flag_and_of_a_pair_is_named():
+    flags = "- --tls-sni-cert-key=/a.crt,/a.key:*.a.test,b.test\n- --sa-key-file=/old.pub\n- --sa-key-file=/new.pub\n"
+
+    assert list(map(str, Manifest(flags).named_files)) == ["/a.crt", "/a.key", "/old.pub", "/new.pub"]
+
+
+@pytest.mark.parametrize("is_on_its_own_disk", [False, True])
+def test_data_that_has_to_be_copied_aside_needs_room(host, monkeypatch, is_on_its_own_disk):
+    write(paths.ETCD_DATA / "member/db", "x" * 5000)
+    monkeypatch.setattr(backups, "disk_of", lambda folder: Disk(str(folder), 1000, 100 * 2**30))
+    monkeypatch.setattr(files, "mounts_below", lambda top: [paths.ETCD_DATA] * is_on_its_own_disk)
+
+    with pytest.raises(Refusal, match="Free some space") if is_on_its_own_disk else nullcontext():
+        require_room(None, 0)
 
 
 @pytest.mark.parametrize(
