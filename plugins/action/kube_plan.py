@@ -122,9 +122,10 @@ class ActionModule(Action):
         failed &= set(self.variables["kube_fleet"]["selected"])
         seconds, rolled = time.time() - planned["made"], self.arguments["rolled"]
         job = JOBS[self.arguments["job"]]
-        plan = load(Plan, planned)
+        plan, left = load(Plan, planned), None
         if self.arguments["left"]:
             plan, line = log.cut_short(plan, **self.arguments["left"])
+            left = sorted({*planned["steps"], *planned["rolls"]}.difference(plan.steps, plan.rolls))
             self.say(line)
-        self.conclude(log.closing_line(plan, seconds, job, rolled=rolled, failed=failed))
+        self.conclude(log.closing_line(plan, seconds, job, rolled=rolled, failed=failed), left)
         return {"changed": False}

@@ -131,7 +131,8 @@ class ActionModule(SteppingAction):
             problems += [
                 f"{name} is set, but there is no terminal to ask on. Use {_PAUSES[name]} instead." for name in questions
             ]
-        self.announce(Planned([*plan["lines"], *([] if rollout.job == REMOVAL else self._endpoint_lines())]))
+        lines = [*plan["lines"], *([] if rollout.job == REMOVAL else self._endpoint_lines())]
+        self.announce(Planned(lines, due=plan["involved"] if rollout.place == state.AT_THE_START else None))
         refuse_if_any(problems)
         return {**result, "changed": self.check_mode and bool(plan["involved"])}
 

@@ -95,9 +95,9 @@ class Action(ActionBase):
         log.say(*plan.lines)
         note(plan)
 
-    def conclude(self, summary: str) -> None:
+    def conclude(self, summary: str, left: list[str] | None = None) -> None:
         """The run's last line. It waits for the end of a run that has a record, so as to name that."""
-        if not note(Concluded(summary)):
+        if not note(Concluded(summary, left)):
             log.say(summary)
 
     def note_node_events(self, answer: dict[str, Any]) -> None:

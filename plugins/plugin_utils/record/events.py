@@ -37,6 +37,8 @@ class Planned:
     hosts: list[PlannedHost] = field(default_factory=list)
     api_server: str = ""
     has_work: bool = False
+    # Of a plan of the waves: the hosts that get a turn. An earlier run may have finished the others.
+    due: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Concluded:
     """The job has come to its last task."""
 
     summary: str
+    # If the change window has stopped it, the hosts that it has left.
+    left: list[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...module_utils.cluster import node_events
 from ...module_utils.cluster.node_events import NodeEvent, NodeVersions
@@ -17,7 +17,55 @@ from .record import Confirmation, Cordon, Failure, LogEntry, MovedPod, NodeRecor
 
 MOST_FAILURES = 100
 LONGEST_MESSAGE = 20_000
+_COSTS_OF_TURNS = CONTROL_PLANE, DRAIN, RESTART
 _TURN_RESULTS = {state.ROLLED_BACK: kept.ROLLED_BACK, state.FAILED: kept.FAILED, state.SPARED: kept.NOT_REACHED}
+
+
+@dataclass
+class _Course:
+    """One host's way through the run. A playbook may hold several jobs, and the last to plan for it counts."""
+
+    node: NodeRecord
+    plan: PlannedHost | None = None
+    earlier_turns: int = 0
+    # A result that no turn gives.
+    fate: str = ""
+    has_failed: bool = False
+    # False once the waves are planned without it.
+    is_due: bool = True
+    # Whether its job has ended, and has left nothing of it.
+    is_through: bool = False
+
+    def result(self, *, is_through: bool) -> str:
+        turns = [turn for turn in self.node.turns[self.earlier_turns :] if turn.result != kept.NOT_REACHED]
+        if self.has_failed:
+            return kept.FAILED
+        if turns and turns[-1].result != kept.DONE:
+            return turns[-1].result
+        if self.fate:
+            return self.fate
+        if turns:
+            return kept.PARTIAL if not is_through and self._has_more_to_do(turns) else kept.DONE
+        # It may have downloaded what its turn needs.
+        if self._costs(*_COSTS_OF_TURNS) and self.is_due and not is_through:
+            return kept.NOT_REACHED
+        if self._costs(*_COSTS_OF_TURNS) and not self.node.changes:
+            return kept.SKIPPED
+        if is_through:
+            return kept.JOINED if self.plan and self.plan.joins else kept.DONE
+        return kept.CHANGED if self.node.changes else kept.NOT_REACHED
+
+    def _costs(self, *costs: str) -> bool:
+        return self.plan is not None and any(cost in costs for cost in self.plan.costs)
+
+    def _has_more_to_do(self, turns: list[Turn]) -> bool:
+        """Its API server has had its turn and its kubelet has not, or it has stopped at a release on the way."""
+        if self.plan is None:
+            return False
+        if all(turn.cost == CONTROL_PLANE for turn in turns):
+            return self._costs(DRAIN, RESTART)
+        wanted, after = Version.parse_or_none(self.plan.target_version), self.node.after
+        return wanted is not None and wanted != Version.parse_or_none(after and after.kubelet)
 
 
 class History:
@@ -25,14 +73,11 @@ class History:
         """Names and versions are kept as they are. All other text is scrubbed."""
         self._record = Record(kept.FORMAT, run, stamp(started), stamp(started))
         self._scrub = scrub
-        self._hosts: dict[str, NodeRecord] = {}
-        self._nodes: dict[str, NodeRecord] = {}
-        self._planned: dict[str, PlannedHost] = {}
+        self._by_host: dict[str, _Course] = {}
+        self._by_node: dict[str, _Course] = {}
+        self._of_last_plan: list[_Course] = []
         self._failures: dict[tuple[str, str], Failure] = {}
-        self._failed_hosts: set[str] = set()
-        self._has_failed_in_turn = False
-        # By host, `joined` or `removed`.
-        self._fates: dict[str, str] = {}
+        self._has_failed_in_turn = self._is_cut_short = False
 
     @property
     def takes_failures(self) -> bool:
@@ -43,51 +88,64 @@ class History:
         record = self._record
         match event:
             case Planned():
-                record.plan += self._scrub("\n".join(event.lines)).splitlines()
-                record.api_server = self._scrub(event.api_server) or record.api_server
-                for host in event.hosts:
-                    self._plan(host)
+                self._plan(event)
             case Confirmed():
                 record.confirmations.append(Confirmation(self._scrub(event.question), event.by))
             case Said():
                 record.log.append(LogEntry(stamp(event.at), self._scrub(event.text)))
             case Concluded():
                 record.summary.append(self._scrub(event.summary))
+                left, self._is_cut_short = set(event.left or ()), self._is_cut_short or event.left is not None
+                for course in self._of_last_plan:
+                    course.is_through = course.node.host not in left
             case Changed():
                 record.changed, task = True, self._scrub(event.task)
-                changes = self._host(event.host).changes if event.host else record.cluster_changes
+                changes = self._course(event.host).node.changes if event.host else record.cluster_changes
                 changes += [task] if task and task not in changes else []
             case Failed():
                 self._fail(event)
-            case NodeEvent():
-                self._see(event)
+            case NodeEvent() if event.node in self._by_node or event.kind != node_events.WORKS:
+                self._see(self._by_node.get(event.node) or self._course(event.node), event)
 
     def record(self, now: float, *, failed: bool | None = None) -> Record:
         """`failed` is Ansible's own verdict, once the run has ended."""
-        record = replace(self._record, updated=stamp(now), failures=list(self._failures.values()))
-        is_through = failed is False or bool(record.summary)
-        for name, node in self._hosts.items():
-            node.result = kept.FAILED if name in self._failed_hosts else self._result(node, is_through)
+        record = replace(self._record, updated=stamp(now), failures=list(self._failures.values()), nodes=[])
+        is_done = failed is False and not self._is_cut_short
+        for course in self._by_host.values():
+            node = course.node
+            node.result = course.result(is_through=is_done or course.is_through)
             spans = (seconds_between(cordon.since, cordon.until or record.updated) for cordon in node.cordons)
             node.out_of_service_seconds = sum(spans)
-        record.nodes = list(self._hosts.values())
+            record.nodes.append(node)
         if failed is None:
             return record
-        has_left = any(node.result in (kept.NOT_REACHED, kept.PARTIAL) for node in record.nodes)
-        result = kept.FAILED if failed else kept.PARTIAL if has_left else kept.DONE
-        return replace(record, ended=record.updated, result=result)
+        return replace(
+            record, ended=record.updated, result=kept.DONE if is_done else kept.FAILED if failed else kept.PARTIAL
+        )
 
-    def _host(self, name: str) -> NodeRecord:
-        return self._hosts.get(name) or self._hosts.setdefault(name, NodeRecord(name))
+    def _course(self, host: str) -> _Course:
+        return self._by_host.get(host) or self._by_host.setdefault(host, _Course(NodeRecord(host)))
 
-    def _plan(self, host: PlannedHost) -> None:
-        node = self._nodes[host.node] = self._host(host.host)
+    def _plan(self, event: Planned) -> None:
+        self._record.plan += self._scrub("\n".join(event.lines)).splitlines()
+        self._record.api_server = self._scrub(event.api_server) or self._record.api_server
+        if event.hosts:
+            self._of_last_plan = list(map(self._plan_host, event.hosts))
+        if event.due is not None:
+            due = set(event.due)
+            for course in self._of_last_plan:
+                course.is_due = course.node.host in due
+
+    def _plan_host(self, host: PlannedHost) -> _Course:
+        course = self._by_node[host.node] = self._course(host.host)
+        node = course.node
         node.node, node.os = host.node, host.os
         node.steps += map(self._scrub, host.steps)
-        if host.host not in self._planned:
+        if course.plan is None:
             node.before = host.versions
             node.cordons = [Cordon(self._record.started, found=True)] * host.cordoned
-        self._planned[host.host] = host
+        course.plan, course.earlier_turns, course.fate, course.is_through = host, len(node.turns), "", False
+        return course
 
     def _fail(self, event: Failed) -> None:
         if self.takes_failures:
@@ -103,20 +161,10 @@ class History:
         self._has_failed_in_turn = True
         if event.host:
             failure.hosts.append(event.host)
-            self._failed_hosts.add(self._host(event.host).host)
+            self._course(event.host).has_failed = True
 
-    def _see(self, event: NodeEvent) -> None:
-        node, at = self._nodes.get(event.node), stamp(event.at)
-        if node is None and event.kind == node_events.WORKS:
-            return
-        node = node or self._nodes.setdefault(event.node, self._host(event.node))
-        self._advance(node, event, at)
-        if event.cordoned and not node.is_out:
-            node.cordons.append(Cordon(at))
-        elif node.is_out and (event.cordoned is False or event.kind == node_events.DELETED):
-            node.cordons[-1].until = at
-
-    def _advance(self, node: NodeRecord, event: NodeEvent, at: str) -> None:
+    def _see(self, course: _Course, event: NodeEvent) -> None:
+        node, at = course.node, stamp(event.at)
         turn = node.turns[-1] if node.turns and node.turns[-1].ended is None else None
         if event.kind == node_events.BEGAN:
             node.turns.append(Turn(event.cost, event.wave, at))
@@ -126,40 +174,27 @@ class History:
             node.pods.append(MovedPod(event.pod, event.workload, at))
         elif event.kind == node_events.DRAINED and turn:
             turn.drained = at
-        elif event.kind == node_events.ENDED and turn:
-            self._end(node, turn, event)
         elif event.kind == node_events.WORKS:
             _note_versions(node, event.versions)
-            if node.host in self._planned and self._planned[node.host].joins:
-                self._fates[node.host] = kept.JOINED
-        elif event.kind == node_events.DELETED:
-            node.after, self._fates[node.host] = None, kept.REMOVED
-            if turn:
-                turn.ended, turn.result = at, kept.DONE
+            course.fate = kept.JOINED if course.plan and course.plan.joins else course.fate
+        elif event.kind in (node_events.ENDED, node_events.DELETED):
+            self._end(course, turn, event)
+        if event.cordoned and not node.is_out:
+            node.cordons.append(Cordon(at))
+        elif node.is_out and (event.cordoned is False or event.kind == node_events.DELETED):
+            node.cordons[-1].until = at
 
-    def _end(self, node: NodeRecord, turn: Turn, event: NodeEvent) -> None:
-        turn.ended, turn.result = stamp(event.at), _TURN_RESULTS.get(event.status, kept.DONE)
+    def _end(self, course: _Course, turn: Turn | None, event: NodeEvent) -> None:
+        result = _TURN_RESULTS.get(event.status, kept.DONE)
         # The control plane's lock is given up also after a failure.
-        if turn.cost == CONTROL_PLANE and self._has_failed_in_turn:
-            turn.result = kept.FAILED
+        if turn and turn.cost == CONTROL_PLANE and self._has_failed_in_turn:
+            result = kept.FAILED
         else:
-            _note_versions(node, event.versions)
-
-    def _result(self, node: NodeRecord, is_through: bool) -> str:
-        host = self._planned.get(node.host) or PlannedHost(node.host, node.host)
-        turns = [turn for turn in node.turns if turn.result != kept.NOT_REACHED]
-        if turns and turns[-1].result != kept.DONE:
-            return turns[-1].result
-        if node.host in self._fates:
-            return self._fates[node.host]
-        if turns:
-            return kept.PARTIAL if _has_more_to_do(host, node, turns) else kept.DONE
-        # It may have downloaded what its turn needs.
-        if not {CONTROL_PLANE, DRAIN, RESTART}.isdisjoint(host.costs):
-            return kept.NOT_REACHED
-        if is_through and host.joins:
-            return kept.JOINED
-        return kept.DONE if is_through else kept.CHANGED if node.changes else kept.NOT_REACHED
+            _note_versions(course.node, event.versions)
+        if turn:
+            turn.ended, turn.result = stamp(event.at), result
+        if event.kind == node_events.DELETED:
+            course.node.after, course.fate = None, kept.REMOVED
 
 
 def _note_versions(node: NodeRecord, versions: NodeVersions | None) -> None:
@@ -167,11 +202,3 @@ def _note_versions(node: NodeRecord, versions: NodeVersions | None) -> None:
     if versions:
         seen = {name: version for name, version in vars(versions).items() if version}
         node.after = replace(node.after or node.before or NodeVersions(), **seen)
-
-
-def _has_more_to_do(host: PlannedHost, node: NodeRecord, turns: list[Turn]) -> bool:
-    """Its API server has had its turn and its kubelet has not, or it has stopped at a release on the way."""
-    if all(turn.cost == CONTROL_PLANE for turn in turns):
-        return not {DRAIN, RESTART}.isdisjoint(host.costs)
-    wanted, kubelet = Version.parse_or_none(host.target_version), node.after.kubelet if node.after else None
-    return wanted is not None and wanted != Version.parse_or_none(kubelet)

@@ -25,11 +25,12 @@ _TONES = {
     kept.PARTIAL: "warning",
     kept.CHANGED: "notice",
     kept.NOT_REACHED: "notice",
+    kept.SKIPPED: "ok",
     kept.JOINED: "ok",
     kept.REMOVED: "ok",
     kept.DONE: "ok",
 }
-_WORDS = {kept.PARTIAL: "partly done"}
+_WORDS = {kept.PARTIAL: "partly done", kept.SKIPPED: "needed no turn"}
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ def verdict(record: Record) -> Verdict:
         done = [line.splitlines()[0].partition(": ")[2].removesuffix(".") for line in record.summary] or done
         return Verdict(f"Done: {', '.join(done) or 'the cluster changed'}", sentences, "ok")
     if record.result == kept.PARTIAL:
-        left = counted(counts[kept.NOT_REACHED] + counts[kept.PARTIAL], "host")
-        sentences.append("Nothing failed. The same command goes on from here.")
+        count = counts[kept.NOT_REACHED] + counts[kept.PARTIAL] + counts[kept.CHANGED]
+        left = counted(count, "host") if count else "work"
+        sentences.append("Nothing failed: the change window closed. The same command goes on from here.")
         return Verdict(f"Stopped with {left} left", sentences, "notice")
     if record.result == kept.UNFINISHED:
         sentences.append("The run was interrupted, or is still going. The same command finishes an interrupted one.")
@@ -87,7 +89,7 @@ def _log_lines(record: Record) -> Iterator[str]:
 
 
 def render_page(record: Record) -> str:
-    rank = {result: min(index, len(_TONES) - 3) for index, result in enumerate(_TONES)}
+    rank = {result: len(_TONES) if tone == "ok" else index for index, (result, tone) in enumerate(_TONES.items())}
     nodes = sorted(record.nodes, key=lambda node: rank[node.result])
     known = [versions for node in nodes for versions in (node.before, node.after) if versions]
     parts = [name for name in _PARTS if any(getattr(versions, name) for versions in known)]

@@ -13,8 +13,8 @@ FORMAT = 1
 DONE, PARTIAL, FAILED, UNFINISHED = "done", "partial", "failed", "unfinished"
 # Only a node or a turn.
 ROLLED_BACK, NOT_REACHED = "rolled back", "not reached"
-# Only a node. Of a `changed` one, the run ended before it could say more.
-JOINED, REMOVED, CHANGED = "joined", "removed", "changed"
+# Only a node. Of a `changed` one, the run ended before it could say more. A `skipped` one needed no turn after all.
+JOINED, REMOVED, CHANGED, SKIPPED = "joined", "removed", "changed", "skipped"
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from .record import Run
 
 _ROOT = Path(__file__).resolve().parents[3]
 _ARGUMENTS = (
-    *("node", "reset_nodes", "kube_version", "kube_maintenance", "kube_tasks", "etcd_snapshot"),
-    *("kube_stop_after", "kube_max_unavailable"),
+    *("node", "reset_nodes", "kube_version", "kube_maintenance", "kube_maintenance_reason", "kube_tasks"),
+    *("etcd_snapshot", "kube_stop_after", "kube_max_unavailable"),
 )
 
 

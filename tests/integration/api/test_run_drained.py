@@ -119,3 +119,11 @@ def test_a_window_stops_the_run_well_and_the_next_goes_on_beside_a_host_in_maint
     (fleet.folder / "win-2").unlink()
     fleet.run_tasks(tasks, "-e", "kube_stop_after=1h kube_max_unavailable=2").succeeded()
     assert (fleet.diary(), fleet.out_of_service()) == (["win-3"], {"win-2": ""})
+
+    records = [json.loads(path.read_text()) for path in sorted(fleet.folder.glob("runs/*.json"))]
+    assert [(record["result"], [node["result"] for node in record["nodes"]]) for record in records] == [
+        ("failed", []),
+        ("partial", ["done", "not reached", "not reached"]),
+        ("done", ["done"]),
+        ("done", ["skipped", "done"]),
+    ]

@@ -62,6 +62,10 @@ def test_new_api_server_is_claimed_only_for_a_turn_in_which_nothing_failed():
     [
         (HOST, [Changed("web", "Download")], True, "not reached"),
         (HOST, [TAKEN_OUT, replace(BACK, status="spared")], True, "not reached"),
+        (HOST, [Planned([], due=[])], True, "skipped"),
+        (HOST, [Planned([], due=["web"])], True, "not reached"),
+        (HOST, [Concluded("Another run has done it.")], False, "skipped"),
+        (HOST, [TAKEN_OUT, BACK, Concluded("Done."), plan(HOST)], True, "not reached"),
         (HOST, [TAKEN_OUT], None, "unfinished"),
         (HOST, [TAKEN_OUT, replace(BACK, status="rolled back")], True, "rolled back"),
         (HOST, [TAKEN_OUT, NodeEvent(HOST.node, DELETED, START + 20)], False, "removed"),
@@ -76,8 +80,15 @@ def test_what_became_of_a_node(host, events, failed, result):
 
 
 def test_run_that_ends_well_with_nodes_left_is_not_called_done():
-    record = record_of([plan(HOST, replace(HOST, host="late", node="late")), TAKEN_OUT, BACK])
-    assert (record.result, verdict(record).headline) == ("partial", "Stopped with 1 host left")
+    others = replace(HOST, host="late", node="late"), PlannedHost("new", "new", costs=["live"], joins=True)
+    record = record_of([plan(HOST, *others), TAKEN_OUT, BACK, Concluded("Done.", ["late", "new"])])
+    assert (record.result, verdict(record).headline) == ("partial", "Stopped with 2 hosts left")
+    assert [node.result for node in record.nodes] == ["done", "not reached", "not reached"]
+
+
+def test_end_of_a_maintenance_closes_the_cordon_that_was_found():
+    node = node_after(TAKEN_OUT, BACK, host=replace(HOST, cordoned=True))
+    assert (node.result, node.is_out, node.after.kubelet) == ("done", False, NEW)
 
 
 def test_record_at_any_moment_claims_no_more_than_has_happened():

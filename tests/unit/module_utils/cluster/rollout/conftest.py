@@ -33,7 +33,7 @@ class Run:
     """A run of the playbook, as far as the cluster sees it."""
 
     def __init__(self, api, name, nodes, probe=NO_NODE, **settings):
-        self.warnings, self.log, self.waves = [], [], []
+        self.warnings, self.log, self.waves, self.events = [], [], [], []
         self.api, self.name, self.alive = api, name, {}
         given = RolloutSettings(**settings)
         targets = [Target(node, node, "windows", Version(1, 34, 3), True, True, given) for node in nodes]
@@ -72,6 +72,7 @@ class Run:
                 self.rollout = session.rollout
                 self.warnings += session.warnings
                 self.log += session.lines
+                self.events += session.events
             if waiting is None or self.api.clock >= deadline:
                 return waiting
 
