@@ -98,10 +98,10 @@ def run_sweeps(options: argparse.Namespace, names: Sequence[str], output: Path) 
         with labs.for_the_jobs(options.control_planes) as lab, tempfile.TemporaryDirectory(prefix="faults-") as files:
             while due:
                 sweep = due.pop(0)
-                sweeps.carry_on(sweep, jobs.JOBS[sweep.job](lab, Path(files)), output)
+                is_fit = sweeps.carry_on(sweep, jobs.JOBS[sweep.job](lab, Path(files)), output)
                 print(sweep, flush=True)
                 # What a failure has left must not fail the next job too.
-                if sweep.findings:
+                if not is_fit:
                     break
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import shutil
 import tempfile
@@ -82,9 +83,12 @@ def table(sweeps: Sequence[Sweep]) -> str:
     return "\n".join([*lines, "", *(str(sweep) for sweep in sweeps if not sweep.passed)])
 
 
-def carry_on(sweep: Sweep, job: Job, output: Path) -> None:
-    """A clean run, series with kills for as long as any strikes, and so a last run that has to start afresh."""
-    while not (sweep.has_ended or sweep.findings):
+def carry_on(sweep: Sweep, job: Job, output: Path) -> bool:
+    """A clean run, series with kills for as long as any strikes, and so a last run that has to start afresh.
+
+    Tells whether the lab is fit for another job. A finding that leaves it so does not end the sweep.
+    """
+    while not sweep.has_ended:
         began, folder = time.monotonic(), output / sweep.job / str(sweep.series + 1)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
@@ -92,13 +96,16 @@ def carry_on(sweep: Sweep, job: Job, output: Path) -> None:
         with tempfile.TemporaryDirectory(prefix="faults-") as scratch:
             series = Series(job, sweep, folder, Path(scratch))
             series.run()
-        sweep.has_ended = bool(sweep.steps) and not series.struck
+        sweep.has_ended = sweep.series > 0 and not series.struck
         sweep.steps = sweep.steps or series.stopwatch.steps
         sweep.struck |= series.struck
         sweep.series += 1
         sweep.findings += [f"{finding} (series {sweep.series})" for finding in dict.fromkeys(series.findings)]
         sweep.seconds += round(time.monotonic() - began)
         save(sweep, output)
+        if not series.leaves_the_lab_fit:
+            return False
+    return True
 
 
 class Series:
@@ -108,6 +115,7 @@ class Series:
         self.stopwatch = Stopwatch()
         self.struck: dict[str, str] = {}
         self.findings: list[str] = []
+        self.leaves_the_lab_fit = False
         self._job, self._lab, self._sweep, self._folder, self._scratch = job, job.lab, sweep, folder, scratch
         self._readings: list[Reading] = []
         self._lanes = [Lane(job.lab, host, OLD, NEW, scratch) for host in job.hosts]
@@ -119,11 +127,11 @@ class Series:
                 self._job.begin()
                 self._promises = {host: self._job.promise(host) for host in self._job.hosts}
                 self._readings.append(self._read())
-                if self._run_until_it_ends():
-                    self._judge_ending()
+                is_fit = self._run_until_it_ends() and self._judge_ending()
             self.findings += self._judge_throughout(guard, tokens)
-            if not self.findings:
+            if is_fit:
                 self._job.tidy()
+                self.leaves_the_lab_fit = True
         except (LabError, OSError) as error:
             self.findings.append(f"lab: {error}")
         for lane in self._lanes if self.findings else ():
@@ -149,9 +157,8 @@ class Series:
             finally:
                 killer.finish()
             if not killer.struck:
-                self.findings += [f"rerun: {last}, the command ended with {play.code}; see {log.name}"] * bool(
-                    play.code
-                )
+                if play.code:
+                    self.findings.append(f"rerun: {last}, the command ended with {play.code}; see {log.name}")
                 return not play.code
             self.struck[str(killer.struck)], last = killer.moment, f"after a kill {killer.struck}"
             say(f"{self._sweep.job}: killed {killer.moment} '{killer.struck.step}'")
@@ -203,28 +210,29 @@ class Series:
             found += [f"{finding} ({lane.host})" for finding in unwanted]
         return found
 
-    def _judge_ending(self) -> None:
-        self.findings += [*self._undone(), *self._left_behind(), *promises.repeated(self._promises, self._readings)]
+    def _judge_ending(self) -> bool:
+        """Tells whether the fleet is in order."""
+        self.findings += [*self._undone(), *promises.repeated(self._promises, self._readings)]
+        disorder = self._left_behind()
         self._job.follow_up()
         # Only health gets time to settle.
-        if not wait_until(lambda: not self._unhealthy(), 0 if self.findings else _SETTLING_SECONDS, pause=5):
-            self.findings += self._unhealthy()
+        if not wait_until(lambda: not self._unhealthy(), 0 if disorder else _SETTLING_SECONDS, pause=5):
+            disorder += self._unhealthy()
+        self.findings += disorder
+        return not disorder
 
     def _judge_throughout(self, guard: budgets.Guard, tokens: Collector) -> list[str]:
         events = [event for event in guard.events if event.name not in self._job.downed]
         workers = {host for host in self._job.hosts if self._job.drains and not host.startswith("cp")}
         records = list((self._folder / "reports").glob("runs/*.json"))
+        leaked = (observing.leaked(lane, tokens.secrets_of(lane.host), self._folder) for lane in self._lanes)
         return [
             *watcher.violations(events, max_unavailable=1),
             *budgets.breaches(guard.events, guard.needed),
             *(f"budget: no pod was moved off {host}" for host in sorted(workers - guard.moved_from())),
             *promises.cordoned_again(guard.events),
             *(["secret: no record of a run was seen, so none could be searched"] * (not records and not self.struck)),
-            *(
-                text
-                for lane in self._lanes
-                for text in observing.leaked(lane, tokens.secrets_of(lane.host), self._folder)
-            ),
+            *itertools.chain(*leaked),
             *_stray_keys(self._lab),
         ]
 
