@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
+from ..module_utils.records import dump
 from ..module_utils.wording import listed
 from ..plugin_utils.fleet.host import CLUSTER, JOIN
 from ..plugin_utils.fleet.maintenance import left_alone
@@ -28,4 +29,16 @@ class ActionModule(Action):
             raise Refusal(f"{listed(away)}: in maintenance, and no other host is selected. {remedy}")
         if away:
             self.warn(f"In maintenance, and left alone: {listed(away)}. {remedy}")
-        return {"changed": False, "selected": [name for name in fleet.inventory.selected if name not in away]}
+        # A run must not lose its way to the cluster in the middle of a wave, because a technician cuts the power.
+        unsafe = [
+            name for name in fleet.inventory.control_plane if (node := fleet.node_of(name)) and node.in_maintenance
+        ]
+        access = sorted(fleet.inventory.access, key=lambda way: way.host in unsafe)
+        return {
+            "changed": False,
+            "fleet": {
+                "selected": [name for name in fleet.inventory.selected if name not in away],
+                "access": dump(access),
+            },
+            "has_a_better_way": self.variables["kube_access"]["host"] in unsafe and access[0].host not in unsafe,
+        }

@@ -78,7 +78,7 @@ class ActionModule(Action):
         started = self.variables["kube_fleet"]["started"]
         ends = min((each.kube_stop_after.moment(started) for each in given if each.kube_stop_after), default=None)
         has_unfinished = any(fleet.unfinished_job(name) or fleet.hosts[name].upgrade_interrupted for name in plan.rolls)
-        if ends is not None and ends < started and not has_unfinished:
+        if ends is not None and ends < started and plan.rolls and not has_unfinished:
             raise Refusal(
                 f"kube_stop_after is {stamp(ends)}, which is past: it is {stamp(started)} on this machine. Give a "
                 "later time, with its date if it is more than 12 hours away, or a duration such as 90m."

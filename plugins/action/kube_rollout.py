@@ -134,6 +134,9 @@ class ActionModule(SteppingAction):
         lines = [*plan["lines"], *([] if rollout.job == REMOVAL else self._endpoint_lines())]
         self.announce(Planned(lines, due=plan["involved"] if rollout.place == state.AT_THE_START else None))
         refuse_if_any(problems)
+        endpoint = self.variables.get("kube_cluster", {}).get("endpoint_node")
+        if rollout.maintenance == state.START and endpoint in [host.node_name for host in hosts]:
+            self.warn(f"{endpoint}: the cluster's endpoint is its own address. While it is off, nodes lose the API.")
         return {**result, "changed": self.check_mode and bool(plan["involved"])}
 
     def _maintenance(self) -> tuple[str, str]:

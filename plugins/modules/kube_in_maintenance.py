@@ -37,9 +37,12 @@ may_rejoin:
   returned: from O(step=find)
   type: list
   elements: str
-selected:
-  description: For C(kube_fleet.selected).
+fleet:
+  description: For C(kube_fleet), its C(selected) hosts, and its C(access) with those in maintenance last.
   returned: from O(step=leave_out)
-  type: list
-  elements: str
+  type: dict
+has_a_better_way:
+  description: Whether the cluster was read through a host in maintenance, though there is another.
+  returned: from O(step=leave_out)
+  type: bool
 """

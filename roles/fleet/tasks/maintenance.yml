@@ -24,8 +24,12 @@
 
 - name: Keep the hosts that are left
   ansible.builtin.set_fact:
-    kube_fleet: "{{ kube_fleet | combine({'selected': fleet_maintenance.selected}) }}"
+    kube_fleet: "{{ kube_fleet | combine(fleet_maintenance.fleet) }}"
   run_once: true
+
+- name: Reach the cluster through a host that stays on
+  ansible.builtin.include_tasks: read_cluster.yml
+  when: fleet_maintenance.has_a_better_way
 
 - name: Leave the host alone
   ansible.builtin.meta: end_host

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import socket
+import sys
 import threading
 import time
 from datetime import UTC, datetime
@@ -164,3 +165,19 @@ def test_other_playbooks_need_no_answer_from_a_host_in_maintenance(api, run):
 def test_bad_input_changes_nothing(api, run, given, problem):
     refused = run("maintenance.yml", "-e", given)
     assert (bool(refused.code), refused.says(problem), standing(api, "win-1")) == (True, True, (False, None))
+
+
+def test_the_cluster_is_not_reached_through_a_host_in_maintenance(api, run, tmp_path):
+    run("maintenance.yml", node="linux-1", kube_maintenance="start").succeeded()
+    hosts = ["linux-1", "linux-2"]
+    access = [{"host": host, "become": False, "kubeconfig": str(api.kubeconfig)} for host in hosts]
+    fleet = {"control_plane": hosts, "linux_workers": [], "windows": [], "selected": hosts, "access": access}
+    files = ("read_cluster", "maintenance")
+    tasks = [
+        {"set_fact": {"kube_fleet": fleet, "kube_job": "reboot"}},
+        *({"include_role": {"name": "mixedfleet.kubeadm.fleet", "tasks_from": name}} for name in files),
+        {"assert": {"that": ["kube_access.host == 'linux-2'", "ansible_play_hosts == ['linux-2']"]}},
+    ]
+    (tmp_path / "way.yml").write_text(json.dumps([{"hosts": hosts, "gather_facts": False, "tasks": tasks}]))
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    assert run(tmp_path / "way.yml", **local).succeeded().recap["linux-2"].ok

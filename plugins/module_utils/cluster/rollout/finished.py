@@ -17,15 +17,20 @@ from .ledger import Progress
 from .moves import Move, Sight
 from .state import Rollout, Target
 
-# Longer than the gap between two change windows, and shorter than a month's cycle of patches.
-LIFETIME = 21 * 24 * 3600
+# Shorter than a month's cycle of patches. But a command that goes from window to window must reach the last host,
+# also if they are a quarter apart.
+LIFETIME, LIFETIME_IN_WINDOWS = 21 * 24 * 3600, 120 * 24 * 3600
 # A ConfigMap holds 1 MiB.
 _MOST_NODES = 12_000
 
 
 def progress_of(records: Mapping[str, Progress], command: str, now: float) -> Progress:
     found = records.get(command)
-    return found if found and now - found.at < LIFETIME else Progress()
+    return found if found and _is_alive(found, now) else Progress()
+
+
+def _is_alive(record: Progress, now: float) -> bool:
+    return now - record.at < (LIFETIME_IN_WINDOWS if record.in_windows else LIFETIME)
 
 
 def stamp(node: Node, work: str) -> str:
@@ -45,7 +50,8 @@ def brought_up_to_date(target: Target, progress: Progress, standing: Standing) -
 def note(before: Rollout, move: Move, seen: Sight) -> None:
     """Adds to any move what the record has to learn of the wave."""
     is_sent = move.rollout.errand == state.CHANGE
-    if not (before.command and (is_sent or before.phase in (state.GATE, state.UNCORDON))):
+    is_stopped = bool(move.rollout.window and move.rollout.window.is_closed)
+    if not (before.command and (is_sent or is_stopped or before.phase in (state.GATE, state.UNCORDON))):
         return
     old = progress_of(seen.ledger().progress, before.command, seen.now())
     begun, changed = dict(old.begun), dict(old.changed)
@@ -59,8 +65,9 @@ def note(before: Rollout, move: Move, seen: Sight) -> None:
             begun.pop(target.node, None)
         elif turn.status in (state.FAILED, state.ROLLED_BACK):
             changed.pop(target.node, None)
-    if (begun, changed) != (old.begun, old.changed):
-        _store(move, seen, Progress(seen.now(), begun, changed))
+    new = replace(old, begun=begun, changed=changed, in_windows=old.in_windows or (is_stopped and bool(changed)))
+    if new != old:
+        _store(move, seen, replace(new, at=seen.now()))
 
 
 def forget(move: Move, seen: Sight) -> None:
@@ -83,5 +90,5 @@ def _store(move: Move, seen: Sight, own: Progress) -> None:
     move.progress = {}
     for command, record in sorted(records.items(), key=lambda item: -item[1].at):
         size = len(record.begun) + len(record.changed)
-        if 0 < size <= room and seen.now() - record.at < LIFETIME:
+        if 0 < size <= room and _is_alive(record, seen.now()):
             move.progress[command], room = record, room - size

@@ -56,6 +56,8 @@ class Progress:
     begun: Dict[str, str] = field(default_factory=dict)
     # By node: a stamp, once the host has had its change.
     changed: Dict[str, str] = field(default_factory=dict)
+    # Whether kube_stop_after has stopped one of its runs.
+    in_windows: bool = False
 
 
 @dataclass

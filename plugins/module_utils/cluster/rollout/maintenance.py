@@ -34,7 +34,7 @@ def plan_maintenance(rollout: Rollout, hosts: Sequence[Host], view: View) -> Pla
         marked, claim = standing.nodes.get(host.node_name), standing.claims.get(host.node_name)
         if marked is None:
             plan.problems.append(f"{host.name}: its Node has been deleted. cluster.yml joins it again.")
-        elif _is_due(rollout, marked) or (claim and claim.job == MAINTENANCE and claim.expires):
+        elif _is_due(rollout, marked) or (claim and claim.job == MAINTENANCE):
             plan.targets.append(Target(host.name, marked.name, marked.pool, settings=host.settings, drains=is_start))
             plan.notes.append(f"{host.name}: {_intent(rollout, marked)}")
         else:
@@ -69,6 +69,11 @@ def _foresee_start(plan: Plan, hosts: Sequence[Host], view: View) -> None:
     plan.problems += plan.forecast.blockers
     if not all(standing.why_down(name) for name in drained):
         judge_control_plane(plan, [host for host in hosts if host.node_name in drained], view, excused=drained)
+    plan.warnings += [
+        f"{target.host}: {obstacle} before the host is restarted, if you can. Its maintenance cannot end until then."
+        for target in plan.targets
+        for obstacle in filter(None, [standing.why_not_ours(target.node)])
+    ]
     is_fragile = sum(marked.pool == CONTROL_PLANE for marked in standing.nodes.values()) < _SMALLEST_WITH_A_SPARE
     plan.warnings += [
         f"{target.host}: the control plane has no host to spare. While this one is off, the cluster's API is down."
@@ -83,7 +88,7 @@ def obstacles(rollout: Rollout, standing: Standing, targets: Sequence[Target], d
         for target in targets:
             obstacle = standing.why_not_ours(target.node)
             if obstacle:
-                yield f"{target.host}: {obstacle} --limit {target.host}, and then end its maintenance."
+                yield f"{target.host}: {obstacle}, naming the host in --limit or node, and then end its maintenance."
         return
     fresh = [target for target in targets if target.node not in down]
     yield from standing.failures_outside(targets) if fresh else ()
@@ -174,9 +179,15 @@ def _rejection(turn: Turn, *, is_lost: bool) -> Iterator[str]:
 def release(move: Move, seen: Sight) -> None:
     """The evicted pods may have nowhere to go until the end, so nothing waits for them."""
     rollout = move.rollout
-    give_up(move, seen, {turn.target.node for turn in rollout.turns if turn.status == PASSED or not turn.touched})
-    lost = [host for host in move.caller.lost if any(turn.target.host == host for turn in rollout.turns)]
-    reasons = rollout.stop or [f"{host}: one of your own tasks failed on it; see above." for host in lost]
+    # By its claim, the next run knows that the user's tasks are still due.
+    unhooked = [turn for turn in rollout.with_status(PASSED) if turn.target.host in move.caller.lost]
+    kept = [*unhooked, *(turn for turn in rollout.turns if turn.touched and turn.status != PASSED)]
+    give_up(move, seen, {turn.target.node for turn in rollout.turns if turn not in kept})
+    reasons = rollout.stop + [
+        f"{turn.target.host}: its maintenance has ended, but your kube_after_uncordon_tasks failed; see above. "
+        "The same command runs them again."
+        for turn in unhooked
+    ]
     rollout.done = [*rollout.done, *(turn.target for turn in rollout.turns)]
     rollout.turns, rollout.evicted, rollout.phase = [], {}, state.IDLE if reasons else state.CLAIM
     move.refusal = [*reasons, *(f"{target.host}: not touched." for target in rollout.pending if reasons)]

@@ -19,7 +19,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import R
 
 @pytest.fixture
 def maintain(api):
-    def run(action, *nodes, reason="", probe="none", **settings):
+    def run(action, *nodes, reason="", probe="none", has_bad_hook=False, **settings):
         """Gives its session, whose `errands` are those that hosts were asked to run."""
         given = RolloutSettings(**settings)
         rollout = Rollout("maintenance", settings=given, maintenance=action, reason=reason, probe_scope=probe)
@@ -27,6 +27,8 @@ def maintain(api):
         refuse_if_any(plan_rollout(session, [Host(n, n, needs_roll=True, settings=given) for n in nodes])["problems"])
         session.rollout.phase, session.errands = CLAIM, []
         while session.rollout.phase != "idle":
+            if has_bad_hook and session.rollout.errand:
+                session.caller = Caller("there:1", lost=session.rollout.errand_hosts)
             session.errands += filter(None, [session.rollout.errand])
             session.rollout.errand, session.deadline = "", api.clock + 20
             advance(session, roll, 300)
@@ -76,6 +78,14 @@ def test_your_tasks_come_before_the_start_and_after_the_end(maintain):
     hooks = {"kube_before_drain_tasks": "out.yml", "kube_after_uncordon_tasks": "in.yml"}
     errands = [maintain(action, "win-1", **hooks).errands for action in ("start", "end")]
     assert errands == [["before_drain"], ["after_uncordon"]]
+
+
+def test_the_same_command_runs_your_tasks_again_if_they_failed_at_the_end(api, maintain):
+    maintain("start", "win-1")
+    with pytest.raises(Refusal, match="The same command runs them again"):
+        maintain("end", "win-1", has_bad_hook=True, kube_after_uncordon_tasks="in.yml")
+    assert maintain("end", "win-1", kube_after_uncordon_tasks="in.yml").errands == ["after_uncordon"]
+    assert (api.cordoned(), api.claims()) == ([], {})
 
 
 def test_the_end_of_one_does_not_wait_for_another_that_fails_the_gate(api, maintain):

@@ -1,5 +1,8 @@
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import state, window
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.finished import progress_of
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Ledger
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Span, Window
 
 
@@ -36,3 +39,12 @@ def test_nobody_waits_after_a_canary_for_a_wave_that_would_not_fit(start, ends, 
     run.rollout.window = Window(ends)
     run.roll_a_wave()
     assert (run.rollout.errand, run.rollout.window.is_closed) == (errand, not errand)
+
+
+def test_a_command_that_a_window_has_stopped_goes_on_a_quarter_later(api, start):
+    run = start()
+    run.rollout.command, run.rollout.window = "reboot", Window(1)
+    run.roll_a_wave()
+    run.steps("claim")
+    records = Ledger.read(Client(api, 0)).progress
+    assert list(progress_of(records, "reboot", api.clock + 92 * 86400).changed) == ["win-1"]
