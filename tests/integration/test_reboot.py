@@ -27,11 +27,6 @@ def left_over(lab):
     return cordoned(lab, ""), marked(lab), sorted(claims(lab, ""))
 
 
-def shown(play):
-    print(play.output)
-    return play
-
-
 def is_in_another_boot(lab, host, before):
     with contextlib.suppress(LabError):
         return boot_id(lab, host) != before[host]
@@ -41,11 +36,11 @@ def test_only_a_host_that_needs_it_is_restarted_and_one_that_would_not_come_back
     lab.exec("linux-1", "touch", "/run/reboot-required")
     fault("win-1", "bitlocker-pin")
     before = boot_ids(lab)
-    refused = shown(lab.playbook("reboot.yml"))
+    refused = lab.playbook("reboot.yml")
     assert (bool(refused.code), refused.says("win-1: BitLocker would wait for a PIN")) == (True, True)
 
     with guarded(lab) as guard:
-        play = shown(lab.playbook("reboot.yml", *LIMITS, "-e", "kube_reboot_only_if_needed=true")).succeeded()
+        play = lab.playbook("reboot.yml", *LIMITS, "-e", "kube_reboot_only_if_needed=true").succeeded()
     assert play.says("restart (asked for by an update)")
     assert play.says("1 rebooted")
     assert (restarted_since(lab, before), guard.moved_from()) == ({"linux-1"}, {"linux-1"})
@@ -62,7 +57,7 @@ def test_run_that_is_killed_in_a_restart_is_finished_with_no_host_restarted_twic
     killed = boot_ids(lab)
     assert restarted_since(lab, before) == {"cp-1", "linux-1"}
 
-    play = shown(lab.playbook("reboot.yml", *UNPROBED)).succeeded()
+    play = lab.playbook("reboot.yml", *UNPROBED).succeeded()
     assert play.says("cp-1: finished by an earlier run of this command")
     assert (restarted_since(lab, killed), left_over(lab)) == ({"win-1"}, ([], [], []))
     assert nodes(lab)["win-1"]["status"]["nodeInfo"]["bootID"] == boot_id(lab, "win-1")
@@ -80,6 +75,6 @@ def test_your_tasks_run_on_a_drained_host_of_each_system_and_may_restart_it(lab,
     before, workers = boot_ids(lab), {"linux-1", "win-1"}
     with guarded(lab) as guard:
         arguments = ("-e", f"kube_tasks={tmp_path}/tasks.yml", "--limit", ",".join(workers))
-        shown(lab.playbook("run-drained.yml", *UNPROBED, *arguments)).succeeded()
+        lab.playbook("run-drained.yml", *UNPROBED, *arguments).succeeded()
     assert [(tmp_path / host).read_text() for host in workers] == ["", ""]
     assert (restarted_since(lab, before), guard.moved_from(), left_over(lab)) == (workers, workers, ([], [], []))

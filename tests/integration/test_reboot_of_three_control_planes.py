@@ -35,7 +35,7 @@ def test_each_host_serves_again_before_the_next_is_restarted(lab):
     finally:
         ended.set()
         watcher.join()
-    print(play.output, down)
+    print(down)
     assert play.succeeded().says("3 rebooted")
     assert (restarted_since(lab, before), set().union(*down), cordoned(lab, "")) == (set(before), set(before), [])
     assert max(map(len, down)) == 1
