@@ -46,6 +46,7 @@ class CallbackModule(CallbackBase):
 
     _recorder: Recorder
     _play: Any
+    _last_task = ""
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         if Recorder.current:
@@ -55,8 +56,7 @@ class CallbackModule(CallbackBase):
         self._playbook, self._secrets = str(playbook._file_name), KnownSecrets()
         journal = Journal(Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP), "journal"))
         Recorder.current = self._recorder = Recorder(journal, self._begin)
-        # After Ctrl-C, or an error in a playbook, Ansible sends no recap.
-        atexit.register(self._close)
+        atexit.register(self._close_without_recap)
 
     def set_play_context(self, play_context: Any) -> None:
         if not self.disabled:
@@ -66,6 +66,7 @@ class CallbackModule(CallbackBase):
         self._play = play
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        self._last_task = _title(task)
         self._recorder.note()
 
     def v2_runner_on_ok(self, result: Any) -> None:
@@ -85,7 +86,7 @@ class CallbackModule(CallbackBase):
             self._note_failure(result, str(result._task.delegate_to or result._host.name), _UNREACHABLE_REMEDY)
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
-        atexit.unregister(self._close)
+        atexit.unregister(self._close_without_recap)
         self._close(failed=any(stats.failures.values()) or any(stats.dark.values()))
 
     def _begin(self, started: float) -> History:
@@ -109,7 +110,12 @@ class CallbackModule(CallbackBase):
             message = "\n".join(dict.fromkeys(map(explanation, items or [result._result])))
             self._recorder.note([Failed(host, _title(result._task), message, remedy)])
 
-    def _close(self, failed: bool | None = None) -> None:
+    def _close_without_recap(self) -> None:
+        cause = "Ansible was interrupted, or met an error in a playbook or a task file. Its output ends with the cause."
+        self._recorder.note([Failed(None, self._last_task, cause, f"Mend any error, and {_AGAIN}")])
+        self._close(failed=None)
+
+    def _close(self, failed: bool | None) -> None:
         Recorder.current = None
         try:
             page = self._recorder.close(failed=failed)

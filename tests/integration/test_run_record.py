@@ -172,6 +172,13 @@ def test_run_that_is_killed_during_its_first_drain_leaves_an_unfinished_record(p
 
 
 @pytest.mark.slow
+def test_error_that_ends_ansible_itself_leaves_a_record(project):
+    finished = project.run([OPEN, play({"name": "Last", "debug": {}}), {"hosts": "{{ nowhere }}"}])
+    assert finished.says("Unfinished. Record:")
+    assert [failure["task"] for failure in project.record()["failures"]] == ["Last"]
+
+
+@pytest.mark.slow
 def test_folder_that_is_lost_midway_fails_nothing(project):
     spoil = {"shell": f"cd {project.folder} && rm -rf reports && touch reports", "run_once": True}
     finished = project.run([OPEN, ROLL], kube_after_uncordon_tasks=project.tasks(spoil)).succeeded()
