@@ -85,9 +85,9 @@ class Job:
         return self.inspection in (CLUSTER, UPGRADE)
 
     def may_finish(self, title: str) -> bool:
-        """Whether it may take up a turn that the job of this title has left."""
+        """Whether it may take up a turn that the job of this title has left. Any node may be removed."""
         other = next((job for job in JOBS.values() if job.title == title), self)
-        return title == self.title or other.finished_by is None or self.title in other.finished_by
+        return self.title in (title, REMOVAL) or other.finished_by is None or self.title in other.finished_by
 
     @property
     def left_to(self) -> dict[str, str]:

@@ -38,10 +38,9 @@ class Standing:
     def why_not_ours(self, name: str) -> str | None:
         """The gate shows that a node works. It cannot show that another job's change of its host is whole."""
         claim, marked = self.claims.get(name), self.nodes[name]
-        if claim and claim.stage in (ACTING, RESTARTING):
-            job = claim.job
-        else:
-            job = (marked.failure or (None if claim else marked.cordon) or {}).get("job", "")
+        acting = claim.job if claim and claim.stage in (ACTING, RESTARTING) else ""
+        marking = (marked.failure or (None if claim else marked.cordon) or {}).get("job", "")
+        job = acting if acting in self.left_to else marking
         if job not in self.left_to or name in self.held:
             return None
         return f"its {job} {'has failed' if marked.failure else 'is unfinished'}. Finish that with {self.left_to[job]}"

@@ -166,6 +166,15 @@ def test_upgrade_leaves_a_node_out_of_service_whose_tasks_failed(api, begin):
     assert "finish it with run-drained.yml" in begin("upgrade", ["win-2"]).said
 
 
+@pytest.mark.parametrize("job", ["upgrade", "run_drained"])
+def test_failed_node_can_be_removed_and_a_killed_removal_hands_it_to_no_other_job(begin, job):
+    fail_a_wave(begin(job))
+    removal = begin("reset", ["win-1"])
+    removal.steps("claim", "drain")
+    assert (removal.is_refused, removal.rollout.phase) == (False, "delete")
+    assert begin("reboot").is_refused
+
+
 @pytest.mark.parametrize(
     ("left_by", "steps", "met_by", "is_refused"),
     [
