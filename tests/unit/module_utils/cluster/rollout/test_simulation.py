@@ -47,8 +47,8 @@ CUTS = {
     "another run's node takes a slot": (
         "max unavailable",
         next_wave._claim_slots,
-        "if standing.why_down(name)]",
-        "if name not in standing.held and standing.why_down(name)]",
+        "down = standing.down",
+        "down = [name for name in standing.down if name not in standing.held]",
     ),
     "a wave fits the free slots": ("max unavailable", waves.plan_waves, "up, room.free,", "up, room.free + 1,"),
     "a wave stays in one zone": ("zones", waves._pack, "candidate.zone", "''"),

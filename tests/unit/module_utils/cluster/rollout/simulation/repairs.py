@@ -68,7 +68,7 @@ class MaintenanceStory(SettingsStory):
         """As its refusal says, what was interrupted on the host is finished first."""
         for machine in away:
             run = self.see_through(self.maintain([machine], "end"))
-            if f"--limit {machine.name}" in run.verdict:
+            if "--limit" in run.verdict:
                 self.run([machine], NEW).named = [machine]
                 self.wait()
                 run = self.see_through(self.maintain([machine], "end"))
