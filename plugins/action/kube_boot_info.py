@@ -22,7 +22,7 @@ class ActionModule(Action):
         if answer.get("failed"):
             return answer
         found = linux_obstacles(answer["boot_id"], boot_id(), is_local=self._connection.transport == "local")
-        return {**answer, "obstacles": list(found)}
+        return {**answer, "obstacles": [*found, *answer["obstacles"]]}
 
     def _windows(self) -> dict[str, Any]:
         settings, reply = self.settings(WindowsSettings), {}

@@ -17,6 +17,7 @@ from ..plugin_utils.inventory import mistakes
 from ..plugin_utils.inventory.groups import (
     NODE,
     ONLY_CONTROL_PLANE,
+    ONLY_LINUX,
     Inventory,
     InventorySettings,
     inventory_problems,
@@ -135,6 +136,8 @@ class ActionModule(Action):
         concerned = [name for name in fleet.selected if hosts[name].is_windows or not only_windows]
         if ONLY_CONTROL_PLANE in self.arguments["needs"]:
             concerned = [name for name in concerned if name in fleet.control_plane]
+        if ONLY_LINUX in self.arguments["needs"]:
+            concerned = [name for name in concerned if not hosts[name].is_windows]
         contacted = set() if "no_connections" in self.arguments["needs"] else self._contacted(concerned)
         found = {name: mistakes.host_problems(hosts[name], name in contacted) for name in concerned}
         found = {name: problems for name, problems in found.items() if problems}

@@ -34,14 +34,16 @@ class ActionModule(LinuxAction):
         return {"changed": self._step("download", offer.spared)}
 
     def _prepared(self, planned: Offer) -> dict[str, Any]:
-        self.report["changed"] = self._step("mend", planned.spared)
+        mending = self._step("mend", planned.spared)
+        self.report["changed"] = mending is not None
         offer = self._search(planned.spared)
         if later := packages.unplanned(planned, offer):
             self.say(
                 f"  {self.host_name}  new since the plan, and left for the next run: {', '.join(packages.named(later))}"
             )
             offer = self._search([*offer.spared, *later])
-        return {"offer": dump(offer), "environment": self._step("prepare", offer.spared) if offer.updates else {}}
+        environment = self._step("prepare", offer.spared) if offer.updates else {}
+        return {"offer": dump(offer), "environment": environment, "mending": self.without_secrets(mending or "")}
 
     def _checked(self, before: Offer) -> dict[str, Any]:
         refuse_if_any(packages.failures(before, self._search(before.spared), self.arguments["installation"] or {}))

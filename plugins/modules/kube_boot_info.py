@@ -44,6 +44,8 @@ obstacles:
   elements: str
 """
 
+import os
+from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -66,7 +68,8 @@ def main() -> None:
     def read(shell: Shell) -> dict[str, Any]:
         if module.params["steady_node"]:
             wait_until_steady(shell, module.params["steady_node"], _STEADY_SECONDS)
-        return {"changed": False, "boot_id": boot.boot_id(), "signs": boot.signs() + boot.signs_of_dnf(shell)}
+        signs, obstacles = boot.signs() + boot.signs_of_dnf(shell), boot.unbootable(Path("/"), os.uname().release)
+        return {"changed": False, "boot_id": boot.boot_id(), "signs": signs, "obstacles": obstacles}
 
     run_on_host(module, read)
 

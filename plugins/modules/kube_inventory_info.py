@@ -25,12 +25,13 @@ options:
       - With V(no_connections), the playbook works through the cluster alone, and connection settings are not judged.
       - With V(plan), M(mixedfleet.kubeadm.kube_plan) follows, and warns of the Linux hosts' mistyped variables.
       - With V(only_control_plane), a control-plane host must be selected, and the workers are not judged.
+      - With V(only_linux), a Linux host must be selected, and the Windows hosts are not judged.
       - With V(node), only the hosts that the variable C(node) names are selected.
     type: list
     elements: str
     choices:
       [hosts, hosts_unless_sliced, hosts_or_localhost, hosts_if_listed, windows, control_plane, cluster, no_connections,
-       plan, node, only_control_plane]
+       plan, node, only_control_plane, only_linux]
     default: []
   groups_only:
     description: Check nothing, and return only RV(regroup). Those groups' variables count once the hosts are in them.

@@ -29,7 +29,7 @@ options:
     description: The RV(offer) of the call before.
     type: dict
   installation:
-    description: For V(checked), the result of the module that installed.
+    description: For V(checked), the result of the module that installed, with RV(mending).
     type: dict
   cluster:
     description: The C(cluster) that M(mixedfleet.kubeadm.kube_cluster_info) returned. Its subnets get no proxy.
@@ -56,6 +56,10 @@ rejected:
   returned: for V(searched)
   type: list
   elements: str
+mending:
+  description: What the package manager said when it finished an interrupted installation.
+  returned: for V(prepared)
+  type: str
 environment:
   description: The variables with which the module that installs must run. They hold no secret.
   returned: for V(prepared)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 import pytest
 
@@ -70,6 +71,9 @@ def test_killed_installation_is_finished_once_the_lock_is_free(report):
     assert (run["code"], run["broken"], run["versions"]["plain"]) == (0, "", "3"), run["output"]
 
 
-def test_failed_installation_names_the_remedy(report):
-    assert report["failed"]["code"] != 0
-    assert "name the package in kube_linux_update_reject_list" in report["failed"]["output"]
+@pytest.mark.parametrize("attempt", ["failed", "failed_again"])
+def test_failed_installation_names_its_package(report, attempt):
+    assert report[attempt]["code"] != 0
+    assert re.search(
+        "plain: half installed.*no room for it|plain 4-1 could not be installed", report[attempt]["output"]
+    )

@@ -191,7 +191,7 @@ def main():
 
     host.build("plain", "4", script="echo no room for it; exit 1")
     sh(host.PUBLISH)
-    report["failed"] = patch(host)
+    report["failed"], report["failed_again"] = patch(host), patch(host)
     print(json.dumps(report))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...module_utils.cluster.rollout import state
 from ...module_utils.cluster.rollout.removal import REMOVAL
 from ..inventory.groups import NODE as NODE
-from ..inventory.groups import ONLY_CONTROL_PLANE
+from ..inventory.groups import ONLY_CONTROL_PLANE, ONLY_LINUX
 from . import maintenance
 from .fleet import Fleet
 from .host import CLUSTER, JOIN, RENEWAL, REVIVAL, ROLL_BACK, UPGRADE
@@ -190,6 +190,7 @@ JOBS = {
         "Linux patching",
         "patch-linux.yml",
         hosts="kube_control_plane:kube_node:!kube_windows",
+        needs=("hosts_unless_sliced", "cluster", ONLY_LINUX),
         revive="reboot/wait",
         look="linux_updates/look",
         live="linux_updates/download",
@@ -197,8 +198,8 @@ JOBS = {
         probe=state.EACH_WORKER,
         done="patched",
         remembers=True,
-        # A host that was killed between a kernel and its initramfs must not be restarted.
-        finished_by=(state.UPGRADE,),
+        # No other job would finish the installation, or make the restart. The operator may say that all is well.
+        finished_by=(state.MAINTENANCE,),
     ),
     ROLL_BACK: Job(
         ROLL_BACK,

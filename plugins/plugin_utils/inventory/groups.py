@@ -23,6 +23,7 @@ GROUP_NAMES = (*_CONTROL_PLANE_GROUPS, *_WORKER_GROUPS, _WINDOWS_GROUP, *_CLUSTE
 NODE = "node"
 # Among a job's needs: it has nothing to do with the workers.
 ONLY_CONTROL_PLANE = "only_control_plane"
+ONLY_LINUX = "only_linux"
 
 _FLEET_GROUPS = f"{_CONTROL_PLANE_GROUPS[0]}, {_WORKER_GROUPS[0]} or {_WINDOWS_GROUP}"
 _NO_CONTROL_PLANE = "The inventory's group kube_control_plane is missing or empty."
@@ -131,6 +132,8 @@ def limit_problems(fleet: Inventory, limit: str | None, in_run: Sequence[str], n
         usable, groups = fleet.windows, _WINDOWS_GROUP
     elif ONLY_CONTROL_PLANE in needs:
         usable, groups = fleet.control_plane, _CONTROL_PLANE_GROUPS[0]
+    elif ONLY_LINUX in needs:
+        usable, groups = [*fleet.control_plane, *fleet.linux_workers], "kube_control_plane or kube_node"
     elif "hosts_or_localhost" in needs:
         usable, groups = [*fleet.hosts, "localhost"], _FLEET_GROUPS
     elif "hosts_if_listed" in needs:

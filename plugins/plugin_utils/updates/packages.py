@@ -22,7 +22,7 @@ def with_offer(
     host: Mapping[str, Any], offer: Offer, rejected: Sequence[str], restart_signs: Sequence[str]
 ) -> dict[str, Any]:
     updates = named(offer.updates)
-    others = ["finish an interrupted installation"] * offer.is_interrupted
+    others = ["finish an interrupted installation"] * bool(offer.broken)
     others += [f"a restart is pending: {'; '.join(restart_signs)}"] * bool(restart_signs)
     count = f"{len(updates)} update{'s' * (len(updates) != 1)}"
     left_out = {
@@ -59,14 +59,16 @@ def failures(before: Offer, after: Offer, installation: Mapping[str, Any]) -> It
     if moved:
         was = ", ".join(named({name: before.kept[name] for name in moved}))
         yield f"{was} did not stay as it was. Install that again on the host, then run the same command again."
-    if after.updates or after.is_interrupted:
-        what = (
-            f"{listed(named(after.updates))} could not be installed" if after.updates else "A package is half installed"
+    if after.broken:
+        cause = f"{listed(after.broken)}: half installed. Repair or remove that on the host, then run again."
+    elif after.updates:
+        cause = (
+            f"{listed(named(after.updates))} could not be installed. Mend that on the host, or name the package in "
+            "kube_linux_update_reject_list."
         )
-        said = [last_lines(str(installation.get(key) or ""), 12) for key in ("stdout", "msg", "failures")]
-        yield "\n".join(
-            [
-                f"{what}. Mend that on the host, or name the package in kube_linux_update_reject_list.",
-                *dict.fromkeys(filter(None, said)),
-            ]
-        )
+    else:
+        return
+    keys = ("stdout", "msg", "failures") if before.updates else ("mending",)
+    yield "\n".join(
+        [cause, *dict.fromkeys(last_lines(str(installation[key]), 12) for key in keys if installation.get(key))]
+    )

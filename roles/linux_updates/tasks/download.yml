@@ -6,4 +6,6 @@
     offer: "{{ linux_updates_search.offer }}"
     cluster: "{{ kube_cluster }}"
   become: true
-  when: linux_updates_search.offer.updates | length > 0
+  when:
+    - linux_updates_search.offer.updates | length > 0
+    - inventory_hostname in kube_plan.involved

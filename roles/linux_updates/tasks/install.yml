@@ -42,4 +42,6 @@
         state: checked
         family: "{{ kube_host.family }}"
         offer: "{{ linux_updates_ready.offer }}"
-        installation: "{{ linux_updates_debian if kube_host.family == 'debian' else linux_updates_rhel }}"
+        installation: >-
+          {{ (linux_updates_debian if kube_host.family == 'debian' else linux_updates_rhel)
+             | combine({'mending': linux_updates_ready.mending}) }}

@@ -17,9 +17,10 @@
       ansible.builtin.set_fact:
         kube_host: "{{ kube_host | mixedfleet.kubeadm.with_packages(linux_updates_search, reboot_signs) }}"
 
+    # An interrupted installation may have yet to build the initramfs. Its host is asked in its turn.
     - name: Refuse a host that has work and must not be restarted
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.reboot, tasks_from: guard}
-      when: kube_host.steps | length > 0
+      when: kube_host.steps | length > 0 and not linux_updates_search.offer.broken
 
     - name: Let a control plane come up that an interrupted run has restarted
       ansible.builtin.import_role: {name: mixedfleet.kubeadm.reboot, tasks_from: settle}

@@ -5,6 +5,7 @@
   gather_facts: false
   vars:
     kube_cluster: {}
+    kube_plan: {involved: [localhost]}
   tasks:
     - name: Search
       mixedfleet.kubeadm.kubeadm_updates: {state: searched, family: "{{ kube_host.family }}"}

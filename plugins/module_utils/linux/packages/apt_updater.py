@@ -46,13 +46,13 @@ class AptUpdater(Updater):
         lists = re.findall(r"^((?:\S+, )*\S+): /", listing, re.MULTILINE)
         return self._installed([*names, *(name for each in lists for name in each.split(", "))])
 
-    def is_interrupted(self) -> bool:
-        states = self.shell.run("dpkg-query", "--show", "--showformat=${db:Status-Abbrev}\n")
+    def broken(self) -> list[str]:
+        states = self.shell.run("dpkg-query", "--show", "--showformat=${db:Status-Abbrev} ${Package}\n")
         has_journal = any(path.name.isdigit() for path in Path("/var/lib/dpkg/updates").glob("*"))
-        return has_journal or bool(re.search(r"^.([HUFWt]|.R)", states, re.MULTILINE))
+        return re.findall(r"^.(?:[HUFWt].|.R) (\S+)", states, re.MULTILINE) or ["dpkg's journal"] * has_journal
 
     def transaction(self, spared: Sequence[str]) -> Transaction:
-        commands = [_UPGRADE, *self._bindings()] if not self.is_interrupted() else [(*_UPGRADE, "--fix-broken")]
+        commands = [_UPGRADE, *self._bindings()] if not self.broken() else [(*_UPGRADE, "--fix-broken")]
         outcomes = [self._apt(spared, *command, "--simulate") for command in commands]
         for outcome in outcomes:
             if not outcome.ok:
@@ -67,16 +67,16 @@ class AptUpdater(Updater):
     def download(self, spared: Sequence[str]) -> bool:
         printed = ""
         # apt would refuse.
-        for command in [] if self.is_interrupted() else [_UPGRADE, *self._bindings()]:
+        for command in [] if self.broken() else [_UPGRADE, *self._bindings()]:
             outcome = self._apt(spared, *command, "--download-only")
             if not outcome.ok:
                 raise failure("The updates cannot be downloaded", outcome)
             printed += outcome.stdout
         return "\nGet:" in printed
 
-    def mend(self, spared: Sequence[str]) -> None:
+    def mend(self, spared: Sequence[str]) -> Outcome:
         self.shell.attempt("dpkg", "--configure", "--pending", *_KEEP_SETTINGS, env=_UNATTENDED)
-        self._apt(spared, "install", "--fix-broken", "--no-remove")
+        return self._apt(spared, "install", "--fix-broken", "--no-remove")
 
     def prepare(self, spared: Sequence[str]) -> dict[str, str]:
         for command in self._bindings():

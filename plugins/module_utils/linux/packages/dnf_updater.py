@@ -34,9 +34,9 @@ class DnfUpdater(Updater):
         listing = self.shell.attempt(*query, "--file", *programs).stdout + self.shell.attempt(*query, *names).stdout
         return dict(re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE))
 
-    def is_interrupted(self) -> bool:
+    def broken(self) -> list[str]:
         """rpm installs the new packages first, and then removes the old."""
-        return bool(self._dnf("repoquery", "--quiet", "--duplicates", "--disablerepo=*").stdout.strip())
+        return self._dnf("repoquery", "--quiet", "--duplicates", "--disablerepo=*").stdout.split()
 
     def transaction(self, spared: Sequence[str]) -> Transaction:
         outcome = self._dnf(*_UPGRADE, "--cacheonly", "--assumeno", *_excludes(spared))
@@ -64,8 +64,8 @@ class DnfUpdater(Updater):
             raise failure("The updates cannot be downloaded", outcome)
         return "B/s |" in outcome.stdout
 
-    def mend(self, spared: Sequence[str]) -> None:
-        self._dnf("remove", "--duplicates", "--assumeyes", *_excludes(spared))
+    def mend(self, spared: Sequence[str]) -> Outcome:
+        return self._dnf("remove", "--duplicates", "--assumeyes", *_excludes(spared))
 
     def _dnf(self, *arguments: str) -> Outcome:
         folders = ("cachedir", "system_cachedir", "logdir", "persistdir")

@@ -29,7 +29,8 @@ class Offer:
     kept: Dict[str, str] = field(default_factory=dict)
     # The names and patterns that the package manager must be told to leave alone.
     spared: List[str] = field(default_factory=list)
-    is_interrupted: bool = False
+    # What an installation has left half done.
+    broken: List[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Updater(ABC):
         """The versions of the packages that own these files, and of those among `names` that are installed."""
 
     @abstractmethod
-    def is_interrupted(self) -> bool: ...
+    def broken(self) -> list[str]: ...
 
     @abstractmethod
     def transaction(self, spared: Sequence[str]) -> Transaction: ...
@@ -68,7 +69,7 @@ class Updater(ABC):
         """Returns whether anything had yet to be downloaded."""
 
     @abstractmethod
-    def mend(self, spared: Sequence[str]) -> None:
+    def mend(self, spared: Sequence[str]) -> Outcome:
         """Finishes an interrupted installation as far as it can. An update may yet replace what stays broken."""
 
     def prepare(self, spared: Sequence[str]) -> dict[str, str]:

@@ -43,7 +43,7 @@ def search(host: Host, method: str, spared: Sequence[str], is_first: bool, is_pr
             )
         newest = updater.newest() if is_first else {}
         left_out = {name: version for name, version in newest.items() if name not in found.installed}
-        return dump(Offer(_system(), found.installed, left_out, kept, list(spared), updater.is_interrupted()))
+        return dump(Offer(_system(), found.installed, left_out, kept, list(spared), updater.broken()))
 
 
 def download(host: Host, method: str, spared: Sequence[str]) -> bool:
@@ -51,12 +51,11 @@ def download(host: Host, method: str, spared: Sequence[str]) -> bool:
         return updater.download(spared)
 
 
-def mend(host: Host, method: str, spared: Sequence[str]) -> bool:
+def mend(host: Host, method: str, spared: Sequence[str]) -> str | None:
+    """Gives what the package manager said, or None if nothing was half done."""
     with _updater(host, method) as updater:
-        is_due = updater.is_interrupted()
-        if is_due:
-            updater.mend(spared)
-        return is_due
+        outcome = updater.mend(spared) if updater.broken() else None
+        return outcome.stdout + outcome.stderr if outcome else None
 
 
 def prepare(host: Host, method: str, spared: Sequence[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ def host(offer, *signs):
 
 
 def test_only_a_host_with_an_update_an_interrupted_installation_or_a_pending_restart_is_drained():
-    hosts = [host(NOTHING), host(SOME), host(replace(NOTHING, is_interrupted=True)), host(NOTHING, "a new kernel")]
+    hosts = [host(NOTHING), host(SOME), host(replace(NOTHING, broken=["bash"])), host(NOTHING, "a new kernel")]
     assert [{step["cost"] for step in each["steps"]} for each in hosts] == [set(), {"drain"}, {"drain"}, {"drain"}]
 
 
@@ -37,3 +37,9 @@ def test_turn_fails_for_what_is_left_and_for_a_package_that_had_to_stay():
     assert "runc 1.1 did not stay" in moved
     assert left.startswith("bash 5.3, openssl 3.1 could not be installed")
     assert left.endswith("No space left")
+
+
+def test_second_try_still_names_the_half_installed_package_and_its_error():
+    broken = replace(NOTHING, broken=["bash"])
+    (said,) = packages.failures(broken, broken, {"msg": "skipped", "mending": "postinst: no room"})
+    assert said == "bash: half installed. Repair or remove that on the host, then run again.\npostinst: no room"
