@@ -1,5 +1,6 @@
 """One control-plane host and a worker of each system. Each test leaves a cluster that works."""
 
+import json
 import time
 
 import pytest
@@ -14,6 +15,28 @@ from tests.lab.api import eventually
 pytestmark = pytest.mark.slow
 LAB = ("--linux", "1", "--windows", "1")
 ROOTS, WINDOWS_PEM = "/root/.kube/config", f"/c{KUBELETS}"
+# It mounts the file itself, as kube-vip does.
+READER = {
+    "apiVersion": "v1",
+    "kind": "Pod",
+    "metadata": {"name": "reader", "namespace": "kube-system"},
+    "spec": {
+        "hostNetwork": True,
+        "containers": [
+            {
+                "name": "main",
+                "image": "busybox",
+                "command": ["sleep", "3600"],
+                "volumeMounts": [{"name": "admin", "mountPath": "/admin.conf"}],
+            }
+        ],
+        "volumes": [{"name": "admin", "hostPath": {"path": "/etc/kubernetes/admin.conf"}}],
+    },
+}
+
+
+def read_by_pod(lab):
+    return lab.kubectl("exec", "--namespace=kube-system", "reader-cp-1", "--", "cat", "/admin.conf")
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +54,8 @@ def test_each_is_renewed_and_served_with_the_names_and_the_validity_of_the_clust
     kubectl = f"kubectl --kubeconfig={ROOTS} --namespace=kube-system"
     edit = "sed 's/certificateValidityPeriod: .*/certificateValidityPeriod: 480h/'"
     sh(fleet, "cp-1", f"{kubectl} get configmap kubeadm-config -o yaml | {edit} | {kubectl} replace -f -")
+    fleet.exec("cp-1", "sh", "-c", "cat >/etc/kubernetes/manifests/reader.yaml", stdin=json.dumps(READER))
+    eventually(lambda: read_by_pod(fleet))
     before, running = leaves(fleet, "cp-1"), own.containers(fleet, "cp-1")
 
     with guarded(fleet):
@@ -48,6 +73,7 @@ def test_each_is_renewed_and_served_with_the_names_and_the_validity_of_the_clust
     assert "namespace: shop" in roots
     assert (snapshots(fleet), own.left_behind(fleet, "cp-1")) == (1, "")
     assert done.says("1 renewed")
+    eventually(lambda: own.in_kubeconfig(read_by_pod(fleet)) == after["admin.conf"])
     # Though they all end within 30 days.
     assert not play(fleet, tmp_path, "cluster.yml", "--limit=cp-1").succeeded().changed
 

@@ -23,11 +23,12 @@ def read_pki() -> Pki:
     found = [*sorted(folder.glob("*.crt")), *sorted(folder.glob("etcd/*.crt")), Path(server.flag("etcd-certfile"))]
     pems = {name_in(folder, path): certificates_in(files.read(path)) for path in found if path.is_file()}
     pems.update({name: _client_of(paths.KUBERNETES / name) for name in KUBECONFIGS})
+    with_keys = [name for name in pems if (folder / name).with_suffix(".key").exists()]
     return Pki(
         folder=str(folder),
         pems={name: pem for name, pem in pems.items() if pem},
-        with_keys=[name for name in pems if (folder / name).with_suffix(".key").exists()],
-        roots_client=_client_of(paths.ROOTS_KUBECONFIG),
+        with_keys=with_keys + [name for name in KUBECONFIGS if _embeds(paths.KUBERNETES / name)],
+        roots_client=_client_of(paths.ROOTS_KUBECONFIG) if _embeds(paths.ROOTS_KUBECONFIG) else "",
     )
 
 
@@ -51,6 +52,11 @@ def certificates_in_kubeconfig(kubeconfig: str | None, key: str) -> str:
 def certificates_in(pem: str | None) -> str:
     """Only the certificates: the kubelet keeps its private key in the same file."""
     return "".join(_CERTIFICATE.findall(pem or ""))
+
+
+def _embeds(kubeconfig: Path) -> bool:
+    text = files.read(kubeconfig)
+    return bool(kubelet.scalar(text, "client-key-data")) and not kubelet.scalar(text, "client-certificate")
 
 
 def _client_of(kubeconfig: Path) -> str:

@@ -86,6 +86,7 @@ class Pki:
     folder: str = ""
     # By the file's path from that folder, or by a kubeconfig's name.
     pems: Dict[str, str] = field(default_factory=dict, repr=False)
+    # Those whose key is beside them, or embedded with them.
     with_keys: List[str] = field(default_factory=list)
     # The one in root's own kubeconfig.
     roots_client: str = field(default="", repr=False)

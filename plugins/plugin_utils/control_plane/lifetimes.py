@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ...module_utils.cluster.snapshot import CLUSTER_CONFIGURATION
 from ...module_utils.durations import go_seconds
+from ...module_utils.errors import Refusal
 from ...module_utils.linux import paths
 from ...module_utils.linux.certificates import KUBECONFIGS, name_in
 from ...module_utils.linux.control_plane.manifests import STATIC_PODS
 from ...module_utils.release.releases import OLDEST
 from ..certificates import Certificate, is_issued_by, read_certificates
+from ..linux.site import section
 from ..linux.situation import Situation
+from .hand_edits.pod_trees import pod_in
 
 PLAYBOOK = "renew-certificates.yml"
 ADMIN = "admin.conf"
@@ -23,8 +27,8 @@ _DAY = 86400
 _NOTICE = 30 * _DAY
 _VALIDITY, _USUAL_VALIDITY = "certificateValidityPeriod", "8760h"
 _ROTATE = "kubeadm cannot renew a CA: follow Kubernetes' guide to rotating CA certificates by hand."
-# What an interrupted run has renewed counts as new for so long.
-_RESUMING = 7 * _DAY
+# What an unfinished run has renewed counts as new for this share of its life. Change windows may be weeks apart.
+_RESUMING = 0.25
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Lifetimes:
     def leaves(self) -> dict[str, Certificate]:
         """Those that are kubeadm's to renew. Whoever runs an external etcd issues its client's certificate."""
         own = [name for name, leaf in LEAVES.items() if "etcd" in self.components or leaf.authority != "etcd/ca.crt"]
-        return {name: found for name in own if (found := self._read(name))}
+        return {name: found for name in own if name not in self._in_other_files and (found := self._read(name))}
 
     @cached_property
     def validity(self) -> str:
@@ -98,7 +102,8 @@ class Lifetimes:
     def are_from_this_job(self) -> bool:
         """Whether a run of the playbook that has not ended yet has renewed them all."""
         noted = self._situation.state.renewed
-        return bool(noted and noted.validity == self.seconds and self.now - noted.at < _RESUMING and not self.are_due)
+        is_fresh = noted and noted.validity == self.seconds and self.now - noted.at < _RESUMING * self.seconds
+        return bool(is_fresh and not self.are_due)
 
     @property
     def roots_kubeconfig_is_a_copy(self) -> bool:
@@ -110,6 +115,19 @@ class Lifetimes:
     def stopped_by(self, names: Iterable[str]) -> list[str]:
         needing = {LEAVES[name].needed_by for name in names}
         return [component for component in self.components if component in needing]
+
+    def others_that_mount(self, renewed: Collection[str]) -> list[str]:
+        """Static pods such as kube-vip, as namespace/name. A container keeps the file that it was started with."""
+        found = []
+        for path, text in self._situation.texts_in(paths.MANIFESTS).items():
+            if Path(path).stem in STATIC_PODS or Path(path).name.startswith("."):
+                continue
+            with suppress(Refusal):
+                pod = pod_in(Path(path).stem, text)
+                volumes, metadata = pod["spec"].get("volumes") or (), section(pod, "metadata")
+                if any(section(volume, "hostPath").get("path") in renewed for volume in volumes):
+                    found.append(f"{metadata.get('namespace') or 'default'}/{metadata.get('name')}")
+        return found
 
     def files(self, names: Iterable[str]) -> list[Path]:
         """Each key comes before its certificate."""
@@ -139,11 +157,13 @@ class Lifetimes:
             yield f"{_VALIDITY} is {self.validity!r}, which is no length of time. Write it in hours, such as 8760h."
 
     def doubts(self) -> Iterator[str]:
-        """What ends soon, and no renewal can help."""
+        """What no renewal can help."""
         for name in self.authorities(self.leaves):
             found = self._read(name)
             if found and self.now < found.expires < self.now + max(self.seconds, _NOTICE):
                 yield f"The CA {name} ends on {moment(found.expires)}, and with it all that it has signed. {_ROTATE}"
+        for name in self._in_other_files:
+            yield f"{name} names its certificate as a file, and kubeadm renews only an embedded one. Renew it yourself."
         if self.external_etcds and self.external_etcds.expires - self.now < _NOTICE:
             yield self.about_external_etcd()
 
@@ -158,6 +178,10 @@ class Lifetimes:
             f"{self._etcd_client}, the API server's certificate for its external etcd, "
             f"{'ends' if end > self.now else 'expired'} on {moment(end)}. Have etcd's CA sign a new one."
         )
+
+    @property
+    def _in_other_files(self) -> list[str]:
+        return [name for name in KUBECONFIGS if name in self._pki.pems and name not in self._pki.with_keys]
 
     @property
     def _etcd_client(self) -> str:

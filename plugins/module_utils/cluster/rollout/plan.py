@@ -242,7 +242,8 @@ def judge_control_plane(plan: Plan, hosts: Sequence[Host], view: View, excused: 
             if is_tolerable:
                 plan.warnings.append(message)
             else:
-                plan.problems.append(f"{message} No run of this collection left it so. Mend it first.")
+                ways = "cluster.yml with --limit for that host repairs it, and remove-node.yml takes it out."
+                plan.problems.append(f"{message} No run of this collection left it so. Mend it first. {ways}")
 
 
 def _plan_waves(plan: Plan, view: View) -> None:

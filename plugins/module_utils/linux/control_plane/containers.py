@@ -18,8 +18,13 @@ _KILL_PATIENCE = 10
 
 
 def running(component: str, node_name: str) -> dict[int, str]:
-    """The container's ID by each of its processes. A runtime names a container's cgroup after its ID."""
-    links = paths.CONTAINER_LOGS.glob(f"{component}-{node_name}_kube-system_{component}-*.log")
+    """The container's ID by each of its processes. A runtime names a container's cgroup after its ID.
+
+    A static pod that is not kubeadm's is given as namespace/name, and then all its containers count.
+    """
+    namespace, dummy, name = component.rpartition("/")
+    containers = f"{namespace}_*" if namespace else f"kube-system_{name}-*"
+    links = paths.CONTAINER_LOGS.glob(f"{name}-{node_name}_{containers}.log")
     started = [link.stem.rpartition("-")[2] for link in links]
     found = {}
     for process in paths.PROCESSES.glob("[0-9]*"):

@@ -24,15 +24,15 @@ from .change import PUTTING_BACK, TIDYING
 def differences(situation: Situation) -> Iterator[Difference]:
     """For cluster.yml. What cannot be renewed here is worth a warning, and stands in the way of nothing else."""
     own = Lifetimes(situation)
-    if own.are_due and not any(own.obstacles(own.leaves)):
+    if own.are_due and not any(own.obstacles(own.leaves)) and not _are_out(situation):
         yield Difference(_summary(own), CONTROL_PLANE)
 
 
 def drift_problems(situation: Situation, clock_offset: float) -> Iterator[str]:
-    expired = Lifetimes(situation).expired
-    if any(differences(situation)):
-        has_expired = f"These certificates have expired: {', '.join(expired)}. Run {PLAYBOOK} first."
-        yield from clock_problems(clock_offset) or [has_expired] * bool(expired)
+    own = Lifetimes(situation)
+    if own.are_due and not any(own.obstacles(own.leaves)):
+        has_expired = f"These certificates have expired: {', '.join(own.expired)}. Run {PLAYBOOK} first."
+        yield from clock_problems(clock_offset) or [has_expired] * bool(own.expired)
 
 
 def drift_warnings(situation: Situation) -> Iterator[str]:
@@ -40,6 +40,14 @@ def drift_warnings(situation: Situation) -> Iterator[str]:
     if own.soonest and own.are_due:
         cause = f"Its first certificate ends on {moment(own.soonest.expires)}."
         yield from (*(f"{cause} {obstacle}" for obstacle in own.obstacles(own.leaves)), *own.doubts())
+        if out := _are_out(situation):
+            yield f"{cause} None is renewed while {', '.join(out)} is out of service. Run again once it is back."
+
+
+def _are_out(situation: Situation) -> list[str]:
+    """The control plane's nodes that are. A renewal would get the run refused that is to repair them."""
+    nodes = situation.cluster.nodes.values()
+    return [node.name for node in nodes if node.is_control_plane and (node.in_maintenance or not node.ready)]
 
 
 def clock_problems(ahead: float) -> list[str]:
@@ -78,7 +86,7 @@ def renew(situation: Situation) -> Batch:
         steps.note(control_plane_change=ControlPlaneChange(host.node_name, expires=old[0].expires)),
         signing,
         steps.step("control_plane.replace_files", replaced=replaced),
-        steps.step("control_plane.restart_pods", components=own.components),
+        steps.step("control_plane.restart_pods", components=[*own.components, *own.others_that_mount(replaced)]),
         steps.step("control_plane.wait_until_served", path=f"{situation.facts.pki.folder}/apiserver.crt"),
         # From here on there is nothing to put back.
         steps.note(

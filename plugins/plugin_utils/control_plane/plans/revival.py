@@ -47,6 +47,8 @@ def start(situation: Situation) -> Batch:
     if not names and not needs_certificate:
         return Batch()
     planned = [steps.note(revival=Revival(node_name, names))]
+    is_whole = names == list(own.leaves) and components == own.components
+    components += own.others_that_mount(list(map(str, own.files(names))))
     if names:
         refuse_if_any(own.obstacles(names))
         restart = f", and restart {', '.join(components)}" * bool(components)
@@ -58,7 +60,6 @@ def start(situation: Situation) -> Batch:
     elif components:
         # It waits up to five minutes before it starts a container again that keeps failing.
         planned.append(steps.restart_kubelet())
-    is_whole = names == list(own.leaves) and components == own.components
     renewed = Renewed(own.now, own.seconds) if is_whole else situation.state.renewed
     planned.append(steps.note(revival=Revival(node_name), renewed=renewed))
     return Batch(planned, always=[steps.remove(paths.REVIVAL)])

@@ -14,6 +14,7 @@ RUNNING = {
     3: ("kube-apiserver-cp_kube-system_kube-apiserver-bbbb", "crio-conmon-bbbb.scope"),
     4: ("etcd-cp_shop_etcd-cccc", "cri-containerd-cccc.scope"),
     5: ("etcd-events-cp_kube-system_etcd-dddd", "cri-containerd-dddd.scope"),
+    6: ("kube-vip-cp_edge_vip-eeee", "cri-containerd-eeee.scope"),
 }
 
 
@@ -37,6 +38,6 @@ def test_only_the_static_pods_processes_are_ended_and_etcd_last_and_none_is_kill
     monkeypatch.setattr(time, "sleep", slept.append)
     monkeypatch.setattr(time, "monotonic", lambda: sum(slept))
 
-    containers.stop(["etcd", "kube-apiserver"], "cp")
+    containers.stop(["etcd", "kube-apiserver", "edge/kube-vip"], "cp")
 
-    assert sent == [(2, signal.SIGTERM, 0), (2, signal.SIGKILL, 70), (1, signal.SIGTERM, 70)]
+    assert sent == [(2, signal.SIGTERM, 0), (6, signal.SIGTERM, 0), (2, signal.SIGKILL, 70), (1, signal.SIGTERM, 70)]

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
 import pytest
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import API_SERVERS
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.linux import paths
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.plans import change, renewal
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.control_plane.plans import change, renewal, revival
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.executor.steps import Batch
 
 from tests.unit.plugin_utils.control_plane.certified_host import DAY, NOW, ROOTS, CertifiedHost, issued, where
@@ -78,7 +80,9 @@ def test_next_run_starts_afresh_once_a_run_has_ended_or_is_long_past():
         "",
     )
     assert costs(host, where("480h")) == ["control-plane"]
-    host.now += 8 * DAY
+    host.now += 60 * DAY
+    assert costs(host) == ["live"]
+    host.now += 40 * DAY
     assert costs(host) == ["control-plane"]
     host.now = NOW
     host.carry_out(renewal.end(host.situation(where())))
@@ -177,3 +181,32 @@ def test_external_etcds_certificate_is_left_to_its_own_ca():
 def test_cluster_yml_names_the_playbook_for_a_host_that_has_expired():
     with pytest.raises(Refusal, match=r"have expired: apiserver.crt.*Run renew-certificates.yml"):
         CertifiedHost(days=-1).look(where(), "cluster")
+
+
+def test_cluster_yml_waits_with_a_warning_while_a_control_plane_host_needs_its_repair():
+    down = Node("cp-2", labels={CONTROL_PLANE_LABEL: ""}, ready=False)
+    site = replace(where(), cluster=replace(where().cluster, nodes={**where().cluster.nodes, "cp-2": down}))
+    look = CertifiedHost(days=10).look(site, "cluster")
+    assert (look.host.steps, look.host.renews) == ([], "")
+    assert "None is renewed while cp-2 is out of service" in look.warnings[0]
+
+
+@pytest.mark.parametrize("days", [10, -1])
+def test_static_pod_that_mounts_a_renewed_file_restarts_too(days):
+    host = CertifiedHost(days=days)
+    for name, path in (("kube-vip", "/etc/kubernetes/admin.conf"), ("haproxy", "/etc/haproxy")):
+        spec = f"{{containers: [], volumes: [{{hostPath: {{path: {path}}}}}]}}"
+        host.files[f"{paths.MANIFESTS}/{name}.yml"] = f"metadata: {{name: {name}, namespace: edge}}\nspec: {spec}"
+    host.files[f"{paths.MANIFESTS}/notes.txt"] = "no pod"
+    host.carry_out(revival.start(host.seen_by(where(), "revival")))
+    renew(host)
+    assert host.restarts[4:] == ["edge/kube-vip"]
+
+
+def test_kubeconfig_that_names_its_certificate_as_a_file_gets_a_warning_and_blocks_nothing():
+    host = CertifiedHost()
+    pki = host.facts(where()).pki
+    host.facts_besides = {"pki": replace(pki, with_keys=[name for name in pki.with_keys if name != "scheduler.conf"])}
+    assert "scheduler.conf names its certificate as a file" in host.look(where(), "renewal").warnings[0]
+    renew(host)
+    assert [host.days_left(host.path(name)) for name in ("scheduler.conf", "admin.conf")] == [{200}, {365}]
