@@ -95,7 +95,7 @@ def renew(situation: Situation) -> Batch:
         ),
         *TIDYING,
     ]
-    return Batch(steps.named("renew the certificates, and restart the static pods", *planned), list(PUTTING_BACK))
+    return Batch(steps.named(f"new certificates for {own.validity}", *planned), list(PUTTING_BACK))
 
 
 def end(situation: Situation) -> Batch:
