@@ -127,3 +127,12 @@ def test_a_window_stops_the_run_well_and_the_next_goes_on_beside_a_host_in_maint
         ("done", ["done"]),
         ("done", ["skipped", "done"]),
     ]
+
+
+def test_handler_runs_while_the_node_is_drained_and_its_failure_counts(fleet):
+    parts = {"tasks": [fleet.here("true", notify="Reload")], "handlers": [fleet.here("exit 1", name="Reload")]}
+    for part, tasks in parts.items():
+        (fleet.folder / "own" / part).mkdir(parents=True)
+        (fleet.folder / "own" / part / "main.yml").write_text(json.dumps(tasks))
+    assert fleet.run_tasks([{"ansible.builtin.include_role": {"name": str(fleet.folder / "own")}}]).code
+    assert {host: "Reload" in mark for host, mark in fleet.out_of_service().items()} == {"win-1": True}
