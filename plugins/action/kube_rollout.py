@@ -157,6 +157,9 @@ class ActionModule(SteppingAction):
         facts = self.variables["hostvars"][name]
         found = load(RolloutHost, {**facts["kube_host"], "name": name, "settings": facts["rolling_settings"]})
         found = replace(found, is_named=name in self.variables["kube_fleet"].get("named", ()))
+        if JOBS[self.arguments["job"]].remembers and name in self.variables["groups"].get("etcd", ()):
+            # Such a job may restart the host, and kubespray can put etcd's members on workers. Each then goes alone.
+            found = replace(found, novelties=[*found.novelties, f"etcd on {name}"])
         return with_turn(found, load(Host, facts["kube_host"]))
 
     def _endpoint_lines(self) -> list[str]:

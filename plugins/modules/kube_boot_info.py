@@ -18,6 +18,14 @@ options:
   steady_node:
     description: The name of a control-plane node. Wait first until the host's own static pods are ready, and stay so.
     type: str
+  etcd_timeout:
+    description:
+      - On a control-plane host that also runs an external etcd. Fail unless every member is healthy in so many seconds.
+    type: int
+  for_etcd_member:
+    description: With O(etcd_timeout), ask also if no member runs on this host.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -52,6 +60,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.linux import boot
 from ..module_utils.linux.control_plane.local_api import wait_until_steady
+from ..module_utils.linux.etcd.external import require_every_member
 from ..module_utils.linux.module import run_on_host
 from ..module_utils.linux.shell import Shell
 
@@ -62,6 +71,8 @@ def main() -> None:
     arguments = {
         "os": {"type": "str", "choices": ["linux", "windows"], "default": "linux"},
         "steady_node": {"type": "str"},
+        "etcd_timeout": {"type": "int"},
+        "for_etcd_member": {"type": "bool", "default": False},
     }
     module = AnsibleModule(arguments, supports_check_mode=True)
 
@@ -69,6 +80,8 @@ def main() -> None:
         if module.params["steady_node"]:
             wait_until_steady(shell, module.params["steady_node"], _STEADY_SECONDS)
         signs, obstacles = boot.signs() + boot.signs_of_dnf(shell), boot.unbootable(Path("/"), os.uname().release)
+        if module.params["etcd_timeout"] is not None:
+            require_every_member(module.params["etcd_timeout"], module.params["for_etcd_member"])
         return {"changed": False, "boot_id": boot.boot_id(), "signs": signs, "obstacles": obstacles}
 
     run_on_host(module, read)

@@ -12,6 +12,7 @@ from ..inventory.documented import documented_names
 
 # Ansible's own, and those that AWX and Semaphore give each launch anew.
 _NOT_THE_USERS = ("ansible_", "awx_", "tower_", "semaphore_")
+_CHOOSE_THE_WORK = ("kube_tasks", "kube_reboot_only_if_needed")
 _ROUNDS = 200_000
 
 
@@ -24,7 +25,7 @@ def command_name(job: str, limit: str | None, extra_variables: Mapping[str, Any]
     own = {
         name: value
         for name, value in sorted(extra_variables.items())
-        if name not in documented_names() and not name.startswith(_NOT_THE_USERS)
+        if name in _CHOOSE_THE_WORK or not (name in documented_names() or name.startswith(_NOT_THE_USERS))
     }
     text = json.dumps([sorted(term for term in terms if not term.startswith("!")), own], default=str)
     # The name is stored in the cluster, and a variable may be a password.

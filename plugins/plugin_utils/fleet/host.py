@@ -97,8 +97,8 @@ class Host:
     proxy_needs_access: bool = False
     # KubeletSettings.once_for_windows: on Windows as the first release applied them, on Linux as they are new to it.
     kubelet_variables: list[str] = field(default_factory=list)
-    # For a job that remembers: what it does to this host, where that can differ between runs. And, if a restart is all
-    # that it does, the boot that the host was found in.
+    # For a job that remembers: what the command does to this host, or empty if that is what the look has found. And,
+    # if a restart is all that it does, the boot that the host was found in.
     work: str = ""
     boot_id: str = ""
 

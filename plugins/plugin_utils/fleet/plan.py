@@ -16,6 +16,7 @@ from .host import (
     CONTROL_PLANE,
     DRAIN,
     JOIN,
+    LIVE,
     NEW_CERTIFICATE,
     OUTAGE,
     RESTART,
@@ -137,8 +138,10 @@ def _plan_of_added_steps(fleet: Fleet, job: Job) -> Plan:
         if host.joined and fleet.node_of(name)
         if host.costs(RESTART, DRAIN, CONTROL_PLANE) or (job.turn and left_by and job.may_finish(left_by))
     ]
+    # A host that has lost its Node gets no turn.
+    steps = {name: [s for s in host.steps if name in rolls or s.cost in (LIVE, OUTAGE)] for name, host in hosts.items()}
     plan = Plan(
-        steps={name: host.steps for name, host in hosts.items() if host.steps},
+        steps={name: own for name, own in steps.items() if own},
         rolls=rolls,
         reshapes_cluster=job.patience > 0
         and any(host.costs(OUTAGE) or _gets_an_api_server(host) for host in hosts.values()),
@@ -146,7 +149,7 @@ def _plan_of_added_steps(fleet: Fleet, job: Job) -> Plan:
     for name, host in hosts.items():
         parts = {
             "outage": host.costs(OUTAGE),
-            "live": job.live and host.steps,
+            "live": job.live and steps[name],
             # Also with no turn to take, since the waves' plan says which hosts are not in the cluster.
             "rollout": fleet.cluster and (rolls or job.turn),
             "api_servers": name in rolls and _gets_an_api_server(host),

@@ -21,7 +21,7 @@
               {{ kube_host | mixedfleet.kubeadm.with_steps(
                    [{'summary': reboot_summary | trim, 'cost': 'drain'}],
                    boot_id=reboot_reading.boot_id,
-                   work='if needed' if reboot_settings.kube_reboot_only_if_needed else '') }}
+                   work='' if reboot_settings.kube_reboot_only_if_needed else 'restart') }}
           vars:
             reboot_summary: >-
               restart{{ ' (' ~ reboot_signs | join('; ') ~ ')' if reboot_signs else '' }}{{

@@ -6,3 +6,8 @@
     steady_node: "{{ kube_host.node_name }}"
   become: true
   when: inventory_hostname in kube_fleet.control_plane
+
+- name: Wait for its member of an external etcd
+  ansible.builtin.import_tasks: quorum.yml
+  vars:
+    reboot_etcd_patience: 300

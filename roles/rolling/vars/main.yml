@@ -15,6 +15,9 @@ rolling_failure_text: >-
   {% else %}
   {{ ansible_failed_result.msg | default(ansible_failed_task.name ~ ' failed.', true) }}
   {{ ansible_failed_result.stderr | default('') }}
+  {% for part in ansible_failed_result.results | default([]) if part is mapping and part.failed | default(false) %}
+  {{ '' if part._ansible_no_log | default(false) else part.msg | default('') ~ ' ' ~ part.stderr | default('') }}
+  {% endfor %}
   {% endif %}
 
 # The settings of the hosts that upgrade_node_confirm or upgrade_node_pause_seconds holds back just now.

@@ -9,6 +9,10 @@
     file: "{{ user_tasks_file.path }}"
     apply: {tags: [never], when: false}
 
+- name: Refuse a host without which etcd could lose its quorum
+  ansible.builtin.import_role: {name: mixedfleet.kubeadm.reboot, tasks_from: quorum}
+  when: kube_host.joined
+
 - name: Add the tasks
   ansible.builtin.set_fact:
     kube_host: >-

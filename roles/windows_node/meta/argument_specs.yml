@@ -69,7 +69,7 @@ argument_specs:
         description: Excludes C(containerd.exe) and C(ctr.exe) from Defender's scans, which speeds up image pulls.
         type: bool
       kube_windows_allow_reboot:
-        description: Whether a host may be restarted for a Windows feature. If not, a host that needs it is refused.
+        description: Whether a Windows host may be restarted. If not, one that needs it is refused.
         type: bool
       kube_windows_reboot_timeout:
         description: How long that restart may take, in seconds or as a duration such as V(45m).

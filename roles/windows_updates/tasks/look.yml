@@ -19,9 +19,11 @@
     windows_updates_hosts: "{{ ansible_play_hosts | map('extract', hostvars, 'kube_host') | list }}"
   run_once: true
 
-- name: Refuse a host that may not restart
-  ansible.builtin.fail:
-    msg: >-
-      {{ inventory_hostname }}: updates need a restart, and kube_windows_allow_reboot is false.
-      Run with -e kube_windows_allow_reboot=true.
-  when: kube_host.steps | length > 0 and not windows_updates_host_settings.kube_windows_allow_reboot
+- name: Refuse a host that has work and must not be restarted
+  when: kube_host.steps | length > 0
+  block:
+    - name: Ask what stands in the way
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.reboot, tasks_from: signs}
+
+    - name: Refuse it
+      ansible.builtin.import_role: {name: mixedfleet.kubeadm.reboot, tasks_from: guard}

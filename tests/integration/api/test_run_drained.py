@@ -76,7 +76,9 @@ def fleet(tmp_path):
 def test_failure_leaves_the_node_to_this_job_which_goes_on_from_there_and_then_starts_afresh(fleet):
     tasks = [
         fleet.here("echo {{ kube_host.node_name }} >> diary"),
-        fleet.here("test ! -e broken-{{ inventory_hostname }} || { echo no firmware >&2; exit 3; }", name="Flash"),
+        fleet.here(
+            "test ! -e broken-{{ inventory_hostname }} || { echo no firmware >&2; exit 3; }", name="Flash", loop=[1]
+        ),
     ]
     (fleet.folder / "broken-win-2").touch()
     assert fleet.run_tasks(tasks).code

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import replace
-from typing import Mapping
+from typing import Mapping, Sequence
 
 from ..nodes import Node
 from . import state
@@ -33,16 +33,27 @@ def _is_alive(record: Progress, now: float) -> bool:
     return now - record.at < (LIFETIME_IN_WINDOWS if record.in_windows else LIFETIME)
 
 
-def stamp(node: Node, work: str) -> str:
-    """A Node that was made anew under its name, or that is to get other work, is not the one that was finished."""
-    return hashlib.sha256(f"{node.uid} {work}".encode()).hexdigest()[:12]
+def stamp(node: Node, work: str, found: Sequence[str]) -> str:
+    """A Node that was made anew under its name, or that is to get other work, is not the one that was finished.
+
+    Where the command does not give the work, it is what the look has found.
+    """
+    parts = (f"{node.uid} {work}", "" if work else " ".join(found))
+    return "-".join(hashlib.sha256(part.encode()).hexdigest()[:8] for part in parts)
+
+
+def _is_of(noted: str, target: Target, progress: Progress) -> bool:
+    """New updates call for a new turn. Not from window to window, though, or the last hosts would never get theirs."""
+    if target.needed and not progress.in_windows:
+        return bool(noted) and noted == target.stamp
+    return bool(noted) and noted.partition("-")[0] == target.stamp.partition("-")[0]
 
 
 def brought_up_to_date(target: Target, progress: Progress, standing: Standing) -> Target:
     """With what other runs have done to its host and its node."""
     earlier_stamp, dummy, earlier_boot = progress.begun.get(target.node, "").partition(" ")
-    has_restarted = earlier_stamp == target.stamp and target.boot_id not in ("", earlier_boot)
-    if has_restarted or progress.changed.get(target.node) == target.stamp:
+    has_restarted = _is_of(earlier_stamp, target, progress) and target.boot_id not in ("", earlier_boot)
+    if has_restarted or _is_of(progress.changed.get(target.node, ""), target, progress):
         target = replace(target, is_changed=True, needed=False, novelties=[])
     return replace(target, drains=standing.needs_a_drain(target))
 

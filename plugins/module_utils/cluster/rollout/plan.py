@@ -184,7 +184,7 @@ def _target(host: Host, view: View) -> Target:
     target = Target(host.name, host.node_name, marked.pool, version, host.needs_roll, was_behind, host.settings)
     target.goes_last = marked.pool == CONTROL_PLANE and host.follows_workers
     target.novelties, target.drains = host.novelties, host.needs_roll and host.drains
-    target.stamp, target.boot_id = finished.stamp(marked.node, host.work), host.boot_id
+    target.stamp, target.boot_id = finished.stamp(marked.node, host.work, host.changes), host.boot_id
     target.in_maintenance = marked.maintenance is not None
     return finished.brought_up_to_date(target, view.progress, view.standing)
 

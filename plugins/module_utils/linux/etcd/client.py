@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from ...errors import Refusal
 from ...waiting import attempts
-from ..control_plane.manifests import manifest
+from ..control_plane.manifests import Manifest, manifest
 
 HASH_SIZE = 32
 _PATIENCE = 30
@@ -78,8 +78,11 @@ class Etcd:
         server = manifest("kube-apiserver")
         if not server:
             raise Refusal("This host runs no API server. Run the task on a control-plane host.")
-        if not manifest("etcd"):
-            return None
+        return cls.of(server) if manifest("etcd") else None
+
+    @classmethod
+    def of(cls, server: Manifest) -> Etcd:
+        """The first member that an API server names."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.load_verify_locations(server.flag("etcd-cafile"))
         context.load_cert_chain(server.flag("etcd-certfile"), server.flag("etcd-keyfile"))
@@ -100,8 +103,8 @@ class Etcd:
         with self._request(self.url, "/v3/kv/range", asked) as response:
             return bool(int(json.load(response).get("count", 0)))
 
-    def is_healthy(self) -> bool:
-        return self._is_healthy(self.url)
+    def is_healthy(self, url: str = "") -> bool:
+        return self._is_healthy(url or self.url)
 
     def peer_urls(self) -> list[str]:
         return [url for raw in self._listed() for url in raw["peerURLs"]]

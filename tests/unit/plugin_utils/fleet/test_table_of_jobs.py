@@ -43,3 +43,9 @@ def test_host_in_the_middle_of_an_upgrade_is_refused_only_if_the_job_would_distu
     assert make_plan(fleet(joined("web-1", is_switching=True)), "reboot").rolls == []
     with pytest.raises(Refusal, match=r"web-1: An upgrade of it was interrupted"):
         make_plan(fleet(joined("web-1", is_switching=True, steps=RESTART)), "reboot")
+
+
+def test_host_that_has_lost_its_node_is_not_counted():
+    found = replace(fleet(joined("web-1", steps=RESTART), joined("web-2", steps=RESTART)), cluster=cluster("web-1"))
+    line = log.closing_line(make_plan(found, "reboot"), 9, JOBS["reboot"], rolled=["web-1"], failed=())
+    assert line == "Done in 9 s: 1 rebooted."

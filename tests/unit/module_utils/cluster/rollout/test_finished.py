@@ -99,6 +99,19 @@ def test_record_outlasts_a_fortnight_and_not_a_month(api, begin, days, first):
     assert begin().due[0] == first
 
 
+@pytest.mark.parametrize(("offered", "first"), [(["KB1"], "win-2"), (["KB2"], "win-1")])
+def test_finished_host_gets_another_turn_for_an_update_that_is_new(begin, offered, first):
+    roll_a_wave(begin("patch_windows", changes=["KB1"]))
+    assert begin("patch_windows", changes=offered).due[0] == first
+
+
+def test_patched_host_is_not_drained_again_after_a_kill_that_follows_its_uncordon(api, begin):
+    begin("patch_windows", changes=["KB1"]).steps("claim", "drain", "gate", "uncordon")
+    run = begin("patch_windows", needs_roll=False)
+    run.steps("claim", "drain")
+    assert (list(run.wave), run.rollout.errand, api.cordoned()) == (["win-1"], "", [])
+
+
 def test_node_that_has_joined_or_was_made_anew_is_not_finished(api, begin):
     run = begin()
     roll_a_wave(run)
