@@ -19,7 +19,7 @@ def job(name: str) -> dict[str, Any]:
 
 
 def _task_file(path: str) -> dict[str, str]:
-    role, _, file = path.partition("/")
+    role, dummy, file = path.partition("/")
     return {"role": "" if role in ("", "node") else f"{COLLECTION}.{role}", "file": file}
 
 

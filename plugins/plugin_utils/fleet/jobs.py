@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils.cluster.rollout import state
 from ...module_utils.cluster.rollout.removal import REMOVAL
-from ..inventory.groups import NODE as NODE
-from ..inventory.groups import ONLY_CONTROL_PLANE, ONLY_LINUX
+from ..inventory.groups import NODE, ONLY_CONTROL_PLANE, ONLY_LINUX
 from . import maintenance
 from .fleet import Fleet
 from .host import CLUSTER, JOIN, RENEWAL, REVIVAL, ROLL_BACK, UPGRADE

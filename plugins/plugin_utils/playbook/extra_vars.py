@@ -14,7 +14,7 @@ def cut_values(*names: str) -> Iterator[str]:
     for option in context.CLIARGS.get("extra_vars") or ():
         words = [word.strip() for word in split_args(option)] if option[:1] not in "@[{" else []
         for position, word in enumerate(words):
-            name, _, value = word.partition("=")
+            name, dummy, value = word.partition("=")
             lost = list(takewhile(lambda later: "=" not in later, words[position + 1 :]))
             if name in names and lost:
                 whole = json.dumps({name: " ".join([value, *lost])})

@@ -63,7 +63,7 @@ def duration(seconds: int) -> str:
 def timeline(record: Record) -> Timeline:
     length = max(1, seconds_between(record.started, record.updated))
 
-    def bar(kind: str, since: str, until: str) -> Bar:
+    def bar_of(kind: str, since: str, until: str) -> Bar:
         left, width = seconds_between(record.started, since), seconds_between(since, until)
         # The shortest must still show.
         return Bar(
@@ -73,7 +73,7 @@ def timeline(record: Record) -> Timeline:
     rows = []
     for title, nodes in _groups([node for node in record.nodes if node.turns or node.cordons]):
         spans = {span for node in nodes for span in _spans(node, record.updated)}
-        bars = [bar(*span) for span in sorted(spans, key=lambda span: (list(KINDS).index(span[0]), span))]
+        bars = [bar_of(*span) for span in sorted(spans, key=lambda span: (list(KINDS).index(span[0]), span))]
         rows.append(Row(title, bars, max(n.out_of_service_seconds for n in nodes), any(n.is_out for n in nodes)))
     shown = {found.kind for row in rows for found in row.bars}
     return Timeline(rows, list(_ticks(record, length)), {kind: KINDS[kind] for kind in KINDS if kind in shown})

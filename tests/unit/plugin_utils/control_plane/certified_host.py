@@ -69,7 +69,7 @@ class CertifiedHost(ControlPlaneHost):
         return f"{paths.KUBERNETES if name.endswith('.conf') else self.folder}/{name}"
 
     def put(self, name, days, subject="leaf"):
-        for path in {self.path(name), self.path(name).replace(".crt", ".key")}:
+        for path in dict.fromkeys([self.path(name), self.path(name).replace(".crt", ".key")]):
             self.files[path] = issued(subject, NOW + days * DAY)
 
     def days_left(self, *paths_of):

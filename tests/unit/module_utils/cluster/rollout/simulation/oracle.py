@@ -83,7 +83,9 @@ def check_wave(machines):
 
 def check_start(run, kind, now):
     """Of a wave that finishes nothing of an earlier run's. Clocks are read to the second."""
-    alike = [seconds for known, seconds in run.durations if known == kind] or [seconds for _, seconds in run.durations]
+    alike = [seconds for known, seconds in run.durations if known == kind] or [
+        seconds for dummy, seconds in run.durations
+    ]
     end = now + max(alike, default=0)
     demand(end <= run.window_ends + 3, "window", f"a wave ({kind}) may end {end - run.window_ends:.0f} s late")
 
@@ -98,7 +100,7 @@ def check_stopped(world, run, target):
         demand(bool(is_due) == (name in run.left.get("nodes", ())), "what is left", f"{name} and {run.left}")
         is_due = machine.api_server not in (None, target) or machine.static_pods_due
         demand(is_due == (name in run.left.get("api_servers", ())), "what is left", f"{name} and {run.left}")
-    longest = max((seconds for _, seconds in run.durations), default=0)
+    longest = max((seconds for dummy, seconds in run.durations), default=0)
     is_early = run.left and world.clock + longest * math.ceil(len(world.machines) / 5) + 5 < run.window_ends
     demand(not is_early, "whole window", f"it stops {run.window_ends - world.clock:.0f} s early")
 
