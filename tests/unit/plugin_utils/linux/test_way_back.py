@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions, NodeVersions
-from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import way_back
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.executor.steps import Batch
+from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux import steps, way_back
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.plans import switch
 
 from tests.unit.plugin_utils.linux.host import CONFIG, SOURCES, STATE, kills, node
@@ -129,3 +130,15 @@ def test_it_names_only_the_variables_that_the_last_turn_brought():
 
     assert CONFIG in way.steps[0].summary
     assert [line for line in way.forward if "kubelet_" in line] == ["  kubelet_max_pods: 77"]
+
+
+def test_record_of_a_program_that_was_replaced_since_with_no_turn_stays():
+    host = upgraded()
+    pins = {name: {"version": "2.0.0"} for name in ("runc", "crictl")}
+    previous = replace(host.state.previous, runtime={"runc": "/usr/local/sbin"}, notes={"pins": {}})
+    host.files[f"{switch.copy_of('runc')}/runc"] = "1.0.0"
+    host.carry_out(Batch([steps.note(pins=pins, previous=previous)]))
+
+    host.carry_out(plan(host))
+
+    assert (host.files["/usr/local/sbin/runc"], list(host.state.pins)) == ("1.0.0", ["crictl"])
