@@ -70,8 +70,9 @@ class ActionModule(QuietAction):
             for leaver in leavers
         }
         question = choice.question([leaver.title for leaver in leavers], fleet.inventory)
-        step = PlanStep("reset the host") if choice.takes_down else PlanStep("take it out of the cluster", DRAIN)
-        self.announce(planned(fleet, {name: [step] for name in choice.hosts}))
+        drain, reset = PlanStep("take it out of the cluster", DRAIN), PlanStep("reset the host")
+        steps = {name: [drain if fleet.node_of(name) and not choice.takes_down else reset] for name in choice.hosts}
+        self.announce(planned(fleet, steps))
         return {"nodes": nodes, "question": question, "problems": problems}
 
     def _check_volumes(self) -> dict[str, Any]:

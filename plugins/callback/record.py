@@ -22,7 +22,7 @@ from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
 from ..plugin_utils.playbook import log
-from ..plugin_utils.playbook.ownership import is_ours, is_rescued
+from ..plugin_utils.playbook.ownership import is_ours, is_rescued, is_rescued_by_us
 from ..plugin_utils.playbook.results import debug_message, explanation
 from ..plugin_utils.record.events import Changed, Failed, Said
 from ..plugin_utils.record.history import History
@@ -76,13 +76,19 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self._note_change(result)
-        if not ignore_errors:
-            remedy = _OUR_REMEDY if is_ours(result._task) else _USERS_REMEDY
-            host = None if result._task.run_once else result._host.name
-            self._note_failure(result, host, None if is_rescued(result._task) else remedy)
+        if ignore_errors:
+            return
+        task, rescued = result._task, is_rescued(result._task)
+        # Also for one that is rescued, since a later message may quote it.
+        self._learn_secrets(result)
+        # Of a user's task, our rescue passes on only part of the cause.
+        if not rescued or (is_rescued_by_us(task) and not is_ours(task)):
+            remedy = _OUR_REMEDY if is_ours(task) else _USERS_REMEDY
+            self._note_failure(result, None if task.run_once else result._host.name, remedy, rescued=rescued)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         if not result._task.ignore_unreachable:
+            self._learn_secrets(result)
             self._note_failure(result, str(result._task.delegate_to or result._host.name), _UNREACHABLE_REMEDY)
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
@@ -100,15 +106,15 @@ class CallbackModule(CallbackBase):
             name = "" if task.action.endswith(".kube_rollout") else _title(result._task)
             self._recorder.note([Changed(None if task.run_once else result._host.name, name)])
 
-    def _note_failure(self, result: Any, host: str | None, remedy: str | None) -> None:
-        """One with no remedy does not count, but a later message may quote it."""
+    def _learn_secrets(self, result: Any) -> None:
         self._recorder.note()
         if self._recorder.is_open and self._recorder.takes_failures:
             self._secrets.learn_of_failure(result._host, result._task)
-        if remedy:
-            items = [item for item in result._result.get("results", ()) if result._task.loop and _has_failed(item)]
-            message = "\n".join(dict.fromkeys(map(explanation, items or [result._result])))
-            self._recorder.note([Failed(host, _title(result._task), message, remedy)])
+
+    def _note_failure(self, result: Any, host: str | None, remedy: str, *, rescued: bool = False) -> None:
+        items = [item for item in result._result.get("results", ()) if _has_failed(item)] if result._task.loop else []
+        message = "\n".join(dict.fromkeys(map(explanation, items or [result._result])))
+        self._recorder.note([Failed(host, _title(result._task), message, remedy, is_rescued=rescued)])
 
     def _close_without_recap(self) -> None:
         cause = "Ansible was interrupted, or met an error in a playbook or a task file. Its output ends with the cause."

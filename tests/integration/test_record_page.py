@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils.cluster.node_events import BEGAN, ENDED, EVICTED, NodeEvent, NodeVersions
-from plugins.plugin_utils.record.events import Changed, Concluded, Confirmed, Failed, Planned, PlannedHost, Said
+from plugins.plugin_utils.record.events import Changed, Concluded, Confirmed, Failed, Planned, PlannedHost, Said, Warned
 from plugins.plugin_utils.record.page import render_page
 from plugins.plugin_utils.record.record import Run
 from tests.bench.generated_run import START, record_of, upgrade
@@ -59,7 +59,7 @@ def test_users_text_stays_text_and_inside_the_window(tab, show, width):
         *(began, NodeEvent(text, EVICTED, START, pod=text, workload=text)),
         replace(began, kind=ENDED, versions=NodeVersions(text + "2")),
         *(Confirmed(text, "at the terminal"), Said(text, START), Changed(text, text), Changed(None, text)),
-        *(Failed(text, text, text, "Mend it.", START), Concluded(text)),
+        *(Failed(text, text, text, "Mend it.", START), Warned(text), Concluded(text)),
     ]
     show(record_of(events, failed=True, run=Run(*[text] * 6, [text], text, {"node": text})), width=width)
     assert tab.evaluate("[window.hit, document.images.length, document.scripts.length]") == [None, 0, 0]

@@ -150,6 +150,7 @@ def test_refusal_midway_is_recorded_with_what_became_of_the_node(project, fault,
     assert (record["result"], results(record)) == ("failed", {"win-1": "done", "win-2": result})
     assert (record["nodes"][1]["cordons"][0]["until"] is None) == is_out
     assert "win-2: " in record["failures"][-1]["message"]
+    assert record["failures"][0]["hosts"] == ["win-2"]
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.names import COLLECTION
 from ...module_utils.records import load
 from ..inventory.variables import host_settings
-from ..record.events import Concluded, Planned, Said
+from ..record.events import Concluded, Planned, Said, Warned
 from ..record.recorder import note
 from . import log
 from .arguments import argument_spec
@@ -82,6 +82,8 @@ class Action(ActionBase):
 
     def warn(self, message: str) -> None:
         Display().warning(message)
+        if not self._task.no_log:
+            note(Warned(message))
 
     def say(self, *lines: str) -> None:
         """Lines of the run's log. They appear under any stdout callback."""

@@ -54,6 +54,11 @@ class Said:
 
 
 @dataclass(frozen=True)
+class Warned:
+    text: str
+
+
+@dataclass(frozen=True)
 class Concluded:
     """The job has come to its last task."""
 
@@ -77,6 +82,8 @@ class Failed:
     message: str
     remedy: str
     at: float = field(default_factory=time.time)
+    # Then the rollout says what becomes of the host.
+    is_rescued: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ class Written:
     seconds: float
 
 
-Event = Opened | Planned | Confirmed | Said | Concluded | Changed | Failed | Written | NodeEvent
+Event = Opened | Planned | Confirmed | Said | Warned | Concluded | Changed | Failed | Written | NodeEvent
 
 
 def planned(

@@ -12,7 +12,7 @@ from ...module_utils.release.versions import Version
 from ..fleet.host import CONTROL_PLANE, DRAIN, RESTART
 from ..reports.text import stamp
 from . import record as kept
-from .events import Changed, Concluded, Confirmed, Event, Failed, Planned, PlannedHost, Said
+from .events import Changed, Concluded, Confirmed, Event, Failed, Planned, PlannedHost, Said, Warned
 from .record import Confirmation, Cordon, Failure, LogEntry, MovedPod, NodeRecord, Record, Run, Turn, seconds_between
 
 MOST_FAILURES = 100
@@ -47,10 +47,8 @@ class _Course:
         if turns:
             return kept.PARTIAL if not is_through and self._has_more_to_do(turns) else kept.DONE
         # It may have downloaded what its turn needs.
-        if self._costs(*_COSTS_OF_TURNS) and self.is_due and not is_through:
-            return kept.NOT_REACHED
-        if self._costs(*_COSTS_OF_TURNS) and not self.node.changes:
-            return kept.SKIPPED
+        if self._costs(*_COSTS_OF_TURNS):
+            return kept.NOT_REACHED if self.is_due else kept.SKIPPED
         if is_through:
             return kept.JOINED if self.plan and self.plan.joins else kept.DONE
         return kept.CHANGED if self.node.changes else kept.NOT_REACHED
@@ -77,6 +75,7 @@ class History:
         self._by_node: dict[str, _Course] = {}
         self._of_last_plan: list[_Course] = []
         self._failures: dict[tuple[str, str], Failure] = {}
+        self._warnings: dict[str, None] = {}
         self._has_failed_in_turn = self._is_cut_short = False
 
     @property
@@ -93,6 +92,8 @@ class History:
                 record.confirmations.append(Confirmation(self._scrub(event.question), event.by))
             case Said():
                 record.log.append(LogEntry(stamp(event.at), self._scrub(event.text)))
+            case Warned():
+                self._warnings[self._scrub(event.text)] = None
             case Concluded():
                 record.summary.append(self._scrub(event.summary))
                 left, self._is_cut_short = set(event.left or ()), self._is_cut_short or event.left is not None
@@ -109,7 +110,9 @@ class History:
 
     def record(self, now: float, *, failed: bool | None = None) -> Record:
         """`failed` is Ansible's own verdict, once the run has ended."""
-        record = replace(self._record, updated=stamp(now), failures=list(self._failures.values()), nodes=[])
+        failures = [replace(each, hosts=list(dict.fromkeys(each.hosts))) for each in self._failures.values()]
+        record = replace(self._record, updated=stamp(now), failures=failures, nodes=[])
+        record.warnings = list(self._warnings)
         is_done = failed is False and not self._is_cut_short
         for course in self._by_host.values():
             node = course.node
@@ -161,7 +164,7 @@ class History:
         self._has_failed_in_turn = True
         if event.host:
             failure.hosts.append(event.host)
-            self._course(event.host).has_failed = True
+            self._course(event.host).has_failed |= not event.is_rescued
 
     def _see(self, course: _Course, event: NodeEvent) -> None:
         node, at = course.node, stamp(event.at)

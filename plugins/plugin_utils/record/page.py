@@ -43,7 +43,8 @@ class Verdict:
 def verdict(record: Record) -> Verdict:
     counts = Counter(node.result for node in record.nodes)
     parts = [f"{counts[result]:,} {_WORDS.get(result, result)}" for result in reversed(_TONES) if counts[result]]
-    sentences = [f"Of {counted(len(record.nodes), 'host')}: {', '.join(parts)}."] if len(parts) > 1 else []
+    is_mixed = len(parts) > 1 or kept.NOT_REACHED in counts
+    sentences = [f"Of {counted(len(record.nodes), 'host')}: {', '.join(parts)}."] if is_mixed else []
     if out := [node.host for node in record.nodes if node.is_out]:
         when = "at the end" if record.ended else "when this was written"
         sentences.append(f"Out of service {when}: {listed(out, 8)}.")

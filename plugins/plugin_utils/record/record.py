@@ -112,6 +112,7 @@ class Record:
     plan: list[str] = field(default_factory=list)
     confirmations: list[Confirmation] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     cluster_changes: list[str] = field(default_factory=list)
     nodes: list[NodeRecord] = field(default_factory=list)
     log: list[LogEntry] = field(default_factory=list)

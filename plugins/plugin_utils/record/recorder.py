@@ -17,7 +17,7 @@ from ansible.utils.display import Display
 from ...module_utils.cluster.node_events import WORKS, NodeEvent
 from ...module_utils.records import dump
 from ..reports.folder import replace_file, reserve
-from .events import Concluded, Event, Opened, Planned, Said, Written
+from .events import Concluded, Event, Opened, Planned, Said, Warned, Written
 from .history import History
 from .journal import Journal
 from .page import render_page
@@ -111,7 +111,7 @@ class Recorder:
 def _shows_work(event: Event) -> bool:
     if isinstance(event, Planned):
         return event.has_work
-    return event.kind != WORKS if isinstance(event, NodeEvent) else not isinstance(event, Said | Concluded)
+    return event.kind != WORKS if isinstance(event, NodeEvent) else not isinstance(event, Said | Warned | Concluded)
 
 
 def note(*events: Event) -> bool:

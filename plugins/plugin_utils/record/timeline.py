@@ -21,7 +21,7 @@ _TICK_SECONDS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200,
 KINDS = {
     "out": "Out of service",
     "drain": "Being drained",
-    "live": "Changed in service",
+    "live": "Changed with no drain",
     "bad": "Failed, or rolled back",
 }
 

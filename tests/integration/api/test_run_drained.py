@@ -129,6 +129,7 @@ def test_a_window_stops_the_run_well_and_the_next_goes_on_beside_a_host_in_maint
         ("done", ["done"]),
         ("done", ["skipped", "done"]),
     ]
+    assert any("win-2" in warning and "maintenance" in warning for warning in records[-1]["warnings"])
 
 
 def test_handler_runs_while_the_node_is_drained_and_its_failure_counts(fleet):

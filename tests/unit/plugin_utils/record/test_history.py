@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils.cluster.node_events import BEGAN, DELETED, ENDED, WORKS, NodeEvent, NodeVersions
-from plugins.plugin_utils.record.events import Changed, Concluded, Confirmed, Failed, Planned, PlannedHost, Said
+from plugins.plugin_utils.record.events import Changed, Concluded, Confirmed, Failed, Planned, PlannedHost, Said, Warned
 from plugins.plugin_utils.record.history import LONGEST_MESSAGE, MOST_FAILURES, History
 from plugins.plugin_utils.record.page import verdict
 from tests.bench.generated_run import NEW, OLD, RUN, START, record_of, upgrade
@@ -64,7 +64,8 @@ def test_new_api_server_is_claimed_only_for_a_turn_in_which_nothing_failed():
         (HOST, [TAKEN_OUT, replace(BACK, status="spared")], True, "not reached"),
         (HOST, [Planned([], due=[])], True, "skipped"),
         (HOST, [Planned([], due=["web"])], True, "not reached"),
-        (HOST, [Concluded("Another run has done it.")], False, "skipped"),
+        (HOST, [Planned([], due=[]), Changed("web", "Download"), Concluded("Done.")], False, "skipped"),
+        (HOST, [Changed("web", "Download"), Concluded("It was left out.")], False, "not reached"),
         (HOST, [TAKEN_OUT, BACK, Concluded("Done."), plan(HOST)], True, "not reached"),
         (HOST, [TAKEN_OUT], None, "unfinished"),
         (HOST, [TAKEN_OUT, replace(BACK, status="rolled back")], True, "rolled back"),
@@ -113,7 +114,7 @@ def test_all_text_but_names_is_scrubbed():
     history, text = History(RUN, START, lambda text: text.replace("sesame", "")), "open sesame"
     planned = Planned([text], [replace(HOST, steps=[text])], text)
     tasks = Changed("web", text), Changed(None, text), Failed("web", text, text, "")
-    for event in (planned, Confirmed(text, ""), Said(text), Concluded(text), *tasks):
+    for event in (planned, Confirmed(text, ""), Said(text), Warned(text), Concluded(text), *tasks):
         history.add(event)
     shown = repr(history.record(START))
-    assert (shown.count("open"), shown.count("sesame")) == (10, 0)
+    assert (shown.count("open"), shown.count("sesame")) == (11, 0)
