@@ -84,7 +84,8 @@ def release(move: Move, seen: Sight) -> str | None:
     window.note_end(rollout, seen.now())
     watched = [turn.target for turn in ended if _is_watched(turn, rollout)]
     # Nobody is kept waiting for a wave that will not come.
-    if watched and window.shuts_out(move, seen.now() + watched[0].settings.kube_canary_pause, window.kind_of(watched)):
+    pause = max((target.settings.kube_canary_pause for target in watched), default=0)
+    if watched and window.shuts_out(move, seen.now(), window.kind_of(watched), pause=pause):
         watched = []
     move.ask(state.AFTER_CANARY, [turn for turn in ended if turn.target in watched], then=state.CLAIM)
     return None

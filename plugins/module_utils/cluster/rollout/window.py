@@ -38,17 +38,18 @@ def expected_seconds(window: Window, kind: str, size: int) -> int:
     return math.ceil(max(span.seconds for span in spans) * max(1, rounds / most_rounds))
 
 
-def shuts_out(move: Move, start: int, kind: str, size: int = 1) -> bool:
+def shuts_out(move: Move, now: int, kind: str, size: int = 1, pause: int = 0) -> bool:
     """Closes the window for good if such a wave would not fit. A quicker one must not overtake it."""
     window = move.rollout.window
     if window is None or window.is_closed:
         return window is not None
-    needed, left = expected_seconds(window, kind, size), window.ends - start
+    needed, left = expected_seconds(window, kind, size), window.ends - now - pause
     if left > 0 and needed <= left:
         return False
     move.rollout.window = replace(window, is_closed=True)
     outlook = f"The next wave ({kind}) may take {_length(needed)}, and kube_stop_after leaves {_length(left)}"
-    move.lines.append(f"{outlook if left > 0 else 'kube_stop_after leaves no time'}, so no further wave starts.")
+    outlook = outlook if left > 0 else "kube_stop_after leaves no time"
+    move.lines.append(f"{outlook}{' after kube_canary_pause' * bool(pause)}, so no further wave starts.")
     return True
 
 
