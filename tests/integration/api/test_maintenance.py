@@ -60,7 +60,7 @@ def run(api, tmp_path):
             "kube_node": {"hosts": {"linux-1": dead, "linux-2": dead}},
             "kube_windows": {"hosts": {"win-1": windows}},
         }
-        common = {"kube_kubeconfig": str(api.kubeconfig), "kube_probe_gate": False, "kube_report_dir": str(tmp_path)}
+        common = {"kube_kubeconfig": str(api.kubeconfig), "kube_probe_gate": False}
         (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"all": {"children": groups, "vars": common}}))
 
         def playbook(name, *arguments, **variables):
@@ -123,7 +123,7 @@ def test_a_dead_host_goes_into_maintenance_and_stays_until_it_passes_the_gate(ap
     refused = run("maintenance.yml", node="linux-1", kube_maintenance="start")
     assert (bool(refused.code), refused.says("no slot is left beside linux-2 (in maintenance)")) == (True, True)
 
-    run("status.yml", "--limit", "linux-2").succeeded()
+    run("status.yml", "--limit", "linux-2", kube_report_dir=str(tmp_path)).succeeded()
     report = json.loads((tmp_path / "status.json").read_text())
     (node,) = [node for node in report["nodes"] if node["name"] == "linux-2"]
     assert node["maintenance"] == {"reason": REASON, "since": mark["since"], "drained": True}
