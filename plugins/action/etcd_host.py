@@ -22,7 +22,7 @@ from ..module_utils.linux.state import BEGUN, RESETTING
 from ..module_utils.records import dump, load
 from ..plugin_utils.etcd import copies, credentials, differences, restore
 from ..plugin_utils.etcd.decision import Decision, version_of
-from ..plugin_utils.etcd.looks import fleet_looked_at, wanted_snapshot
+from ..plugin_utils.etcd.looks import fleet_looked_at, looks_in, wanted_snapshot
 from ..plugin_utils.executor.steps import Batch, Step
 from ..plugin_utils.fleet.cluster import cluster_from
 from ..plugin_utils.fleet.host import JOIN
@@ -32,6 +32,8 @@ from ..plugin_utils.linux.action import LinuxAction
 from ..plugin_utils.linux.plans import prepare
 from ..plugin_utils.linux.query import query
 from ..plugin_utils.linux.situation import LinuxHost, assess, credentials_of
+
+_MACHINE_ID = "/etc/machine-id"
 
 
 class ActionModule(LinuxAction):
@@ -76,13 +78,14 @@ class ActionModule(LinuxAction):
         return {"changed": bool(parent)}
 
     def _look(self) -> dict[str, Any]:
+        self.query = Query(texts=[_MACHINE_ID])
         facts = self.read(waits=False)
         host = assess(facts, credentials_of(facts, None, time.time()), self.site, "none")
         identity = identity_of(facts.ca_certificate, facts.client_certificate, facts.addresses, facts.kubelet_server)
         # Without its kubelet's settings, it has to be built like a bare one.
         host = replace(host, identity=identity, joined=host.joined and bool(facts.kubelet_config))
         if not self.site.is_control_plane:
-            return dict(dump(host))
+            return {**dump(host), "machine": facts.files.texts.get(_MACHINE_ID, "").strip()}
         asked = {"wanted": wanted_snapshot(self), "folder": self._backup_setting("etcd_backup_prefix")}
         return {**dump(host), "etcd": self._ask(steps.step("etcd.read", **asked))}
 
@@ -182,5 +185,10 @@ class ActionModule(LinuxAction):
         self._take_up()
         self.converge(prepare.prepare)
         self.converge(partial(restore.settle, decision=decision, restored=restored))
-        self.say(*differences.report(restored, decision, seen["reimaged"]))
+        # A kubelet may take minutes to report again, so a Linux host's own word counts first.
+        looks = looks_in(self.variables, restored.hosts).values()
+        own = {look["node_name"]: look["machine"] for look in looks if look.get("machine")}
+        before, now = seen["machines"][0], {**seen["machines"][1], **own}
+        reimaged = [name for name, machine in before.items() if machine and now.get(name, machine) != machine]
+        self.say(*differences.report(restored, decision, reimaged))
         self.converge(partial(restore.end, decision=decision))

@@ -220,11 +220,10 @@ def read_restored(host: Host, revision: int) -> dict[str, Any]:
         if error.code != 410:
             raise
         then = now
-    machines = [{raw["metadata"]["name"]: _machine(raw) for raw in nodes} for nodes in (then, now)]
     return {
         "survey": dump(survey(client)),
         "nodes": dump(list(map(Node.from_api, then))),
-        "reimaged": [name for name, machine in machines[0].items() if machines[1].get(name, machine) != machine],
+        "machines": [{raw["metadata"]["name"]: _machine(raw) for raw in nodes} for nodes in (then, now)],
     }
 
 
