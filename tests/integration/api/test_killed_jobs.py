@@ -11,8 +11,10 @@ import pytest
 from tests.bench import controller
 from tests.faults.kills import Killer, Stopwatch, kills_for
 from tests.faults.runs import Run
-from tests.integration.api.test_run_drained import fleet as fleet
+from tests.integration.api import test_run_drained
 from tests.lab.layout import REPOSITORY
+
+fleet = test_run_drained.fleet
 
 pytestmark = pytest.mark.slow
 HOSTS = ("win-1", "win-2")
