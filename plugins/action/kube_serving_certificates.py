@@ -31,4 +31,5 @@ class ActionModule(Action):
         fleet = fleet_in(variables, {name: load(Host, look) for name, look in looks.items() if "node_name" in look})
         refuse_if_any(own_names(fleet).problems)
         plan = serving_plan(fleet, variables["kube_job"])
-        return {"image": plan.image, "names": plan.names, "dropped": plan.in_the_way}
+        admission = {"image": plan.image, "names": plan.names, "dropped": plan.in_the_way} if plan.opens else {}
+        return {**admission, "withdraws_proof": plan.withdraws_proof}

@@ -22,7 +22,7 @@ options:
     type: dict
     default: {}
   image:
-    description: The approver's. The action plugin fills it in.
+    description: The approver's. The action plugin fills it in if there is something to install or to list.
     type: str
   dropped:
     description: The nodes that are to be listed no more.
@@ -31,6 +31,10 @@ options:
     default: []
   proves:
     description: For V(close), ask every kubelet whether it has its certificate, and note it if all do.
+    type: bool
+    default: false
+  withdraws_proof:
+    description: For V(admit), take that note back. The action plugin fills it in.
     type: bool
     default: false
   timeout:
@@ -72,7 +76,9 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     params, changes, lacking, is_proven = module.params, [], {}, False
     if params["step"] == "admit" and not module.check_mode:
         client = connect(module)
-        changes = installation.admit(client, params["image"], params["names"], params["dropped"])
+        changes = installation.withdraw_proof(client) if params["withdraws_proof"] else []
+        if params["image"]:
+            changes += installation.admit(client, params["image"], params["names"], params["dropped"])
         # A new cluster may have no pod network for the approver yet, and its logs are needed to give it one.
         changes += installation.approve_all(client)
     elif not module.check_mode:
@@ -98,6 +104,7 @@ def main() -> None:
         "image": {"type": "str"},
         "dropped": {"type": "list", "elements": "str", "default": []},
         "proves": {"type": "bool", "default": False},
+        "withdraws_proof": {"type": "bool", "default": False},
         "timeout": {"type": "int", "default": 300},
     }
     run_module(cluster_module(arguments), work)

@@ -123,7 +123,7 @@ def make_plan(
         + [PlanStep(f"apply {title}") for title in add_ons]
         + [PlanStep("take the lock off the control plane, if the run that holds it has ended")] * unlocks
         + [*own.steps, *move.steps, *cloud.steps, *serving.steps],
-        admits_names=serving.opens,
+        admits_names=serving.opens or serving.withdraws_proof,
         closes_certificates=serving.closes,
         uncertified_nodes=serving.dropped,
         verifies_kubelets=serving.verifies,

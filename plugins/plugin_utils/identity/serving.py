@@ -31,6 +31,8 @@ class ServingPlan:
     in_the_way: list[str] = field(default_factory=list)
     # Whether that has to be written, before any kubelet changes.
     opens: bool = False
+    # Whether the note that every kubelet has its certificate has to go by then, since some are to lose theirs.
+    withdraws_proof: bool = False
     # Whether there is work after the kubelets' turns, such as the next two.
     closes: bool = False
     dropped: list[str] = field(default_factory=list)
@@ -75,6 +77,7 @@ def serving_plan(fleet: Fleet, job: str) -> ServingPlan:
         names=wanted,
         in_the_way=in_the_way,
         opens=bool(opening),
+        withdraws_proof=bool(approval and approval.is_proven and dropped),
         closes=bool(opening or closing),
         dropped=dropped,
         verifies=is_due and not awaited,

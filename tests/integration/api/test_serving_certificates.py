@@ -309,6 +309,8 @@ def test_roles_tasks_install_approve_wait_and_take_back(api, client, tmp_path):
             assert (is_approved(api, own), is_approved(api, foreign)) == (True, False)
         assert api.get("/api/v1/nodes/win-1")["spec"]["providerID"] == "aws:///a/i-1"
         assert run(last).says("The approver does not run, so the kubelets' serving certificates would not be renewed")
+        client.patch(policy.PATH, {"metadata": {"annotations": {policy.PROVEN: "true"}}})
+        assert (len(installation.withdraw_proof(client)), installation.withdraw_proof(client)) == (1, [])
         run(last, dropped=["win-1"]).succeeded()
         assert client.find(DAEMONSET) is None
     finally:

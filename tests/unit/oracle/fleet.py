@@ -155,6 +155,8 @@ class ModelFleet:
 
     def _admit(self, looks, cluster):
         found = serving_plan(Fleet(Inventory([CP], [WORKER], [WINDOWS], list(looks), []), cluster, looks), CLUSTER)
+        if found.withdraws_proof:
+            self.cluster.approval = replace(self.cluster.approval, is_proven=False)
         if found.opens:
             self.cluster.list_names(found.image, found.names, found.in_the_way)
 

@@ -118,6 +118,14 @@ def prove(client: Client) -> dict[str, str]:
     return lacking
 
 
+def withdraw_proof(client: Client) -> list[str]:
+    """Before a kubelet gives its certificate up, or a run that is killed would leave a note that is no longer true."""
+    if not policy.is_proven(client.find(policy.PATH)):
+        return []
+    client.patch(policy.PATH, {"metadata": {"annotations": {policy.PROVEN: "false"}}})
+    return ["take back the note that every kubelet has its serving certificate"]
+
+
 def _workload(image: str, allowed: policy.Names) -> list[dict[str, Any]]:
     """In the order of their removal."""
     return [approver.ROLE, approver.ACCOUNT, approver.daemonset(image, allowed)]

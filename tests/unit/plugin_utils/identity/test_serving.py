@@ -95,6 +95,14 @@ def test_approver_goes_only_after_the_kubelets_turns():
     assert (set(parts(found).values()), plan(found).uncertified_nodes) == ({"certificates"}, sorted(NAMES))
 
 
+def test_proof_is_withdrawn_before_the_first_kubelet_gives_its_certificate_up():
+    proven = replace(APPROVAL, is_proven=True)
+    found = site(*all_off(), approval=proven, stored=VERIFYING, to_be={})
+    made = serving_plan(found, "cluster")
+    assert (made.withdraws_proof, made.opens, parts(found)["cp-1"]) == (True, False, "identities certificates")
+    assert not serving_plan(site(approval=proven, stored=VERIFYING), "cluster").withdraws_proof
+
+
 @pytest.mark.parametrize(
     ("found", "job"),
     [
