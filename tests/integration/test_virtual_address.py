@@ -40,6 +40,16 @@ def test_cluster_moves_to_the_address(lab):
     assert not lab.playbook(*MOVE).succeeded().changed
 
 
+def test_status_finds_a_second_holder(lab):
+    other = next(host for host in HOSTS if host not in holders(lab))
+    address = (f"{VIP}/32", "dev", "lo")
+    lab.exec(other, "ip", "address", "add", *address)
+    try:
+        assert lab.playbook("status.yml", "--limit=kube_control_plane").says("Several hosts hold kube_vip_address")
+    finally:
+        lab.exec(other, "ip", "address", "delete", *address)
+
+
 def test_kubectl_answers_again_and_nodes_stay_ready_when_the_holder_loses_power(lab):
     (holder,) = holders(lab)
     asker = next(host for host in HOSTS if host != holder)

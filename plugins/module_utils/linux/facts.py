@@ -122,6 +122,8 @@ class Facts:
     links: Dict[str, str] = field(default_factory=dict)
     # The service for each address that it is set up to hold with others. None of those counts as its own.
     virtual_addresses: Dict[str, Unit] = field(default_factory=dict)
+    # Those of them that it has at this moment.
+    held_addresses: List[str] = field(default_factory=list)
     firewalls: List[str] = field(default_factory=list)
     busy_ports: List[int] = field(default_factory=list)
     # Why the address that the cluster publishes cannot be reached; empty when it can.

@@ -131,6 +131,7 @@ def _usual_facts(shell: Shell, query: Query) -> Facts:
         addresses=[address.partition("/")[0] for address in links],
         links=links,
         virtual_addresses={each: Unit(*map(unit.__getitem__, _UNIT_PROPERTIES)) for each, unit in shared.items()},
+        held_addresses=[each for each in shared if virtual_address.is_local(shell, each)],
         default_address=default_address,
         commands=[command for command in _COMMANDS if which(command)],
         firewalls=_firewalls(units),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -47,6 +47,16 @@ def _health_checks(scene: Scene) -> Iterator[Check]:
         "Pods that land there may reach nothing. After the repair, verify.yml tests their traffic.",
         symptoms.network,
         remedies.repair,
+    )
+    holders = Counter(address for row in scene.rows if row.reading for address in row.reading.held_addresses)
+    yield Check(
+        "address-contested",
+        CRITICAL,
+        "Several hosts hold kube_vip_address",
+        "Connections to the API break at random. If it lasts, the hosts do not hear each other: let VRRP (IP protocol "
+        "112) and multicast pass between them.",
+        lambda row: [each for each in row.reading.held_addresses if holders[each] > 1] if row.reading else [],
+        remedies.look_again,
     )
     yield Check(
         "uninitialized",

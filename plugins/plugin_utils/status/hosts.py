@@ -43,6 +43,8 @@ class Reading:
     clock_offset: float = 0.0
     # Faults that no playbook mends.
     troubles: list[str] = field(default_factory=list)
+    # The virtual addresses that it has at this moment.
+    held_addresses: list[str] = field(default_factory=list)
     # The rest is for Windows.
     duplicate_addresses: list[str] = field(default_factory=list)
     encryption: str | None = None

@@ -29,6 +29,7 @@ def linux_reading(facts: Facts, extras: LinuxExtras, site: Site, now: float) -> 
         pending_reboot=extras.pending_reboot,
         disk=extras.disk,
         clock_offset=facts.clock - now,
+        held_addresses=facts.held_addresses,
     )
     if site.cluster is None:
         return reading

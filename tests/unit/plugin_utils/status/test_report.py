@@ -91,6 +91,14 @@ def test_fault_on_a_host_is_found_with_its_command(fleet, name, fields, kind, co
     assert command in found[kind].commands[0]
 
 
+def test_virtual_address_is_found_only_when_two_hosts_have_it(fleet):
+    fleet.change_reading("cp-1", held_addresses=["192.0.2.100"])
+    fleet.change_reading("linux-1", held_addresses=["192.0.2.101"])
+    assert findings(fleet) == {}
+    fleet.change_reading("linux-2", held_addresses=["192.0.2.100"])
+    assert {kind: found.nodes for kind, found in findings(fleet).items()} == {"address-contested": ["cp-1", "linux-2"]}
+
+
 def test_short_lived_certificate_is_not_always_about_to_expire(fleet):
     fleet.change_reading("win-1", certificates=[lifetime("kubelet", 2, days=7)])
     assert findings(fleet) == {}
