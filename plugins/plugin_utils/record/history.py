@@ -9,8 +9,8 @@ from ...module_utils.cluster import node_events
 from ...module_utils.cluster.node_events import NodeEvent, NodeVersions
 from ...module_utils.cluster.rollout import state
 from ...module_utils.release.versions import Version
+from ...module_utils.stamps import stamp_of
 from ..fleet.host import CONTROL_PLANE, DRAIN, RESTART
-from ..reports.text import stamp
 from . import record as kept
 from .events import Changed, Concluded, Confirmed, Event, Failed, Planned, PlannedHost, Said, Warned
 from .record import (
@@ -82,7 +82,7 @@ class _Course:
 class History:
     def __init__(self, run: Run, started: float, scrub: Callable[[str], str]) -> None:
         """Names and versions are kept as they are. All other text is scrubbed."""
-        self._record = Record(kept.FORMAT, run, stamp(started), stamp(started))
+        self._record = Record(kept.FORMAT, run, stamp_of(started), stamp_of(started))
         self._scrub = scrub
         self._by_host: dict[str, _Course] = {}
         self._by_node: dict[str, _Course] = {}
@@ -107,7 +107,7 @@ class History:
             case Confirmed():
                 record.confirmations.append(Confirmation(self._scrub(event.question), event.by))
             case Said():
-                record.log.append(LogEntry(stamp(event.at), self._scrub(event.text)))
+                record.log.append(LogEntry(stamp_of(event.at), self._scrub(event.text)))
             case Warned():
                 self._warnings[self._scrub(event.text)] = None
             case Concluded():
@@ -129,7 +129,7 @@ class History:
     def record(self, now: float, *, failed: bool | None = None) -> Record:
         """`failed` is Ansible's own verdict, once the run has ended."""
         failures = [replace(each, hosts=list(dict.fromkeys(each.hosts))) for each in self._failures.values()]
-        record = replace(self._record, updated=stamp(now), failures=failures, nodes=[])
+        record = replace(self._record, updated=stamp_of(now), failures=failures, nodes=[])
         record.warnings, record.workloads = list(self._warnings), list(self._workloads.values())
         is_done = failed is False and not self._is_cut_short
         for course in self._by_host.values():
@@ -156,7 +156,7 @@ class History:
         since = max(event.at, self._counted.get(event.workload, event.at))
         until = self._counted[event.workload] = max(since, event.at + seconds)
         workload.below_replicas_seconds = round((workload.below_replicas_seconds or 0) + until - since, 1)
-        workload.shortfalls.append(Shortfall(stamp(event.at), round(seconds, 1), event.status == node_events.BACK))
+        workload.shortfalls.append(Shortfall(stamp_of(event.at), round(seconds, 1), event.status == node_events.BACK))
 
     def _plan(self, event: Planned) -> None:
         self._record.plan += self._scrub("\n".join(event.lines)).splitlines()
@@ -189,14 +189,14 @@ class History:
             key = self._scrub(event.task), message
         else:
             key = "Further tasks", "The run's output has their messages."
-        failure = self._failures.setdefault(key, Failure(stamp(event.at), [], *key, event.remedy))
+        failure = self._failures.setdefault(key, Failure(stamp_of(event.at), [], *key, event.remedy))
         self._has_failed_in_turn = True
         if event.host:
             failure.hosts.append(event.host)
             self._course(event.host).has_failed |= not event.is_rescued
 
     def _see(self, course: _Course, event: NodeEvent) -> None:
-        node, at = course.node, stamp(event.at)
+        node, at = course.node, stamp_of(event.at)
         turn = node.turns[-1] if node.turns and node.turns[-1].ended is None else None
         if event.kind == node_events.BEGAN:
             node.turns.append(Turn(event.cost, event.wave, at))
@@ -225,7 +225,7 @@ class History:
         else:
             _note_versions(course.node, event.versions)
         if turn:
-            turn.ended, turn.result = stamp(event.at), result
+            turn.ended, turn.result = stamp_of(event.at), result
         if event.kind == node_events.DELETED:
             course.node.after, course.fate = None, kept.REMOVED
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from ...module_utils.stamps import stamp_of
 from ...module_utils.wording import counted
 from ..fleet.host import DRAIN
-from ..reports.text import stamp
 from . import record as kept
 from .record import NodeRecord, Record, seconds_between
 
@@ -113,4 +113,4 @@ def _ticks(record: Record, length: int) -> Iterator[tuple[float, str]]:
     for moment in range(start + -start % step, start + length + 1, step):
         # A label at either end would be cut off.
         if 6 <= (place := round(100 * (moment - start) / length, 2)) <= 94:
-            yield place, stamp(moment)[11 : 19 if step < 60 else 16]
+            yield place, stamp_of(moment)[11 : 19 if step < 60 else 16]

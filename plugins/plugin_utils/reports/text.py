@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 
 # Control codes but the newline, and what hides or reorders text: a terminal obeys them, and a browser some of them.
 _UNPRINTABLE = re.compile(
@@ -17,7 +16,3 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", r"\n")
-
-
-def stamp(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ...module_utils.node.disks import Disk
+from ...module_utils.stamps import stamp_of
 from ...module_utils.status.node_status import Cordon
-from ..reports.text import stamp
 
 
 def day(seconds: float) -> str:
-    return stamp(seconds)[:10]
+    return stamp_of(seconds)[:10]
 
 
 def free_space(disk: Disk) -> str:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from ...module_utils.node.disks import Disk
 from ...module_utils.release.versions import Version
+from ...module_utils.stamps import stamp_of
 from ...module_utils.status.next_upgrade import NextUpgrade
 from ...module_utils.status.node_status import Condition, Cordon
-from ..reports.text import stamp
 from .checks import find
 from .findings import Finding, Scene
 from .rows import Row
@@ -106,7 +106,7 @@ def make_report(scene: Scene) -> Report:
             by_node[name].append(finding)
     return Report(
         format=FORMAT,
-        generated=stamp(scene.now),
+        generated=stamp_of(scene.now),
         severity=findings[0].severity if findings else OK,
         cluster=ClusterReport(read.version, read.api_server or None, read.versions.apiservers) if read else None,
         next_upgrade=cluster.next_upgrade if cluster else None,
@@ -144,7 +144,7 @@ def _node(row: Row, findings: list[Finding], scene: Scene) -> NodeReport:
     if reading := row.reading:
         node.os_name, node.build = node.os_name or reading.os_name, reading.build
         node.certificates = [
-            Expiry(found.name, stamp(found.expires), int((found.expires - scene.now) // 86400))
+            Expiry(found.name, stamp_of(found.expires), int((found.expires - scene.now) // 86400))
             for found in sorted(reading.certificates, key=lambda found: found.expires)
         ]
         node.pending_reboot, node.disk, node.encryption = reading.pending_reboot, reading.disk, reading.encryption

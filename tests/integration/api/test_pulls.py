@@ -7,7 +7,7 @@ import time
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.client import Client
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.kubectl_proxy import KubectlProxy
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.prepull import objects, puller
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.prepull import puller
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import pulls
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import run_token
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host
@@ -23,6 +23,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.steps import plan_rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import PULL_LABEL, WAITING_TAINT
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.records import dump, load
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.stamps import created
 
 from tests.api_server import api_server, controllers
 from tests.manifests import workload
@@ -333,7 +334,7 @@ def test_timer_is_put_forward_for_a_later_pod(pair):
     pair.skew = 300
     assert pair.wait()
     (timer,) = pair.ours("jobs")
-    assert objects.created(timer) + timer["spec"]["activeDeadlineSeconds"] >= pair.server_time() + 360
+    assert created(timer) + timer["spec"]["activeDeadlineSeconds"] >= pair.server_time() + 360
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import calendar
 import hashlib
-import time
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from ... import names
 from ...image_names import as_listed
+from ...stamps import created
 from ..restricted import security_contexts
 from .residents import NOT_PULLED, Json, Template
 
@@ -88,10 +87,6 @@ def could_run(asked: Json, admitted: Json) -> bool:
         found.get("command") == own["command"] and own["env"][0] in found.get("env", ()) for found in spec["containers"]
     )
     return bool(spec.get("initContainers")) or not is_as_asked
-
-
-def created(raw: Json) -> int:
-    return calendar.timegm(time.strptime(raw["metadata"]["creationTimestamp"], "%Y-%m-%dT%H:%M:%SZ"))
 
 
 class Pull(NamedTuple):

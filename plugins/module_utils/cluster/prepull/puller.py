@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Collection, Iterable, Mapping, Sequence
 
 from ... import names
+from ...stamps import created
 from ...wording import listed
 from ..client import ApiError, ApiUnavailable, Client
 from ..nodes import is_pull
@@ -246,7 +247,7 @@ class Puller:
         self.pulls.have_begun = self.changed = True
         self._emptied.add(namespace)
         job = self._timers.get(namespace) or self.client.find(path) or self.client.create(_jobs(namespace), wanted)
-        needed = int(self.client.server_time()) - objects.created(job) + seconds
+        needed = int(self.client.server_time()) - created(job) + seconds
         if job["spec"]["activeDeadlineSeconds"] < needed:
             job = self.client.patch(path, {"spec": {"activeDeadlineSeconds": needed + _TIMER_SLACK}})
         self._timers[namespace] = job

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import calendar
 import json
-import time
 from typing import Any, Mapping
 
 from ... import names
+from ...stamps import created
 from ..client import ApiError, Client
 from ..rollout.session import Session
 from .settings import ProbeSettings
@@ -38,7 +37,7 @@ def create(session: Session, setup: Setup) -> str:
     name = f"{stem}-{number}"
     own = by_name.pop(name, None) or session.client.create(_PATH, _namespace(name, session, setup))
     for other, raw in by_name.items():
-        is_over = _created(raw) + _owner(raw).get("seconds", float("inf")) < _created(own)
+        is_over = created(raw) + _owner(raw).get("seconds", float("inf")) < created(own)
         is_dead = session.caller.alive.get(_owner(raw).get("run", "")) is False
         is_ours = other.startswith(names.PROBE_NAMESPACE_PREFIX)
         if (is_over or is_dead) and is_ours and "deletionTimestamp" not in raw["metadata"]:
@@ -80,7 +79,3 @@ def _owner(raw: Mapping[str, Any]) -> dict[str, Any]:
         return {"run": str(owner["run"]), "seconds": int(owner["seconds"])}
     except (ValueError, KeyError, TypeError):
         return {}
-
-
-def _created(raw: Mapping[str, Any]) -> int:
-    return calendar.timegm(time.strptime(raw["metadata"]["creationTimestamp"], "%Y-%m-%dT%H:%M:%SZ"))

@@ -6,9 +6,9 @@ restarts before that keeps each from its pod's replacement, until the kubelet is
 
 from __future__ import annotations
 
-import time
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
+from ...stamps import stamp_of
 from ...wording import listed
 from ..nodes import condition
 from .marks import MarkedNode
@@ -76,7 +76,7 @@ def _described(attachment: Raw) -> Attached:
 
 def was_stuck_before(volume: Attached, cordoned_at: int) -> bool:
     """An hour, so that a run that follows a killed or stopped one still waits for that one's volumes."""
-    return "" < volume.asked_at < time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(cordoned_at - 3600))
+    return "" < volume.asked_at < stamp_of(cordoned_at - 3600)
 
 
 def attachers_with_no_node(unscheduled: Iterable[Raw]) -> Iterator[Workload]:

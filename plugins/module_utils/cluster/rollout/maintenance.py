@@ -5,11 +5,11 @@ The mark on the Node says how far that has come. So a claim only keeps other run
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from dataclasses import replace
 from typing import Collection, Iterator, Sequence
 
+from ...stamps import stamp_of
 from ...wording import counted
 from ..probe import state as probe
 from . import marks, moved, state
@@ -122,7 +122,7 @@ def begin_wave(move: Move, standing: Standing, due: Sequence[Target], claims: di
 
 
 def entry(rollout: Rollout, turn: Turn, marked: MarkedNode, now: int) -> NodePatch:
-    found = marked.maintenance or Maintenance(since=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now)))
+    found = marked.maintenance or Maintenance(since=stamp_of(now))
     record = replace(found, reason=rollout.reason or found.reason, is_drained=False)
     return marks.maintenance_start(marked, record, keeps_turn=turn.touched or marked.failure is not None)
 

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Collection, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ...errors import Refusal
+from ...stamps import seconds_of, stamp_of
 from ...wording import counted, listed
 from . import presence
 from .consent import covers, line_to_paste
@@ -15,7 +16,7 @@ from .ledger import Moved, Notes, Outset
 from .moves import Absence, Move, Sight
 from .presence import MOST_WORKLOADS, other_live_runs, recent_outset, recently_moved
 from .state import SWEEP, UPGRADE, Rollout
-from .workloads import Workload, seconds_of, stamp_of
+from .workloads import Workload
 
 # For a workload that has no right to hold the run, or of which nobody can tell whether a pod is still to come.
 GRACE_SECONDS = 60

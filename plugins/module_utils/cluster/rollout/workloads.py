@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import calendar
 import math
 import re
 import sys
-import time
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ...durations import go_seconds
+from ...stamps import seconds_of
 from ..client import Client
 from ..nodes import condition, is_moved_by_a_drain
 from .scratch import SAFE_TO_EVICT, empty_dirs_with_data
@@ -24,7 +23,6 @@ _TEMPLATE_HASH_LABELS = {
 }
 # A CronJob names each Job after the minute for which it was due.
 _SCHEDULED_MINUTE = re.compile(r"-[0-9]{8}$")
-_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 
 
@@ -191,15 +189,6 @@ def _with_annotations(pod: Workload, annotations: Mapping[str, str], status: Map
         return pod
     start = seconds_of(status["startTime"]) if status.get("startTime") else math.inf
     return pod._replace(protection=DO_NOT_DISRUPT, protected_until=start + length)
-
-
-def seconds_of(stamp: str) -> int:
-    return calendar.timegm(time.strptime(stamp, _TIME))
-
-
-def stamp_of(seconds: float) -> str:
-    """Such stamps sort by time."""
-    return time.strftime(_TIME, time.gmtime(seconds))
 
 
 def _trouble(raw: Mapping[str, Any]) -> str:

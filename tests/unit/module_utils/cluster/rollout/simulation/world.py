@@ -11,8 +11,9 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Ledger
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import MarkedNode
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.replicas import Replicas
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.workloads import Workload, stamp_of
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.workloads import Workload
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.scheduling import Requirement
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.stamps import stamp_of
 
 from tests.memory_api import merge
 from tests.unit.module_utils.cluster.rollout.simulation import oracle
