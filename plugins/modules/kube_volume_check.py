@@ -48,9 +48,9 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cluster.module import cluster_module, connect, run_module
 from ..module_utils.cluster.nodes import read_nodes
-from ..module_utils.cluster.rollout import volumes
+from ..module_utils.cluster.rollout.pods import volumes
+from ..module_utils.cluster.rollout.pods.workloads import read_workloads
 from ..module_utils.cluster.rollout.settings import RolloutSettings
-from ..module_utils.cluster.rollout.workloads import read_workloads
 from ..module_utils.settings import read_settings
 
 

@@ -44,7 +44,7 @@ CUTS = (
     ),
     Cut(
         "a drain evicts pods, and does not delete them",
-        "plugins/module_utils/cluster/rollout/budgets.py",
+        "plugins/module_utils/cluster/rollout/pods/budgets.py",
         "exempt = settings.kube_drain_exempt_budgets",
         "exempt = list(map(str, budgets))",
         Case(3, WINDOWS, REMOVAL, "Delete the Nodes", "controller-killed"),

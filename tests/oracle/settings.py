@@ -234,7 +234,7 @@ _ADD_ONS = (
     optional("kube_windows_cni_source_endpoint", WINDOWS, "source", **_OF_OWN),
     optional("kube_windows_cni_ports", WINDOWS, ["6081/udp"], ["6082/udp"], **_OF_OWN),
 )
-# The lab has no cloud, and tests/integration/test_identity.py takes the certificates on and off there.
+# The lab has no cloud, and tests/integration/control_plane/test_identity.py takes the certificates on and off there.
 _IDENTITY = (
     optional("kubelet_rotate_server_certificates", ALL, True, on_lab=False),
     optional("kubelet_certificate_names", WINDOWS, ["one.example.test"], ["198.51.100.99"], on_lab=False),

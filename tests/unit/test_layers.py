@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -72,3 +73,12 @@ def test_product_knows_nothing_of_the_lab():
     files = [path for folder in ("plugins", "roles", "playbooks") for path in (REPOSITORY / folder).rglob("*")]
     sources = [path for path in files if path.is_file() and "__pycache__" not in path.parts]
     assert [path for path in sources if LAB_WORDS.search(path.read_text())] == []
+
+
+def test_no_folder_holds_forty_loose_files():
+    folders = Counter(path.parent for top in ("plugins", "tests") for path in (REPOSITORY / top).rglob("*.py"))
+    # Ansible looks for each kind of plugin in one flat folder.
+    ours = {
+        folder: count for folder, count in folders.items() if folder.parent.name != "plugins" or "_utils" in folder.name
+    }
+    assert [folder for folder, count in ours.items() if count >= 40] == []

@@ -14,9 +14,9 @@ from ..cluster.nodes import Pod
 from ..cluster.rollout.availability import Standing
 from ..cluster.rollout.ledger import Claim, Ledger
 from ..cluster.rollout.plan import Host
+from ..cluster.rollout.pods.workloads import Workload, all_pods, workloads_from
 from ..cluster.rollout.upgrade_rules import control_plane_troubles
 from ..cluster.rollout.view import View, with_workloads
-from ..cluster.rollout.workloads import Workload, all_pods, workloads_from
 from ..errors import Refusal
 from ..release.skew import FleetVersions
 from .next_upgrade import NextUpgrade, next_upgrade

@@ -6,7 +6,10 @@ import threading
 import time
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.replicas import Replicas, read_replicas
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.replicas import (
+    Replicas,
+    read_replicas,
+)
 
 from tests.api_server import api_server, controllers
 from tests.bench import controller

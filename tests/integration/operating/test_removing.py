@@ -1,4 +1,4 @@
-"""The removals that leave the fleet standing. tests/integration/test_removal.py has the others."""
+"""The removals that leave the fleet standing. tests/integration/rollouts/test_removal.py has the others."""
 
 import pytest
 

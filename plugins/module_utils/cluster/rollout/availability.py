@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Collection, Mapping, Sequence
 
 from ...wording import listed
-from .budgets import Budgets
 from .ledger import ACTING, CLAIMED, RESTARTING, Claim
 from .marks import FAILED, MarkedNode
+from .pods.budgets import Budgets
+from .pods.workloads import Workload
 from .settings import RolloutSettings
 from .state import Caller, Target
 from .waves import CONTROL_PLANE, Candidate, Room, Wave, plan_waves
-from .workloads import Workload
 
 
 def held_by_others(claims: Mapping[str, Claim], caller: Caller, now: int) -> dict[str, Claim]:

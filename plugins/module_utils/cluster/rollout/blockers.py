@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Collection, Iterator, Mapping, Sequence
 
 from ...wording import listed
-from . import protection
-from .budgets import Budget, is_exempt
-from .losses import is_refused, job_losses, pod_losses
+from .pods import protection
+from .pods.budgets import Budget, is_exempt
+from .pods.losses import is_refused, job_losses, pod_losses
+from .pods.volumes import LocalVolume
+from .pods.workloads import Workload
 from .settings import RolloutSettings
 from .view import View
-from .volumes import LocalVolume
-from .workloads import Workload
 
 _LONG_GRACE_PERIOD = 300
 

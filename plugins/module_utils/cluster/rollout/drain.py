@@ -6,13 +6,14 @@ from typing import Dict, Iterator, List, Mapping, Sequence
 
 from ...errors import Refusal
 from ...wording import listed
-from . import attachments, maintenance, marks, moved, probe_gate, protection, state, steering
-from .budgets import Budgets, is_exempt
-from .losses import refused_losses
+from . import maintenance, marks, moved, probe_gate, state, steering
 from .moves import Eviction, Move, Sight
+from .pods import attachments, protection
+from .pods.budgets import Budgets, is_exempt
+from .pods.losses import refused_losses
+from .pods.workloads import Workload
 from .settings import RolloutSettings
 from .state import DRAINED, SPARED, Rollout, Wait
-from .workloads import Workload
 
 # As often as kubectl drain.
 _ASK_AGAIN_SECONDS = 5

@@ -16,10 +16,10 @@ from . import marks, moved, state
 from .availability import Standing
 from .blockers import downtimes, forecast
 from .ledger import ACTING, RESTARTING, Claim
-from .losses import refused_losses
 from .marks import Maintenance, MarkedNode, NodePatch
 from .moves import Move, Sight
 from .plan import Host, Plan, judge_control_plane
+from .pods.losses import refused_losses
 from .state import DRAINED, END, MAINTENANCE, PASSED, START, Rollout, Target, Turn
 from .view import View
 from .wave_end import give_up

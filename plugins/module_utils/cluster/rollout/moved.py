@@ -14,9 +14,9 @@ from . import presence
 from .consent import covers, line_to_paste
 from .ledger import Moved, Notes, Outset
 from .moves import Absence, Move, Sight
+from .pods.workloads import Workload
 from .presence import MOST_WORKLOADS, other_live_runs, recent_outset, recently_moved
 from .state import SWEEP, UPGRADE, Rollout
-from .workloads import Workload
 
 # For a workload that has no right to hold the run, or of which nobody can tell whether a pod is still to come.
 GRACE_SECONDS = 60

@@ -9,13 +9,13 @@ from ...release.versions import Version
 from ..daemonsets import DaemonSet
 from ..nodes import Pod
 from ..serving.requests import Request
-from .attachments import Attached
-from .budgets import Budgets
 from .ledger import CLAIMED, Claim, Ledger, Notes, Progress
 from .marks import MarkedNode, NodePatch
-from .replicas import Replicas
+from .pods.attachments import Attached
+from .pods.budgets import Budgets
+from .pods.replicas import Replicas
+from .pods.workloads import Workload
 from .state import Caller, Rollout, Turn
-from .workloads import Workload
 
 
 class Sight(Protocol):

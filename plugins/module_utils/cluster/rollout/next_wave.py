@@ -11,18 +11,19 @@ from ...release.versions import Version
 from ...wording import listed
 from ..fleet_versions import fleet_from
 from ..health import NetworkPods
-from . import finished, maintenance, moved, probe_gate, protection, state, window
+from . import finished, maintenance, moved, probe_gate, state, window
 from .availability import Standing, held_by_others
-from .budgets import Budgets
 from .canaries import with_canaries
 from .ledger import ACTING, API_SERVERS, CLAIMED, DRAINING, RESTARTING, Claim
 from .moves import Move, Sight
 from .outlook import drained_in
 from .plan import NEEDED_ON_THE_WAY
+from .pods import protection
+from .pods.budgets import Budgets
+from .pods.workloads import Workload
 from .state import AT_A_STOP, UPGRADE, Rollout, Target, Turn
 from .wave_end import give_up
 from .waves import CONTROL_PLANE, POOLS, Wave, pool_order
-from .workloads import Workload
 
 
 def claim_wave(move: Move, seen: Sight) -> str | None:

@@ -16,9 +16,9 @@ from .availability import Standing
 from .blockers import Forecast, downtimes, forecast
 from .canaries import with_canaries
 from .ledger import API_SERVERS
-from .losses import refused_losses
 from .marks import MarkedNode
 from .outlook import drained_in
+from .pods.losses import refused_losses
 from .settings import RolloutSettings
 from .state import AFTER_THE_STOPS, AT_A_STOP, AT_THE_START, UPGRADE, Target
 from .upgrade_rules import control_plane_troubles

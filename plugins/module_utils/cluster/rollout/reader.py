@@ -10,12 +10,12 @@ from ..daemonsets import DaemonSet, read_daemonsets
 from ..fleet_versions import server_version
 from ..nodes import Pod, read_pods
 from ..serving import requests
-from . import attachments
-from .budgets import Budgets
 from .ledger import Ledger
 from .marks import MarkedNode, read_marked_nodes
-from .replicas import Replicas, read_replicas
-from .workloads import Workload, read_workloads, workloads_from
+from .pods import attachments
+from .pods.budgets import Budgets
+from .pods.replicas import Replicas, read_replicas
+from .pods.workloads import Workload, read_workloads, workloads_from
 
 Part = TypeVar("Part")
 

@@ -9,14 +9,14 @@ from ...settings import setting, switch, text_list
 from ...wording import listed
 from .availability import Standing
 from .blockers import Forecast, forecast
-from .losses import is_refused, job_losses, pod_losses, refused_losses
 from .moves import Move, NodeDeletion, Sight
 from .plan import Host, Plan
+from .pods.losses import is_refused, job_losses, pod_losses, refused_losses
+from .pods.volumes import stranded
 from .settings import RolloutSettings
 from .state import DRAINED, PASSED, RELEASE, Target
 from .upgrade_rules import control_plane_troubles
 from .view import View
-from .volumes import stranded
 from .waves import CONTROL_PLANE
 
 REMOVAL = "removal"

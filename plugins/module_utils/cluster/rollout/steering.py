@@ -9,8 +9,8 @@ from ..taints import PASSING_TAINTS
 from .ledger import run_token
 from .marks import MarkedNode
 from .moves import Move, Retaint, Sight
+from .pods.workloads import Workload
 from .presence import tokens_of_others
-from .workloads import Workload
 
 
 def costs(pods: Sequence[Workload]) -> Counter[str]:

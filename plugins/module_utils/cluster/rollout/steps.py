@@ -22,6 +22,7 @@ from .maintenance import plan_maintenance
 from .marks import MarkedNode, NodePatch
 from .moves import Absence, CertificateApproval, Eviction, NodeDeletion, PodRestart, Retaint, Write
 from .plan import Host, Plan, make_plan
+from .pods.workloads import read_workloads
 from .removal import REMOVAL, deleted_but_claimed, plan_removal
 from .report import maintenance_lines, plan_lines, removal_lines
 from .rules import next_move
@@ -31,7 +32,6 @@ from .turn_events import turn_events
 from .upgrade_rules import removed_apis_in_use
 from .view import View, with_workloads
 from .window import with_work
-from .workloads import read_workloads
 
 _MOST_RACES = 10
 # A run that stops does not wait long for an API server, only to clear up.

@@ -8,12 +8,12 @@ from typing import Mapping, Sequence
 from ...release.skew import FleetVersions
 from ..client import Client
 from ..nodes import Pod
-from . import volumes
 from .availability import Standing
-from .budgets import Budgets
-from .jobs import Job, read_jobs
 from .ledger import Progress
-from .workloads import Workload
+from .pods import volumes
+from .pods.budgets import Budgets
+from .pods.jobs import Job, read_jobs
+from .pods.workloads import Workload
 
 
 @dataclass(frozen=True)

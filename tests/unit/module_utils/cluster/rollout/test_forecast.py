@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 
 import pytest
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.losses import refused_losses
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.losses import refused_losses
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.volumes import (
+    LocalVolume,
+    stranded,
+)
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.workloads import Workload
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.volumes import LocalVolume, stranded
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.workloads import Workload
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 
 JOBS = ("upgrade", "patching", "removal")

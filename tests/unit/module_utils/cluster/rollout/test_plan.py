@@ -6,9 +6,10 @@ from dataclasses import replace
 import pytest
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Node, Pod
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.availability import Standing
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.budgets import Budget, Budgets
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import MarkedNode
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host, make_plan
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.budgets import Budget, Budgets
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.workloads import Workload
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.removal import plan_removal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.report import plan_lines
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.settings import RolloutSettings
@@ -16,7 +17,6 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
     removed_apis_in_use,
 )
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.view import View
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.workloads import Workload
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.errors import Refusal
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.names import CONTROL_PLANE_LABEL
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.release.skew import FleetVersions, NodeVersions

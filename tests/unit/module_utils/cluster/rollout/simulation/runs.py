@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.fleet_versions import fleet_from
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout import marks, moved, state, window
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.attachments import Attached
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.availability import (
     Standing,
     held_by_others,
@@ -19,6 +18,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import NodePatch
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.moves import Retaint
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.plan import Host, make_plan
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.attachments import Attached
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.rules import next_move
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.state import Caller, Rollout, Window
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.view import View

@@ -7,11 +7,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.nodes import Pod
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.budgets import Budget, Budgets
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.ledger import Ledger
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.marks import MarkedNode
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.replicas import Replicas
-from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.workloads import Workload
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.budgets import Budget, Budgets
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.replicas import Replicas
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.rollout.pods.workloads import Workload
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.scheduling import Requirement
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.stamps import stamp_of
 

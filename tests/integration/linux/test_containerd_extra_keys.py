@@ -11,7 +11,7 @@ from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.linux.programs.
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows import jobs
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.windows.plans import switch
 
-from tests.integration.test_containerd_files import EXTRAS
+from tests.integration.linux.test_containerd_files import EXTRAS
 from tests.lab import containerd_parser
 from tests.lab.setup import debian
 from tests.linux_steps import carry_out

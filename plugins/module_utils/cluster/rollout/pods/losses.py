@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Iterable, Iterator, Mapping, Sequence
 
-from ...wording import listed
-from .consent import covers, line_to_paste
+from ....wording import listed
+from ..consent import covers, line_to_paste
+from ..settings import RolloutSettings
 from .jobs import Job
-from .settings import RolloutSettings
 from .workloads import Workload
 
 

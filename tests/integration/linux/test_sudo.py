@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-REPOSITORY = Path(__file__).resolve().parents[2]
+REPOSITORY = Path(__file__).resolve().parents[3]
 # The prompt, and the answers to a wrong password and to none. sudo-rs has them in src/pam and src/sudo/pam.rs.
 WORDINGS = {
     "sudo": ("{}", "Sorry, try again.", "sudo: a password is required"),

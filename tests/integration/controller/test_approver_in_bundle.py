@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from tests.integration.controller.test_probe_in_bundle import PLAY
 from tests.integration.local_runs import run_locally
-from tests.integration.test_probe_in_bundle import PLAY
 
 pytestmark = pytest.mark.slow
 

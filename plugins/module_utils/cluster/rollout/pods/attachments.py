@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
-from ...stamps import stamp_of
-from ...wording import listed
-from ..nodes import condition
-from .marks import MarkedNode
+from ....stamps import stamp_of
+from ....wording import listed
+from ...nodes import condition
+from ..marks import MarkedNode
 from .workloads import Workload, workloads_from
 
 PATH = "/apis/storage.k8s.io/v1/volumeattachments"

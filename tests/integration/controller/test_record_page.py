@@ -9,8 +9,8 @@ from plugins.plugin_utils.record.events import Changed, Concluded, Confirmed, Fa
 from plugins.plugin_utils.record.page import render_page
 from plugins.plugin_utils.record.record import Run
 from tests.bench.generated_run import START, record_of, upgrade
-from tests.integration import test_status_page
-from tests.integration.test_status_page import CONTRASTS, HOSTILE, top
+from tests.integration.controller import test_status_page
+from tests.integration.controller.test_status_page import CONTRASTS, HOSTILE, top
 
 tab = test_status_page.tab
 

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, Iterable, Mapping, Sequence
 
-from ..client import Client
-from ..nodes import condition
-from ..scheduling import Requirement, label_selector
-from .settings import RolloutSettings
+from ...client import Client
+from ...nodes import condition
+from ...scheduling import Requirement, label_selector
+from ..settings import RolloutSettings
 from .workloads import Workload, is_custom_resource
 
 # These tell a StatefulSet's pods apart for good, so no operator moves them.

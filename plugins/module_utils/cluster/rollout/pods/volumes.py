@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Iterable, Iterator, Mapping, Sequence
 
-from ..nodes import Node
-from ..scheduling import NAME_FIELD, Requirement, node_selector_term
-from .consent import covers, line_to_paste
-from .settings import RolloutSettings
+from ...nodes import Node
+from ...scheduling import NAME_FIELD, Requirement, node_selector_term
+from ..consent import covers, line_to_paste
+from ..settings import RolloutSettings
 from .workloads import Workload
 
 PATH = "/api/v1/persistentvolumes"

@@ -7,10 +7,10 @@ import re
 import sys
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
-from ...durations import go_seconds
-from ...stamps import seconds_of
-from ..client import Client
-from ..nodes import condition, is_moved_by_a_drain
+from ....durations import go_seconds
+from ....stamps import seconds_of
+from ...client import Client
+from ...nodes import condition, is_moved_by_a_drain
 from .scratch import SAFE_TO_EVICT, empty_dirs_with_data
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"

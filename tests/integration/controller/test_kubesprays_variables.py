@@ -7,7 +7,7 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.integration.local_runs import run_locally
 
-PLAN = Path(__file__).parent / "files/plan_bare_hosts.yml"
+PLAN = Path(__file__).parents[1] / "files/plan_bare_hosts.yml"
 
 
 def vaulted(text, password="right"):

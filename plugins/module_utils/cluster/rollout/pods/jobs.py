@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Mapping, Sequence
 
-from ..client import Client
+from ...client import Client
 from .workloads import Workload
 
 # What a container exits with on SIGTERM and on SIGKILL, unless it chooses otherwise.

@@ -16,7 +16,7 @@ from tests.integration.local_runs import run_locally
 from tests.lab.api import EVERY_TASK
 from tests.lab.layout import REPOSITORY
 
-SHOW = Path(__file__).parent / "files/show_settings.yml"
+SHOW = Path(__file__).parents[1] / "files/show_settings.yml"
 PASSWORD = 'it\'s "$a" `b` caf\N{LATIN SMALL LETTER E WITH ACUTE}#1'
 # Should a check ever let a playbook go on, its SSH ends before it reaches anything.
 ENVIRONMENT = {"ANSIBLE_SSH_EXECUTABLE": "false"}

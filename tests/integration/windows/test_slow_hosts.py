@@ -16,7 +16,7 @@ from tests.lab.api import EVERY_TASK, eventually
 from tests.lab.layout import GATEWAY, REPOSITORY
 
 LAB = CONTROL_PLANE_ONLY
-FILES = Path(__file__).parent / "files"
+FILES = Path(__file__).parents[1] / "files"
 
 
 @contextlib.contextmanager

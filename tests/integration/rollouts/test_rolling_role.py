@@ -18,7 +18,7 @@ from tests import memory_api
 from tests.lab.api import eventually
 
 HOSTS = ("win-1", "win-2", "win-3", "win-4")
-REPOSITORY = Path(__file__).parents[2]
+REPOSITORY = Path(__file__).parents[3]
 CUT_OFF = """import sys, tests.memory_api
 with tests.memory_api.stored(sys.argv[1]) as api: api.faults[sys.argv[2]] = ['no-traffic']"""
 

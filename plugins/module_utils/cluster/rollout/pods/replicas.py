@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, Mapping, NamedTuple, Optional
 
-from ..client import ApiError, Client
-from ..nodes import condition
+from ...client import ApiError, Client
+from ...nodes import condition
 
 _BUILT_IN = {
     "Deployment": "/apis/apps/v1/namespaces/{}/deployments/{}",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.integration.test_rolling_role import HOSTS, REPOSITORY, Fleet
+from tests.integration.rollouts.test_rolling_role import HOSTS, REPOSITORY, Fleet
 from tests.job_slices import run_job
 from tests.lab.api import Play, eventually
 from tests.memory_api import stamp

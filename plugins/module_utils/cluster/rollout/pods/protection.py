@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Iterable, Mapping, Sequence
 
-from .consent import covers, line_to_paste
-from .settings import RolloutSettings
+from ..consent import covers, line_to_paste
+from ..settings import RolloutSettings
 from .workloads import Workload
 
 
