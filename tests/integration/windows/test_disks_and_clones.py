@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.integration.windows_hosts import state
-from tests.lab.api import is_ready
+from tests.lab.api import eventually, is_ready
 
 pytestmark = pytest.mark.slow
 LAB = ("--linux", "0", "--windows", "3")
@@ -38,6 +38,12 @@ def requests_of(lab, host):
     return [line for line in lab.mirror_log().splitlines() if re.search(rf"{re.escape(lab.address(host))}\b", line)]
 
 
+def has_come_back(lab):
+    """Until its kubelet reports, the API shows the control plane's pods as they were before the restart."""
+    pods = lab.get("pods", "--namespace=kube-system", "--selector=tier=control-plane")["items"]
+    return all(is_ready(pod) and pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods)
+
+
 def test_template_gets_its_images_and_keeps_no_secret_or_service(lab, run):
     assert run("prepare-image.yml", TEMPLATE, **SITE).succeeded().says("1 ready for sysprep")
 
@@ -61,7 +67,7 @@ def test_clone_joins_with_no_download_and_no_restart(lab, run):
 
 
 def test_clone_with_the_identity_of_a_node_is_refused(lab, run):
-    guid = json.loads((lab.disk(CLONE) / "var/lib/windows/machine.json").read_text())["machine_guid"]
+    guid = json.loads(lab.exec(CLONE, "cat", "/var/lib/windows/machine.json"))["machine_guid"]
     lab.remake(TWIN, machine_guid=guid)
     play = run("join-windows.yml", TWIN, **SITE)
     assert (play.failed, play.changed, play.says(f"is also that of the node {CLONE}")) == ({TWIN}, set(), True)
@@ -84,6 +90,7 @@ def test_windows_node_moves_to_its_data_disk_once_that_is_there(lab, run):
 def test_real_containerd_takes_its_images_along_with_no_registry(lab, run):
     """On the only control-plane host, whose own static pods must come back from the copy."""
     lab.attach_disk("cp-1")
+    eventually(lambda: has_come_back(lab), 180)
     listing = ("ctr", "--namespace=k8s.io", "images", "list", "--quiet")
     images, asked = lab.exec("cp-1", *listing), len(requests_of(lab, "cp-1"))
 

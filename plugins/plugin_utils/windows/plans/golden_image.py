@@ -36,6 +36,7 @@ def fill(situation: Situation, wanted: WantedNode, names: list[str]) -> Batch:
         steps.write(layout.CONTAINERD_CONFIG, config),
         *prepare.registries(situation),
         service.set_command(),
+        service.set_policy(),
         service.start(),
     ]
     variables = {wanted.pause_image: "kube_windows_pause_image"}

@@ -6,6 +6,7 @@ import ipaddress
 import json
 import ntpath
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
@@ -45,6 +46,10 @@ _STOPPED = ServiceFacts("Stopped", "")
 _HANDLING = {"do", "attempts", "may_fail", "unless_exists"}
 
 
+class DisabledServiceError(Exception):
+    """Windows does not start one."""
+
+
 class Host:
     def __init__(self, free_bytes=50 * 2**30, disk_bytes=100 * 2**30, **system):
         usual = System("WIN-1", "Windows Server 2022", 20348, 2762, 3, "AMD64", r"C:\Windows")
@@ -63,6 +68,7 @@ class Host:
         self.programs = []
         # Thumbprints; the services whose registry key users cannot read; each service's environment.
         self.roots, self.closed_keys, self.environments = set(), set(), {}
+        self.disabled = set()
         self.virtualization = self.directory = None
         # Whatever would have hurt a workload.
         self.disruptions = []
@@ -148,7 +154,8 @@ class Host:
     def _take(self, steps):
         for step in steps:
             if step.unless_exists not in self.files:
-                getattr(self, f"do_{step.do}")(**step.arguments)
+                with suppress(*[DisabledServiceError] * step.may_fail):
+                    getattr(self, f"do_{step.do}")(**step.arguments)
 
     def _below(self, path):
         prefix = ntpath.join(path, "")
@@ -275,7 +282,9 @@ class Host:
         self.environments[name] = environment
         if sddl:
             self.do_protect_service(name, sddl)
-        self.services.setdefault(name, ServiceFacts("Stopped", "", automatic=False))
+        if name not in self.services:
+            self.services[name] = ServiceFacts("Stopped", "", automatic=False)
+            self.disabled.add(name)
         self._change_service(name, command=command, environment_digest=environment_digest(environment))
 
     def do_protect_service(self, name, sddl):
@@ -284,11 +293,14 @@ class Host:
 
     def do_service_policy(self, name, depends_on, actions, **rest):
         delays = [int(delay) // 1000 for delay in actions.split("/")[1::2]]
+        self.disabled.discard(name)
         self._change_service(
             name, automatic=True, depends_on=depends_on, restart_delays=delays, recovers_from_errors=True
         )
 
     def do_start_service(self, name, **rest):
+        if name in self.disabled and not self.services[name].is_running:
+            raise DisabledServiceError(name)
         assert all(word in self.files for word in self.services[name].command.split() if word.endswith(".exe"))
         if name == "kubelet" and "csiproxy" in self.services[name].depends_on:
             assert self.services["csiproxy"].automatic, "Windows starts no service whose dependency cannot start"
@@ -316,6 +328,7 @@ class Host:
     def do_disable_service(self, name):
         if name in self.services:
             self._change_service(name, automatic=False)
+            self.disabled.add(name)
 
     def do_remove_service(self, name):
         self.services.pop(name, None)
