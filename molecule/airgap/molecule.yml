@@ -1,4 +1,5 @@
 # Windows hosts that reach the API server and nothing else join, and are upgraded, from a bundle that is pushed to them.
+# They have CSI proxy and windows_exporter, which the bundle has to hold too.
 # The rest is in .config/molecule/config.yml.
 ---
 ansible:

@@ -4,6 +4,8 @@
   vars:
     kube_version: 1.32.3
     kube_bundle: "{{ lookup('ansible.builtin.env', 'LAB') }}/state/bundle"
+    kube_windows_csi_proxy: true
+    kube_windows_exporter: true
 
 - name: Export the images, and cut the Windows hosts off
   hosts: localhost
@@ -34,3 +36,5 @@
   vars:
     kube_version: 1.33.4
     kube_bundle: "{{ lookup('ansible.builtin.env', 'LAB') }}/state/bundle"
+    kube_windows_csi_proxy: true
+    kube_windows_exporter: true

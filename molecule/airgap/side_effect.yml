@@ -4,4 +4,6 @@
   vars:
     kube_version: 1.33.4
     kube_bundle: "{{ lookup('ansible.builtin.env', 'LAB') }}/state/bundle"
+    kube_windows_csi_proxy: true
+    kube_windows_exporter: true
     skip_confirmation: true
