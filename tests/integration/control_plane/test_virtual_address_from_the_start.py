@@ -1,4 +1,4 @@
-"""A cluster is built at an address that its two hosts hold, and is reset. The tests follow one another."""
+"""A cluster is built at an address that its two hosts hold, is upgraded, and is reset. The tests follow one another."""
 
 from __future__ import annotations
 
@@ -21,9 +21,18 @@ def test_cluster_is_built_at_the_address(lab):
     assert not lab.playbook("cluster.yml", *SETTINGS).succeeded().changed
 
 
+def test_upgrade_keeps_the_endpoint_and_one_holder(lab):
+    lab.playbook("upgrade-cluster.yml", *SETTINGS, "-e", "kube_version=1.34.3").succeeded()
+
+    assert {node["status"]["nodeInfo"]["kubeletVersion"] for node in lab.get("nodes")["items"]} == {"v1.34.3"}
+    assert (servers(lab), len(holders(lab))) == ({f"{VIP}:6443"}, 1)
+
+
 def test_address_leaves_a_host_whose_api_server_is_down(lab, fault):
-    fault("cp-1", "api-away")
-    eventually(lambda: holders(lab) == ["cp-2"] and answers(lab, "cp-1"))
+    (holder,) = holders(lab)
+    (other,) = {"cp-1", "cp-2"} - {holder}
+    fault(holder, "api-away")
+    eventually(lambda: holders(lab) == [other] and answers(lab, holder))
 
 
 def test_reset_lets_go_of_it(lab):
