@@ -7,7 +7,6 @@ from ..module_utils.cluster.probe.settings import ProbeSettings
 from ..module_utils.records import dump
 from ..module_utils.release.downloads import Mirrors
 from ..plugin_utils.bundle.contents import BundleSettings, Contents, along_the_route, linux_contents, windows_contents
-from ..plugin_utils.fleet.variables import settings_of
 from ..plugin_utils.kubelet.settings import KubeletSettings
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
 from ..plugin_utils.playbook.action import Action
@@ -33,7 +32,7 @@ class ActionModule(Action):
         variables, fleet = self.variables, self.variables.get("kube_fleet", {})
         others = fleet.get("selected", []) if variables["inventory_hostname"] in fleet.get("control_plane", ()) else []
         own = self.settings(KubeletSettings)
-        every = [own, *(settings_of(KubeletSettings, host, variables, self._templar) for host in others)]
+        every = [own, *(self.settings_on(host, KubeletSettings) for host in others)]
         image = own.approver_image(self.settings(ControlPlaneSettings).github_image_repo)
         return [image] * any(each.kubelet_rotate_server_certificates for each in every)
 

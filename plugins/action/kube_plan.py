@@ -15,7 +15,7 @@ from ..plugin_utils.fleet.jobs import JOBS
 from ..plugin_utils.fleet.plan import Plan, make_plan
 from ..plugin_utils.fleet.plan_groups import new_groups, stop_group
 from ..plugin_utils.fleet.refusals import NewCluster
-from ..plugin_utils.fleet.variables import fleet_in, settings_of
+from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.kubespray.unapplied import find_unapplied, near_misses
 from ..plugin_utils.kubespray.variables import of_task
 from ..plugin_utils.linux.settings import ControlPlaneSettings, LinuxSettings
@@ -74,7 +74,7 @@ class ActionModule(Action):
         refuse_if_any(cut_values("kube_stop_after"))
         setters = [name for name, own in self._hostvars.items() if "kube_stop_after" in own]
         given = [self.settings(WindowSettings)]
-        given += [settings_of(WindowSettings, name, self.variables, self._templar) for name in setters]
+        given += [self.settings_on(name, WindowSettings) for name in setters]
         started = self.variables["kube_fleet"]["started"]
         ends = min((each.kube_stop_after.moment(started) for each in given if each.kube_stop_after), default=None)
         has_unfinished = any(fleet.unfinished_job(name) or fleet.hosts[name].upgrade_interrupted for name in plan.rolls)

@@ -10,7 +10,7 @@ from ..module_utils.wording import listed
 from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.maintenance import left_alone
 from ..plugin_utils.fleet.probe_setup import probe_setup
-from ..plugin_utils.fleet.variables import fleet_in, settings_of
+from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.playbook.stepped_action import SteppingAction
 
 
@@ -28,7 +28,7 @@ class ActionModule(SteppingAction):
 
     def _probe(self, by_node: dict[str, ProbeSettings]) -> dict[str, Any]:
         self._task.args["nodes"] = list(by_node)
-        setup = probe_setup(self.variables, self._templar, by_node)
+        setup = probe_setup(self.variables, lambda host: self.settings_on(host, ProbeSettings), by_node)
         answer = self.see_through(dump(Rollout("verification", probe_setup=setup)), {})
         return {key: value for key, value in answer.items() if key not in ("state", "notices", "waiting", "invocation")}
 
@@ -37,11 +37,7 @@ class ActionModule(SteppingAction):
         if away:
             self.warn(f"In maintenance, and not probed unless --limit names them: {listed(away)}.")
         node_names = {host: fleet.node_name(host) for host in hosts if host in fleet.matches and host not in away}
-        by_node = {
-            node: settings_of(ProbeSettings, host, self.variables, self._templar)
-            for host, node in node_names.items()
-            if node
-        }
+        by_node = {node: self.settings_on(host, ProbeSettings) for host, node in node_names.items() if node}
         if fleet.cluster and not fleet.inventory.hosts:
             in_service = [name for name, node in fleet.cluster.nodes.items() if not node.in_maintenance]
             by_node = dict.fromkeys(in_service, self.settings(ProbeSettings))

@@ -10,7 +10,7 @@ from ..module_utils.errors import Refusal, refuse_if_any
 from ..module_utils.records import dump, load
 from ..plugin_utils.fleet.fleet import Fleet
 from ..plugin_utils.fleet.host import DRAIN, Host, PlanStep
-from ..plugin_utils.fleet.variables import fleet_in, settings_of
+from ..plugin_utils.fleet.variables import fleet_in
 from ..plugin_utils.inventory.groups import Inventory
 from ..plugin_utils.playbook.quiet_action import QuietAction, failure_of
 from ..plugin_utils.record.events import planned
@@ -33,7 +33,7 @@ class ActionModule(QuietAction):
         if self.arguments["step"] == "remove":
             choice = selection.for_removal(inventory, named)
         else:
-            own = (self._settings_of(host, RemovalSettings) for host in inventory.selected)
+            own = (self.settings_on(host, RemovalSettings) for host in inventory.selected)
             alone = all(settings.kube_reset_without_cluster for settings in own)
             choice = selection.for_reset(inventory, named if "node" in self.variables else None, alone)
         # No host ever leaves a group, so each removal of one command needs its own.
@@ -48,7 +48,7 @@ class ActionModule(QuietAction):
                 "Mend that and run again. For a host that is dead, set reset_nodes=false, and it is not contacted."
             )
         # An earlier playbook of the same command may have left an answer of a host that is now taken for dead.
-        fleet = self._fleet([host for host in choice.hosts if not self._settings_of(host, RemovalSettings).reset_nodes])
+        fleet = self._fleet([host for host in choice.hosts if not self.settings_on(host, RemovalSettings).reset_nodes])
         problems: list[str] = []
         leavers = [mix_ups.Leaver.of(fleet, name) for name in choice.hosts]
         if fleet.cluster and not choice.takes_down:
@@ -79,12 +79,12 @@ class ActionModule(QuietAction):
         """A cluster is often reset because it is broken, so it need not answer."""
         fleet, access = self._fleet(), self.variables["kube_access"]
         consent = {
-            node: self._settings_of(host, RolloutSettings).kube_abandon_local_volumes
+            node: self.settings_on(host, RolloutSettings).kube_abandon_local_volumes
             for host in fleet.inventory.hosts
             if (node := fleet.node_name(host))
         }
         arguments = {
-            "abandon": self._settings_of("localhost", RolloutSettings).kube_abandon_local_volumes,
+            "abandon": self.settings_on("localhost", RolloutSettings).kube_abandon_local_volumes,
             "by_node": consent,
             "kubeconfig": access["kubeconfig"] or "/etc/kubernetes/admin.conf",
             "api_timeout": 10,
@@ -106,6 +106,3 @@ class ActionModule(QuietAction):
         answers = ((name, given.get(key, {})) for name, given in written.items() for key in _ANSWERS)
         hosts = {name: load(Host, answer) for name, answer in answers if "identity" in answer and name not in dead}
         return fleet_in(self.variables, hosts)
-
-    def _settings_of(self, host: str, kind: type[Any]) -> Any:
-        return settings_of(kind, host, self.variables, self._templar)

@@ -137,7 +137,9 @@ class ActionModule(SteppingAction):
         if rollout.job != REMOVAL:
             by_node = {host.node_name: load(ProbeSettings, dump(host.settings)) for host in hosts}
             rollout.probe_scope = state.NO_NODE if rollout.maintenance == state.START else job.probe
-            rollout.probe_setup = probe_setup(self.variables, self._templar, by_node)
+            rollout.probe_setup = probe_setup(
+                self.variables, lambda host: self.settings_on(host, ProbeSettings), by_node
+            )
         result = self._see_through(rollout, {"hosts": dump(hosts), **self._time_left(rollout)})
         if result.get("failed"):
             return result

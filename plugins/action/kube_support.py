@@ -80,9 +80,8 @@ class ActionModule(QuietAction):
         return {"secrets": sorted(filter(None, found))}
 
     def _secrets_of(self, host: str) -> Iterator[str]:
-        hostvars = self.variables["hostvars"]
-        resolver = hostvars[host]
-        return secrets_among(hostvars.raw_get(host), lambda name: self._templar.template(resolver[name]))
+        variables, templar = self.view_on(host)
+        return secrets_among(variables, lambda name: templar.template(variables[name]))
 
     def _ask(self, module: str, arguments: dict[str, Any]) -> dict[str, Any]:
         try:

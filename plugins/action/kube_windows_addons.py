@@ -9,7 +9,6 @@ from ..module_utils.cluster.module import ACCESS_ARGUMENTS
 from ..module_utils.cluster.snapshot import Cluster
 from ..module_utils.errors import Refusal
 from ..module_utils.records import dump, load
-from ..module_utils.settings import read_settings
 from ..plugin_utils.addons import admission, cluster_objects
 from ..plugin_utils.addons.executor import carry_out
 from ..plugin_utils.inventory.node_settings import NodeSettings
@@ -26,9 +25,8 @@ class ActionModule(Action):
         cluster = load(Cluster, self.arguments["cluster"])
         if self.arguments["network_follows"] and cluster.lacks_network:
             return {"changed": False, "objects": [], "exempted": {}}
-        variables = self.variables["hostvars"][self._settings_host]
-        settings = read_settings(AddonSettings, variables)
-        mode = read_settings(admission.AdmissionSettings, variables).kube_windows_admission
+        settings = self.settings_on(self._settings_host, AddonSettings)
+        mode = self.settings_on(self._settings_host, admission.AdmissionSettings).kube_windows_admission
         stages = self._stages(cluster, settings)
         taints = self._taints()
         for daemonset in cluster_objects.strays(cluster, taints[0] if taints else None):
@@ -65,7 +63,8 @@ class ActionModule(Action):
             cluster,
             settings,
             self.arguments["builds"],
-            options={host: self._options(host) for host in self._hosts},
+            # No host can be passed over: the service accounts that only it lists would lose their gMSA.
+            options={host: self.settings_on(host, WindowsOptions) for host in self._hosts},
             try_pods=self.arguments["try_pods"],
         )
         stages = plan()
@@ -82,15 +81,8 @@ class ActionModule(Action):
         for host in self._hosts:
             # A host whose variables cannot be read is refused when it is looked at, and must not stop the others.
             with suppress(Refusal):
-                taints.append(read_settings(NodeSettings, self.variables["hostvars"][host]).node_taints)
+                taints.append(self.settings_on(host, NodeSettings).node_taints)
         return taints
-
-    def _options(self, host: str) -> WindowsOptions:
-        """No host can be passed over: the service accounts that only it lists would lose their gMSA."""
-        try:
-            return read_settings(WindowsOptions, self.variables["hostvars"][host])
-        except Refusal as refusal:
-            raise refusal.about(host) from None
 
     def _guard(self, request: Request) -> dict[str, Any]:
         access = {name: self.arguments[name] for name in ACCESS_ARGUMENTS}

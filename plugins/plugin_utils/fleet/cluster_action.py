@@ -11,7 +11,7 @@ from ...module_utils.cluster.survey import Survey
 from ...module_utils.errors import Refusal
 from ...module_utils.records import dump, load
 from ..cluster_settings.planning import planned
-from ..linux.site import Site, read_site
+from ..linux.site import read_site
 from ..playbook.quiet_action import QuietAction, failure_of
 from ..windows.networks.choice import NETWORKS
 from .cluster import cluster_from
@@ -43,15 +43,10 @@ class ClusterAction(QuietAction):
 
     def _snapshot(self, answer: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
         cluster = cluster_from(load(Survey, answer["survey"]), answer["time"] - time.time(), answer["time"])
-        sites = {name: self._site(name) for name in arguments.get("settings_of") or ()}
+        sites = {
+            name: read_site(*self.view_on(name), None, names_host=False) for name in arguments.get("settings_of") or ()
+        }
         listed = self.variables.get("kube_fleet", {})
         hosts = {name for role in ("control_plane", "linux_workers", "windows") for name in listed.get(role, ())}
         is_whole = hosts.issubset(listed.get("selected", ()))
         return {"changed": False, "cluster": dump(planned(cluster, sites, is_whole=is_whole))}
-
-    def _site(self, name: str) -> Site:
-        """From what this task would see on that host. hostvars lacks the variables of plays, roles and imports."""
-        manager = self._task.get_variable_manager()
-        variables = manager.get_vars(self._task.get_play(), manager._inventory.get_host(name), self._task)
-        templar = self._templar.copy_with_new_env(available_variables=variables)
-        return read_site(variables, templar, None, names_host=False)

@@ -10,10 +10,8 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ...module_utils.cluster.snapshot import Cluster
-from ...module_utils.errors import Refusal
 from ...module_utils.records import load
 from ..inventory.groups import Inventory
-from ..inventory.variables import Settings, host_settings
 from .fleet import Fleet
 from .host import Host
 from .matching import Listing
@@ -26,14 +24,6 @@ def fleet_in(variables: Mapping[str, Any], hosts: Mapping[str, Host] | None = No
     inventory, snapshot = load(Inventory, variables["kube_fleet"]), variables.get("kube_cluster")
     listings = {name: _listing(variables["hostvars"], name) for name in map(str, inventory.hosts)}
     return Fleet(inventory, load(Cluster, snapshot) if snapshot else None, dict(hosts or {}), listings)
-
-
-def settings_of(kind: type[Settings], host: str, variables: Mapping[str, Any], templar: Any) -> Settings:
-    """For a task that runs once. Those of localhost are the ones that are set for all."""
-    try:
-        return host_settings(kind, variables["hostvars"][host], templar)
-    except Refusal as refusal:
-        raise refusal.about(host) from None
 
 
 def _listing(hostvars: Any, host: str) -> Listing:

@@ -19,6 +19,7 @@ from ..record.events import Concluded, Planned, Said, Warned
 from ..record.recorder import note
 from . import log
 from .arguments import argument_spec
+from .host_views import HostView, view_on
 from .progress import Progress
 
 Settings = TypeVar("Settings")
@@ -34,13 +35,14 @@ class Action(ActionBase):
     arguments: dict[str, Any]
     variables: dict[str, Any]
     progress: Progress
+    _views: dict[str, HostView]
 
     @abstractmethod
     def work(self) -> dict[str, Any]: ...
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
-        self.variables = task_vars or {}
+        self.variables, self._views = task_vars or {}, {}
         self.arguments = self.validated_arguments()
         self.progress = Progress(self.host_name, str(self._task.name or self._task.action))
         try:
@@ -79,6 +81,18 @@ class Action(ActionBase):
 
     def settings(self, kind: type[Settings]) -> Settings:
         return host_settings(kind, self.variables, self._templar, self.arguments)
+
+    def view_on(self, host: str) -> HostView:
+        if host not in self._views:
+            self._views[host] = view_on(host, self._task, self.variables, self._templar)
+        return self._views[host]
+
+    def settings_on(self, host: str, kind: type[Settings]) -> Settings:
+        """For a task that runs once. Those of localhost are the ones that are set for all."""
+        try:
+            return host_settings(kind, *self.view_on(host))
+        except Refusal as refusal:
+            raise refusal.about(host) from None
 
     def warn(self, message: str) -> None:
         Display().warning(message)

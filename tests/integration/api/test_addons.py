@@ -38,7 +38,7 @@ def api():
 
 @pytest.fixture
 def run_role(api, tmp_path):
-    def run(*arguments, second=None, within=None, **variables):
+    def run(*arguments, second=None, within=None, of_play=None, **variables):
         variables |= {
             "kube_cluster": dump(within or cluster()),
             "kube_fleet": {"windows": ["win-1", "win-2"]},
@@ -48,7 +48,9 @@ def run_role(api, tmp_path):
         role = {"name": "mixedfleet.kubeadm.control_plane_addons", "rolespec_validate": False}
         files = {
             "hosts.json": {"kube_windows": {"hosts": {"win-1": {}, "win-2": second or {}}, "vars": variables}},
-            "play.json": [{"hosts": "all", "gather_facts": False, "tasks": [{"import_role": role}]}],
+            "play.json": [
+                {"hosts": "all", "gather_facts": False, "vars": of_play or {}, "tasks": [{"import_role": role}]}
+            ],
         }
         for name, content in files.items():
             (tmp_path / name).write_text(json.dumps(content))
@@ -135,6 +137,12 @@ def test_a_dropped_option_loses_its_objects_but_not_to_an_inventory_that_lacks_a
     assert [may_use(api, "shop", "web", name) for name in ("web", "jobs")] == [False, True]
     assert api.request("GET", "/apis/node.k8s.io/v1/runtimeclasses/windows-hyperv").status == 404
     assert not run_role(**fewer).changed
+
+
+def test_a_plays_own_variables_count_as_they_do_on_each_host(api, run_role):
+    run_role(of_play={"kube_windows_exporter": "{{ inventory_hostname == ansible_play_hosts | last }}"})
+
+    assert api.get("/apis/apps/v1/namespaces/kube-windows/daemonsets/windows-exporter")["spec"]["template"]
 
 
 def test_the_exporter_comes_is_mended_and_goes_also_after_a_kill(api, run_role):

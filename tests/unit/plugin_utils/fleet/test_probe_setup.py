@@ -1,9 +1,7 @@
-from types import SimpleNamespace
-
 from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.cluster.probe.settings import IMAGE, ProbeSettings
+from ansible_collections.mixedfleet.kubeadm.plugins.module_utils.settings import read_settings
 from ansible_collections.mixedfleet.kubeadm.plugins.plugin_utils.fleet.probe_setup import probe_setup
 
-TEMPLAR = SimpleNamespace(template=lambda value: value)
 CLUSTER = {
     "image_repository": "cluster.test",
     "configuration": {"networking": {"dnsDomain": "corp.test"}},
@@ -12,8 +10,8 @@ CLUSTER = {
 
 
 def setup_for(by_node, fleet, **hostvars):
-    variables = {"kube_cluster": CLUSTER, "kube_fleet": fleet, "hostvars": {"localhost": {}, **hostvars}}
-    return probe_setup(variables, TEMPLAR, by_node)
+    variables = {"kube_cluster": CLUSTER, "kube_fleet": fleet}
+    return probe_setup(variables, lambda host: read_settings(ProbeSettings, hostvars.get(host, {})), by_node)
 
 
 def image_of(setup, node):
