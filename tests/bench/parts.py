@@ -29,7 +29,7 @@ CORDONED_HOSTS = 2
 WAVE_SHAPES = ((2, 1), (4, 3), (4, 1))
 APPLICATION_HOSTS, RECOVERY_SECONDS = 6, 900
 # The upgrades of the part "applications", in their order.
-UPGRADES = ("ours", "baseline", "instant", "instant-off")
+UPGRADES = ("baseline", "ours", "instant", "instant-off")
 # With 25 hosts at work on two cores, PowerShell can take longer to start than WinRM's usual 30 s.
 CROWDED = {"ansible_winrm_read_timeout_sec": 150}
 DELAY_TOLERANCE_MS = 15
@@ -115,8 +115,8 @@ class Bench:
             self._ours, variables=self._ours.variables | {"kube_report_dir": str(self._results.folder.resolve())}
         )
         upgrades = (
-            (samples.SLOW_PULLS, ours, choices.rounds),
             (samples.SLOW_PULLS, self._baseline, choices.baseline_rounds),
+            (samples.SLOW_PULLS, ours, choices.rounds),
             (samples.INSTANT_PULLS, ours, choices.rounds),
             (samples.INSTANT_PULLS, sides.without_prepull(ours), choices.rounds),
         )

@@ -14,8 +14,9 @@ from tests.lab.windows.programs.program import Json
 FILES = Path(__file__).with_name("files")
 FLANNEL_VERSION = "0.28.8"
 NETWORK = "flannel.4096"
-# Upstream delegates to Microsoft's sdnoverlay, for which the lab has no stand-in.
-CNI_CONFIG = {"name": NETWORK, "cniVersion": "0.3.0", "type": "flannel", "delegate": {"type": "win-overlay"}}
+# Upstream delegates to Microsoft's sdnoverlay, for which the lab has no stand-in. That always uses HNS's second API.
+DELEGATE = {"type": "win-overlay", "apiVersion": 2}
+CNI_CONFIG = {"name": NETWORK, "cniVersion": "0.3.0", "type": "flannel", "delegate": DELEGATE}
 
 
 def _config_map(namespace: str, name: str, data: dict[str, str]) -> Json:
