@@ -72,7 +72,8 @@ class ActionModule(Action):
     def _end_of_window(self, fleet: Fleet, plan: Plan) -> float | None:
         """The earliest that any host has. A time that is past still lets a killed run's command finish its nodes."""
         refuse_if_any(cut_values("kube_stop_after"))
-        setters = [name for name, own in self._hostvars.items() if "kube_stop_after" in own]
+        is_set_here = "kube_stop_after" in self.variables
+        setters = [name for name, own in self._hostvars.items() if is_set_here or "kube_stop_after" in own]
         given = [self.settings(WindowSettings)]
         given += [self.settings_on(name, WindowSettings) for name in setters]
         started = self.variables["kube_fleet"]["started"]

@@ -28,7 +28,7 @@ class ActionModule(SteppingAction):
 
     def _probe(self, by_node: dict[str, ProbeSettings]) -> dict[str, Any]:
         self._task.args["nodes"] = list(by_node)
-        setup = probe_setup(self.variables, lambda host: self.settings_on(host, ProbeSettings), by_node)
+        setup = probe_setup(self.variables, lambda host: self.settings_like(host, ProbeSettings), by_node)
         answer = self.see_through(dump(Rollout("verification", probe_setup=setup)), {})
         return {key: value for key, value in answer.items() if key not in ("state", "notices", "waiting", "invocation")}
 

@@ -84,7 +84,7 @@ class ActionModule(QuietAction):
             if (node := fleet.node_name(host))
         }
         arguments = {
-            "abandon": self.settings_on("localhost", RolloutSettings).kube_abandon_local_volumes,
+            "abandon": self.settings_like("localhost", RolloutSettings).kube_abandon_local_volumes,
             "by_node": consent,
             "kubeconfig": access["kubeconfig"] or "/etc/kubernetes/admin.conf",
             "api_timeout": 10,

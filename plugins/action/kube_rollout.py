@@ -138,7 +138,7 @@ class ActionModule(SteppingAction):
             by_node = {host.node_name: load(ProbeSettings, dump(host.settings)) for host in hosts}
             rollout.probe_scope = state.NO_NODE if rollout.maintenance == state.START else job.probe
             rollout.probe_setup = probe_setup(
-                self.variables, lambda host: self.settings_on(host, ProbeSettings), by_node
+                self.variables, lambda host: self.settings_like(host, ProbeSettings), by_node
             )
         result = self._see_through(rollout, {"hosts": dump(hosts), **self._time_left(rollout)})
         if result.get("failed"):

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from contextlib import nullcontext
 from typing import Any, ClassVar, TypeVar
 
+from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -88,11 +89,18 @@ class Action(ActionBase):
         return self._views[host]
 
     def settings_on(self, host: str, kind: type[Settings]) -> Settings:
-        """For a task that runs once. Those of localhost are the ones that are set for all."""
+        """For a task that runs once."""
         try:
             return host_settings(kind, *self.view_on(host))
         except Refusal as refusal:
             raise refusal.about(host) from None
+
+    def settings_like(self, host: str, kind: type[Settings]) -> Settings:
+        """Of a host that only stands for others, as localhost does for all. A play's template need not work on it."""
+        try:
+            return self.settings_on(host, kind)
+        except AnsibleError:
+            return self.settings(kind)
 
     def warn(self, message: str) -> None:
         Display().warning(message)

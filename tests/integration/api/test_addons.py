@@ -38,7 +38,7 @@ def api():
 
 @pytest.fixture
 def run_role(api, tmp_path):
-    def run(*arguments, second=None, within=None, of_play=None, **variables):
+    def run(*arguments, second=None, within=None, play=None, **variables):
         variables |= {
             "kube_cluster": dump(within or cluster()),
             "kube_fleet": {"windows": ["win-1", "win-2"]},
@@ -48,9 +48,7 @@ def run_role(api, tmp_path):
         role = {"name": "mixedfleet.kubeadm.control_plane_addons", "rolespec_validate": False}
         files = {
             "hosts.json": {"kube_windows": {"hosts": {"win-1": {}, "win-2": second or {}}, "vars": variables}},
-            "play.json": [
-                {"hosts": "all", "gather_facts": False, "vars": of_play or {}, "tasks": [{"import_role": role}]}
-            ],
+            "play.json": [{"hosts": "all", "gather_facts": False, "tasks": [{"import_role": role}]} | (play or {})],
         }
         for name, content in files.items():
             (tmp_path / name).write_text(json.dumps(content))
@@ -139,10 +137,17 @@ def test_a_dropped_option_loses_its_objects_but_not_to_an_inventory_that_lacks_a
     assert not run_role(**fewer).changed
 
 
-def test_a_plays_own_variables_count_as_they_do_on_each_host(api, run_role):
-    run_role(of_play={"kube_windows_exporter": "{{ inventory_hostname == ansible_play_hosts | last }}"})
+def test_a_plays_own_variables_count_for_its_hosts_and_for_no_other(api, run_role):
+    path = "/apis/apps/v1/namespaces/kube-windows/daemonsets/windows-exporter"
+    run_role(play={"vars": {"kube_windows_exporter": "{{ inventory_hostname == ansible_play_hosts | last }}"}})
+    within = replace(cluster_with_node(), daemonsets=[*cluster().daemonsets, DaemonSet.from_api(api.get(path))])
 
-    assert api.get("/apis/apps/v1/namespaces/kube-windows/daemonsets/windows-exporter")["spec"]["template"]
+    only_the_first = {"hosts": "win-1", "vars": {"kube_windows_exporter": False}}
+    run_role(play=only_the_first, within=within, second={"kube_windows_exporter": True})
+    assert api.request("GET", path).status == 200
+
+    run_role(play=only_the_first, within=within)
+    assert api.request("GET", path).status == 404
 
 
 def test_the_exporter_comes_is_mended_and_goes_also_after_a_kill(api, run_role):

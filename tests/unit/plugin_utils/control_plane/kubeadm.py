@@ -1,4 +1,4 @@
-"""What kubeadm makes of its documents and patches, in small. test_manifest_edits.py asks the real one."""
+"""What kubeadm makes of its documents and patches, in small. control_plane/test_manifest_edits.py asks the real one."""
 
 from __future__ import annotations
 
