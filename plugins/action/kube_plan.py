@@ -95,7 +95,7 @@ class ActionModule(Action):
 
     def _judge_kubesprays_variables(self, fleet: Fleet) -> None:
         is_external = not fleet.cluster and self._wants_external_etcd()
-        variables = of_task(self.variables, self._templar)
+        variables = of_task(self)
         found = find_unapplied(fleet, variables, gets_external_etcd=is_external)
         for notice in (*near_misses(fleet, variables), *found.notices()):
             self.warn(notice)

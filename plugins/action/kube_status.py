@@ -52,7 +52,7 @@ class ActionModule(QuietAction):
         hosts, problems = list(self._hosts(fleet.inventory)), self.variables["kube_access_problems"]
         scene = make_scene(fleet, hosts, read, problems, self._commands(), time.time())
         asked = replace(fleet, hosts={host.name: host.reading.host for host in hosts if host.reading})
-        refused = find_unapplied(asked, of_task(self.variables, self._templar), gets_external_etcd=True).causes()
+        refused = find_unapplied(asked, of_task(self), gets_external_etcd=True).causes()
         scene = replace(scene, settings=replace(scene.settings, problems=[*scene.settings.problems, *refused]))
         add_ons = self.variables.get("status_add_ons", {})
         problem = brief(add_ons.get("msg", ""))

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from . import catalogue
+from ..playbook.action import Action
 
 
 @dataclass(frozen=True)
@@ -20,17 +19,9 @@ class Variables:
     etcd: Sequence[str] = ()
 
 
-def of_task(variables: Mapping[str, Any], templar: Any) -> Variables:
-    """hostvars lacks a play's own variables, which are those that the task sees and its host does not."""
-    hostvars = variables["hostvars"]
-    own = hostvars.raw_get(variables["inventory_hostname"])
-    of_play = {
-        name: variables[name]
-        for name in catalogue.defaults().keys() & variables.keys()
-        if name not in own or catalogue.spelling(own[name]) != catalogue.spelling(variables[name])
-    }
-    return Variables(
-        cache(lambda host: {**hostvars.raw_get(host), **of_play}),
-        lambda host, name: templar.template(of_play[name]) if name in of_play else hostvars[host][name],
-        variables["groups"].get("etcd", []),
-    )
+def of_task(action: Action) -> Variables:
+    def resolved(host: str, name: str) -> Any:
+        view = action.view_on(host)
+        return view.templar.template(view.variables[name])
+
+    return Variables(lambda host: action.view_on(host).variables, resolved, action.variables["groups"].get("etcd", []))

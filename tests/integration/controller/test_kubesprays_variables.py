@@ -61,6 +61,14 @@ def test_safeguard_among_the_variables_of_a_users_playbook_is_refused(tmp_path):
     assert play.says("are not applied: helm_enabled. ")
 
 
+def test_template_in_a_users_playbook_is_judged_for_each_host(tmp_path):
+    folder = "{{ '/state' if inventory_hostname == 'linux' else '/run/containerd' }}"
+    (tmp_path / "own.yml").write_text(f'- import_playbook: {PLAN}\n  vars:\n    containerd_state_dir: "{folder}"')
+    play = plan(tmp_path, playbook=tmp_path / "own.yml")
+    assert play.says("linux: kubespray's containerd_state_dir")
+    assert not play.says("cp, linux: kubespray's")
+
+
 def test_report_names_a_safeguard_and_is_not_blocked_by_it(tmp_path):
     play = plan(tmp_path, "kube_encrypt_secret_data: true", options=("--tags=report", "--check")).succeeded()
     assert play.says("kubespray's kube_encrypt_secret_data is not applied")
