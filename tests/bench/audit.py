@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ POLICY = {
 READING_VERBS = {"get", "list", "watch"}
 RESTART_SECONDS = 180
 
+Event = dict[str, Any]
+
 
 def with_audit_log(pod: dict[str, Any]) -> dict[str, Any]:
     (container,) = pod["spec"]["containers"]
@@ -35,11 +37,14 @@ def with_audit_log(pod: dict[str, Any]) -> dict[str, Any]:
     return pod
 
 
-def reads_and_writes(lines: Iterable[bytes]) -> tuple[int, int]:
+def reads_and_writes(events: Sequence[Event]) -> tuple[int, int]:
     """A dry run stores nothing, so it is a read."""
-    events = [json.loads(line) for line in lines]
     reads = sum(event["verb"] in READING_VERBS or "dryRun=All" in event["requestURI"] for event in events)
     return reads, len(events) - reads
+
+
+def listing(events: Sequence[Event]) -> str:
+    return "".join(f"{event['requestReceivedTimestamp']} {event['verb']} {event['requestURI']}\n" for event in events)
 
 
 class AuditLog:
@@ -54,13 +59,13 @@ class AuditLog:
     def position(self) -> list[int]:
         return [self._file(server).stat().st_size for server in self._servers]
 
-    def since(self, position: list[int]) -> tuple[int, int]:
+    def since(self, position: list[int]) -> list[Event]:
         lines = []
         for server, offset in zip(self._servers, position, strict=True):
             with self._file(server).open("rb") as log:
                 log.seek(offset)
                 lines += log.readlines()
-        return reads_and_writes(lines)
+        return [json.loads(line) for line in lines]
 
     def _file(self, server: Host) -> Path:
         return Path(f"/proc/{processes.pid_of(server.folder)}/root{FOLDER}/log")

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from tests.bench.audit import AuditLog
+from tests.bench.audit import AuditLog, listing, reads_and_writes
 from tests.bench.memory import PeakMemory
 from tests.bench.samples import Sample
 from tests.lab import cgroups
@@ -46,7 +46,11 @@ class Meter:
         play = Play(code, re.sub(r"(?m)^ *[\d.]+ ", "", log.read_text()))
         if code:
             raise LabError(f"ansible-playbook exited with {code}. The end of {log}:\n{tail(play.output)}")
-        reads, writes = self._audit.since(position) if self._audit else (None, None)
+        reads = writes = None
+        if self._audit:
+            events = self._audit.since(position)
+            log.with_suffix(".requests").write_text(listing(events))
+            reads, writes = reads_and_writes(events)
         calls_now, requests_now = self._lab.calls(), self._winrm_requests(hosts)
         sample = Sample(
             job,
@@ -63,7 +67,7 @@ class Meter:
 
     def next_log(self, title: str) -> Path:
         name = re.sub(r"\W+", "-", title)
-        return self._logs / f"{len(list(self._logs.iterdir())) + 1:03}-{name}.log"
+        return self._logs / f"{len(list(self._logs.glob('*.log'))) + 1:03}-{name}.log"
 
     def _share_cores(self, pid: int) -> None:
         """Make the controller one more host. Ansible spins while all forks are busy, which would take a whole core."""

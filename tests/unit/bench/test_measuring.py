@@ -29,8 +29,8 @@ def test_overlapping_cordons_are_one_wave():
 
 def test_dry_run_is_no_write():
     requests = [("get", "/version"), ("watch", "/w"), ("create", "/pods?dryRun=All"), ("patch", "/n"), ("delete", "/s")]
-    lines = [json.dumps({"verb": verb, "requestURI": address}).encode() for verb, address in requests]
-    assert audit.reads_and_writes(lines) == (3, 2)
+    events = [{"verb": verb, "requestURI": address} for verb, address in requests]
+    assert audit.reads_and_writes(events) == (3, 2)
 
 
 def test_memory_of_a_grandchild_counts():
