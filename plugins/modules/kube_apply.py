@@ -79,8 +79,9 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     client = connect(module)
     to_patch = apply.differences(client, patches)
     refuse_if_any(f"{change.title} does not exist, so it cannot be patched." for change in to_patch if not change.live)
-    to_apply = apply.differences(client, [apply.stamped(definition) for definition in definitions])
-    to_delete = apply.leftovers(client, module.params["prune"], definitions)
+    ours = apply.read_ours(client, [family["collection"] for family in module.params["prune"]])
+    to_apply = apply.differences(client, [apply.stamped(definition) for definition in definitions], ours)
+    to_delete = apply.leftovers(ours, module.params["prune"], definitions)
     to_delete += apply.unwanted(client, module.params["absent"])
     if not module.check_mode:
         for change in to_patch:

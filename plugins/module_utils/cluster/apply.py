@@ -7,7 +7,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, Callable, Mapping, Sequence, TypeVar
+from typing import Any, Callable, Dict, Iterable, Mapping, Sequence, TypeVar
 from urllib.parse import urlencode
 
 from .. import names
@@ -22,6 +22,7 @@ _LAST_APPLIED = "f:kubectl.kubernetes.io/last-applied-configuration"
 _MOST_RACES = 50
 
 Result = TypeVar("Result")
+ByPath = Mapping[str, Dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -75,24 +76,34 @@ def despite_races(attempt: Callable[[], Result]) -> Result:
     raise Refusal(f"Another writer was quicker {_MOST_RACES} times: {cause}\nLet it end, then run again.")
 
 
-def differences(client: Client, objects: Sequence[dict[str, Any]]) -> list[Change]:
-    paths = list(map(Resources(client).path_of, objects))
-    live = _listed(client, dict(zip(paths, objects)))
+def differences(client: Client, objects: Sequence[dict[str, Any]], known: ByPath | None = None) -> list[Change]:
+    """Objects that are `known` are not read again."""
+    paths, known = list(map(Resources(client).path_of, objects)), known or {}
+    live = {**known, **_listed(client, {path: item for path, item in zip(paths, objects) if path not in known})}
     changes = [Change(path, wanted, live.get(path) or client.find(path)) for path, wanted in zip(paths, objects)]
     return [change for change in changes if projection(change.live, change.wanted) != change.wanted]
 
 
-def leftovers(client: Client, families: Sequence[Mapping[str, str]], kept: Sequence[dict[str, Any]]) -> list[Change]:
-    """Our objects that are not `kept`. A family is a `collection` outside any namespace, and a name's `prefix`."""
-    wanted, found = {(item["kind"], item["metadata"]["name"]) for item in kept}, []
-    for family in families:
-        query = urlencode({"labelSelector": names.OURS_SELECTOR})
-        listing = client.find(f"{family['collection']}?{query}") or {}
+def read_ours(client: Client, collections: Iterable[str]) -> ByPath:
+    """A collection that the cluster does not serve is empty."""
+    query, found = urlencode({"labelSelector": names.OURS_SELECTOR}), {}
+    for collection in collections:
+        listing = client.find(f"{collection}?{query}") or {}
         for item in listing.get("items") or ():
-            kind, name = listing["kind"][: -len("List")], item["metadata"]["name"]
-            if name.startswith(family["prefix"]) and (kind, name) not in wanted:
-                named = {"kind": kind, "metadata": {"name": name}}
-                found.append(Change(f"{family['collection']}/{name}", named, named, is_deletion=True))
+            typed = {"apiVersion": listing["apiVersion"], "kind": listing["kind"][: -len("List")], **item}
+            found[f"{collection}/{item['metadata']['name']}"] = typed
+    return found
+
+
+def leftovers(ours: ByPath, families: Sequence[Mapping[str, str]], kept: Sequence[dict[str, Any]]) -> list[Change]:
+    """Those that are not `kept`. A family is a `collection` outside any namespace, and a name's `prefix`."""
+    wanted, found = {(item["kind"], item["metadata"]["name"]) for item in kept}, []
+    starts = tuple(f"{family['collection']}/{family['prefix']}" for family in families)
+    for path, item in ours.items():
+        kind, name = item["kind"], item["metadata"]["name"]
+        if path.startswith(starts) and (kind, name) not in wanted:
+            named = {"kind": kind, "metadata": {"name": name}}
+            found.append(Change(path, named, named, is_deletion=True))
     return found
 
 

@@ -17,7 +17,7 @@ MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 # Changes come in bursts, and a busy list must not be read without a pause.
-_SHORTEST_WATCH = 0.5
+SHORTEST_WATCH = 0.5
 # A watch can fall silent without ending.
 _LONGEST_WATCH = 10
 # An API server that sheds load asks for a second or so, which even a caller with no patience can spare.
@@ -154,15 +154,11 @@ class Client:
             raise Refusal("The API server's answers have no Date header. Let the proxy in front of it pass that on.")
         return now
 
-    def wait_for_change(self, seconds: float, *, only_last: bool = False) -> None:
-        """Until a list that was read since the last wait changes, or the time is up. It may also end for nothing.
-
-        `only_last` is for a look that stops at its first obstacle, so that only the last list matters.
-        """
-        lists = dict([self._watched.popitem()]) if only_last and self._watched else self._watched
-        self._watched = {}
+    def wait_for_change(self, seconds: float) -> None:
+        """Until a list that was read since the last wait changes, or the time is up. It may also end for nothing."""
+        lists, self._watched = self._watched, {}
         # Large lists are read for half of the time at most.
-        rest = min(seconds, max(_SHORTEST_WATCH, self._reading_seconds)) if lists else seconds
+        rest = min(seconds, max(SHORTEST_WATCH, self._reading_seconds)) if lists else seconds
         self._reading_seconds = 0
         pause(rest)
         if rest < seconds:

@@ -7,14 +7,14 @@ from typing import Any, Callable, Optional
 
 from ...errors import Refusal
 from ...records import dump
-from ..client import ApiError, ApiUnavailable, Client
+from ..client import SHORTEST_WATCH, ApiError, ApiUnavailable, Client
 from ..node_events import NodeEvent, for_the_record
 from .reader import Reader
 from .state import GATE, Caller, Rollout
 
 _LONGEST_CALL = 20
 # Not all that a step waits for is in a list that can be watched: a time limit, the claims, a pod's log.
-_LONGEST_WAIT, _BRIEF_WAIT = 5, 2
+_LONGEST_WAIT, _BRIEF_WAIT = 5.0, 2.0
 # An API server that is starting refuses requests for reasons of all kinds.
 _UNSTEADY_SECONDS = 15
 
@@ -52,7 +52,7 @@ def advance(session: Session, step: Step, longest_outage: float) -> str | None:
             waiting = step(session)
             if waiting is None:
                 return None
-            seconds = _BRIEF_WAIT if session.rollout.wait.probe else _LONGEST_WAIT
+            seconds = _next_wait(session.rollout)
         except (ApiUnavailable, ApiError) as error:
             if _lost_a_race(error):
                 waiting = "another writer, who was quicker"
@@ -63,12 +63,18 @@ def advance(session: Session, step: Step, longest_outage: float) -> str | None:
             else:
                 raise
         wait = session.rollout.wait
-        # A gate's first look reads much that it does not wait for, and each watch is a request.
-        session.client.wait_for_change(seconds, only_last=session.rollout.phase == GATE and not wait.spent)
+        session.client.wait_for_change(seconds)
         session.seen.forget()
         wait.count(time.monotonic() - began, is_outage=is_away)
         if time.monotonic() >= session.deadline or session.lines:
             return waiting
+
+
+def _next_wait(rollout: Rollout) -> float:
+    if rollout.phase == GATE and not rollout.wait.spent:
+        # A gate's first look reads much that it does not wait for, and deletes pods. Each watch is a request.
+        return SHORTEST_WATCH
+    return _BRIEF_WAIT if rollout.wait.probe else _LONGEST_WAIT
 
 
 def _lost_a_race(error: Refusal) -> bool:

@@ -91,3 +91,18 @@ def test_apply_that_loses_a_race_is_sent_again_but_not_for_ever():
     assert apply.apply(answering(lambda request: next(answers)), changes) == changes
     with pytest.raises(Refusal, match="Another writer was quicker"):
         apply.apply(answering(lambda request: conflict), changes)
+
+
+def test_one_list_serves_both_the_comparison_and_the_search_for_leftovers():
+    classes, asked = "/apis/node.k8s.io/v1/runtimeclasses", []
+    listed = [{"metadata": {"name": name}} for name in ("a", "b", "family-kept", "family-dropped", "other")]
+    wanted = [{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", **item} for item in listed[:3]]
+
+    def send(request):
+        asked.append(request.address.partition("?")[0])
+        return success({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClassList", "items": listed})
+
+    ours = apply.read_ours(answering(send), [classes])
+    assert (apply.differences(answering(send), wanted, ours), asked) == ([], [classes])
+    found = apply.leftovers(ours, [{"collection": classes, "prefix": "family-"}], wanted)
+    assert [change.path for change in found] == [f"{classes}/family-dropped"]

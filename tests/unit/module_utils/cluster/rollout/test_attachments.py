@@ -139,6 +139,8 @@ def test_node_that_is_down_is_not_waited_for(api, start):
 
 def test_idle_node_without_a_storage_driver_costs_no_request(api, start):
     def requests(node, **variables):
+        # Heartbeats come at whole seconds, so each run starts at one.
+        api.sleep(-api.clock % 1)
         before = api.requests
         run = planned(start, nodes=[node], **variables)
         run.roll_a_wave()
