@@ -27,7 +27,7 @@ def printed(major, *arguments):
 @pytest.mark.parametrize(("writer", "installed"), [(1, 1), (1, 2), (2, 2), (1, None), (2, None)])
 def test_stock_file_needs_no_setting_whichever_containerd_wrote_it(writer, installed):
     defaults = printed(installed, "config", "default") if installed else ""
-    packaged = debian.ensure_containerd(writer).parents[3] / "etc/containerd/config.toml"
+    packaged = debian.ensure_containerd(writer).parents[2] / "etc/containerd/config.toml"
     assert linux_refusal(printed(writer, "config", "default"), defaults) == ""
     assert linux_refusal(packaged.read_text(), defaults) == ""
 
